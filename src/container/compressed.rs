@@ -1,0 +1,236 @@
+//! Random access into a compressed file.
+//!
+//! The first pass cuts the inflated stream into spans and notes a checkpoint at the start of most.
+//! After that, any span is inflated again from its own checkpoint.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use bytes::Bytes;
+use flate2::Compression;
+use parking_lot::{Mutex, RwLock};
+use serde::{Deserialize, Serialize};
+
+use super::inflate::{Boundary, Codec, Inflater, Pause};
+use crate::error::Result;
+use crate::shared::cache::Owner;
+use crate::shared::store::Blobs;
+use crate::shared::{Resources, jobs};
+use crate::source::{SharedSource, changed};
+
+const MIN_SPAN: usize = 512 << 10;
+/// Deflate blocks can be any length, so a span this long ends without a checkpoint.
+const MAX_SPAN: usize = 4 << 20;
+/// A span is at least this many times its stored window, which keeps checkpoints under 2 %.
+const SPAN_PER_WINDOW: usize = 55;
+
+/// What the first pass has learnt so far.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spans {
+    /// Span i runs from mark i to mark i + 1.
+    marks: Vec<Mark>,
+    complete: bool,
+    fault: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Mark {
+    output: u64,
+    input: u64,
+    /// With the number of the blob that holds its window.
+    checkpoint: Option<(Boundary, usize)>,
+}
+
+impl Spans {
+    fn known_length(&self) -> u64 {
+        self.marks.last().map_or(0, |mark| mark.output)
+    }
+
+    fn holding(&self, offset: u64) -> Option<usize> {
+        let after = self.marks.partition_point(|mark| mark.output <= offset);
+        after.checked_sub(1).filter(|_| after < self.marks.len())
+    }
+}
+
+struct Frontier {
+    inflater: Inflater,
+    /// Kept here so that a failed read loses no output.
+    unfinished: Vec<u8>,
+    min_span: usize,
+}
+
+pub struct Compressed {
+    source: SharedSource,
+    pub codec: Codec,
+    spans: RwLock<Spans>,
+    pub windows: Blobs,
+    frontier: Mutex<Option<Frontier>>,
+    /// Where the last read stopped, if the next span has no checkpoint.
+    parked: Mutex<Option<Inflater>>,
+    /// The saved index was removed or spoilt after we loaded it.
+    pub lost_windows: AtomicBool,
+    id: Owner,
+    resources: Arc<Resources>,
+}
+
+impl Compressed {
+    pub fn new(source: SharedSource, codec: Codec, resources: &Arc<Resources>) -> Self {
+        let marks = vec![Mark { output: 0, input: 0, checkpoint: None }];
+        Self::restore(source, codec, Spans { marks, complete: false, fault: None }, resources.store.blobs(), resources)
+    }
+
+    pub fn restore(source: SharedSource, codec: Codec, spans: Spans, windows: Blobs, resources: &Arc<Resources>) -> Self {
+        Self {
+            source,
+            codec,
+            spans: RwLock::new(spans),
+            windows,
+            frontier: Mutex::default(),
+            parked: Mutex::default(),
+            lost_windows: AtomicBool::new(false),
+            id: Owner::default(),
+            resources: resources.clone(),
+        }
+    }
+
+    pub fn spans(&self) -> Spans {
+        self.spans.read().clone()
+    }
+
+    /// The inflated length, once the end has been reached.
+    pub fn length(&self) -> Option<u64> {
+        let spans = self.spans.read();
+        spans.complete.then(|| spans.known_length())
+    }
+
+    /// Why the stream ended early, if it did.
+    pub fn fault(&self) -> Option<String> {
+        self.spans.read().fault.clone()
+    }
+
+    /// Roughly where in the file an inflated offset lies.
+    pub fn stored_offset(&self, offset: u64) -> u64 {
+        let spans = self.spans.read();
+        spans.holding(offset).map_or(self.source.size(), |span| spans.marks[span].input)
+    }
+
+    /// The bytes from `offset` to the end of its span; none past the end of the stream.
+    pub fn rest_of_span(&self, offset: u64) -> Result<Bytes> {
+        let reached = || {
+            let spans = self.spans.read();
+            spans.complete || spans.known_length() > offset
+        };
+        while let Some(mut frontier) = jobs::lock_unless(&self.frontier, reached)? {
+            self.add_span(&mut frontier)?;
+        }
+        let spans = self.spans.read();
+        let Some(span) = spans.holding(offset) else { return Ok(Bytes::new()) };
+        let (key, start) = ((self.id, span as u64), spans.marks[span].output);
+        drop(spans);
+        let bytes = match self.resources.streaming.get::<Bytes>(key) {
+            Some(fresh) => fresh,
+            None => self.resources.cache.load(key, || self.inflate_again(span))?,
+        };
+        Ok(bytes.slice((offset - start) as usize..))
+    }
+
+    fn add_span(&self, slot: &mut Option<Frontier>) -> Result<()> {
+        let started = Instant::now();
+        let Frontier { inflater, unfinished, min_span } = match slot {
+            Some(frontier) => frontier,
+            None => slot.insert(Frontier {
+                inflater: Inflater::new(self.source.clone(), self.codec)?,
+                unfinished: Vec::new(),
+                min_span: 4 * MIN_SPAN,
+            }),
+        };
+        let (checkpoint, end) = loop {
+            // Growing in steps spares a small file a large buffer.
+            let limit = unfinished.capacity().max(unfinished.len() + (64 << 10)).min(MAX_SPAN);
+            match inflater.advance(unfinished, limit)? {
+                Pause::End(fault) => break (None, Some(fault)),
+                Pause::Boundary(boundary) if unfinished.len() >= *min_span => {
+                    let window = pack(&inflater.window());
+                    *min_span = MIN_SPAN.max(window.len() * SPAN_PER_WINDOW);
+                    break (Some((boundary, self.windows.push(&window))), None);
+                }
+                _ if unfinished.len() >= MAX_SPAN => break (None, None),
+                _ => {}
+            }
+        };
+        let mark = Mark { output: inflater.output, input: inflater.position(), checkpoint };
+        let next = Vec::with_capacity(if end.is_some() { 0 } else { *min_span + (256 << 10) });
+        let bytes = Bytes::from(std::mem::replace(unfinished, next).into_boxed_slice());
+        self.resources.meters.inflated_bytes.add(bytes.len() as u64);
+        let span = self.spans.read().marks.len() as u64 - 1;
+        self.resources.streaming.insert((self.id, span), Arc::new(bytes), started);
+        let mut spans = self.spans.write();
+        spans.marks.push(mark);
+        if let Some(fault) = end {
+            (spans.complete, spans.fault, *slot) = (true, fault, None);
+        }
+        Ok(())
+    }
+
+    fn inflate_again(&self, span: usize) -> Result<Bytes> {
+        jobs::slow()?;
+        let (start, end) = {
+            let marks = &self.spans.read().marks;
+            (marks[span], marks[span + 1])
+        };
+        let mut inflater = self.inflater_before(span)?;
+        let mut bytes = Vec::new();
+        // The last round is the span; any before it only get the inflater there.
+        while inflater.output < end.output {
+            let goal = if inflater.output < start.output { start.output } else { end.output };
+            let length = (goal - inflater.output).min(MAX_SPAN as u64) as usize;
+            bytes.clear();
+            inflater.fill(&mut bytes, length)?;
+            self.resources.meters.inflated_bytes.add(bytes.len() as u64);
+            if bytes.len() < length {
+                return Err(changed(self.source.path()));
+            }
+        }
+        if bytes.len() as u64 != end.output - start.output {
+            return Err(changed(self.source.path()));
+        }
+        if self.length() != Some(end.output) {
+            *self.parked.lock() = Some(inflater).filter(|_| end.checkpoint.is_none() || self.lost_windows.load(Relaxed));
+        }
+        Ok(bytes.into())
+    }
+
+    fn window(&self, mark: Mark) -> Option<(Boundary, Vec<u8>)> {
+        let (boundary, blob) = mark.checkpoint?;
+        let window = self.windows.get(blob).ok().and_then(|packed| unpack(&packed));
+        self.lost_windows.fetch_or(window.is_none(), Relaxed);
+        Some((boundary, window?))
+    }
+
+    /// An inflater as near to the span's start as can be had. A lost window costs only time.
+    fn inflater_before(&self, span: usize) -> Result<Inflater> {
+        for earlier in (1..=span).rev() {
+            let mark = self.spans.read().marks[earlier];
+            if let Some(parked) = self.parked.lock().take_if(|parked| parked.output == mark.output) {
+                return Ok(parked);
+            }
+            if let Some((boundary, window)) = self.window(mark) {
+                return Inflater::resume(self.source.clone(), self.codec, boundary, &window, mark.output);
+            }
+        }
+        Inflater::new(self.source.clone(), self.codec)
+    }
+}
+
+fn pack(window: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Compression::new(2));
+    encoder.write_all(window).and_then(|()| encoder.finish()).unwrap_or_default()
+}
+
+fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
+    let mut window = Vec::new();
+    flate2::read::DeflateDecoder::new(packed).take(32 << 10).read_to_end(&mut window).ok()?;
+    Some(window)
+}

@@ -1,0 +1,120 @@
+//! Where each record of a file starts, in seven bytes a record.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::shared::{limits, text};
+
+/// The low half of the record's offset, then its fingerprint.
+const ENTRY_BYTES: usize = 7;
+
+/// The first bytes of a record's stored CRC. They tell a rewritten file from the indexed one.
+pub type Fingerprint = [u8; 3];
+
+/// Why a record cannot be served.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Damage {
+    Payload,
+    /// A flipped bit in the header. The record's extent is still certain.
+    Header,
+    /// A stretch in which no frame could be found.
+    Framing,
+    Cut,
+    TooLarge(u64),
+    /// The compressed stream failed, or the file is something else.
+    Stream(String),
+}
+
+impl Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Payload => f.write_str("the payload does not match its checksum (CRC)"),
+            Self::Header => f.write_str("the length does not match its checksum (CRC)"),
+            Self::Framing => f.write_str("the framing is broken, so later record numbers may have shifted"),
+            Self::Cut => f.write_str("the file is cut short (truncated) inside this record; download it again"),
+            Self::TooLarge(length) => write!(
+                f,
+                "the header claims {}, over the limit of {} for a record; later record numbers may have shifted",
+                text::size(*length),
+                text::size(limits::RECORD_BYTES)
+            ),
+            Self::Stream(fault) => f.write_str(fault),
+        }
+    }
+}
+
+/// The records found so far. They lie end to end, so each ends where the next starts.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Index {
+    /// Saved as a blob of its own.
+    #[serde(skip)]
+    pub entries: Vec<u8>,
+    /// For each multiple of 4 GiB, the first record that starts at or past it.
+    carries: Vec<u64>,
+    /// Where the last record ends.
+    pub end: u64,
+    /// What the framing shows. A bad payload is only found by reading it.
+    pub damage: BTreeMap<u64, Damage>,
+    pub complete: bool,
+}
+
+impl Index {
+    pub fn len(&self) -> u64 {
+        (self.entries.len() / ENTRY_BYTES) as u64
+    }
+
+    /// The finished index without its entries.
+    pub fn outline(&self) -> Self {
+        let (carries, damage) = (self.carries.clone(), self.damage.clone());
+        Self { entries: Vec::new(), carries, end: self.end, damage, complete: true }
+    }
+
+    pub fn push(&mut self, end: u64, content: Result<Fingerprint, Damage>) {
+        let (number, start) = (self.len(), self.end);
+        self.carries.resize((start >> 32) as usize, number);
+        let fingerprint = content.unwrap_or_else(|damage| {
+            self.damage.insert(number, damage);
+            Fingerprint::default()
+        });
+        self.entries.extend_from_slice(&(start as u32).to_le_bytes());
+        self.entries.extend_from_slice(&fingerprint);
+        self.end = end;
+    }
+
+    fn entry(&self, number: u64) -> Option<&[u8; ENTRY_BYTES]> {
+        self.entries.as_chunks().0.get(usize::try_from(number).ok()?)
+    }
+
+    /// Where a record starts; for any number past the last, where that ends.
+    pub fn offset(&self, number: u64) -> u64 {
+        self.entry(number).map_or(self.end, |&[a, b, c, d, ..]| {
+            let high = self.carries.partition_point(|&first| first <= number) as u64;
+            high << 32 | u64::from(u32::from_le_bytes([a, b, c, d]))
+        })
+    }
+
+    pub fn extent(&self, number: u64) -> Range<u64> {
+        self.offset(number)..self.offset(number + 1)
+    }
+
+    pub fn fingerprint(&self, number: u64) -> Fingerprint {
+        self.entry(number).map_or([0; 3], |&[.., a, b, c]| [a, b, c])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_carry_past_four_gibibytes() {
+        let ends = [100, 1 << 32, (1 << 32) + 5, 5 << 32, (5 << 32) + 16];
+        let mut index = Index::default();
+        ends.iter().for_each(|&end| index.push(end, Ok([1, 2, 3])));
+        assert_eq!((0..5).map(|number| index.extent(number).end).collect::<Vec<_>>(), ends);
+        assert!(index.entries.len() <= 8 * ends.len());
+    }
+}

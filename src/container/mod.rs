@@ -1,0 +1,15 @@
+//! The TFRecord container: framing, checksums, compression, and the index that finds record n.
+
+mod compressed;
+mod detect;
+pub mod frame;
+mod index;
+mod indexer;
+mod inflate;
+mod shard;
+mod stream;
+
+pub use detect::{Format, detect};
+pub use index::Damage;
+pub use inflate::Codec;
+pub use shard::{Frame, Shard};

@@ -1,0 +1,309 @@
+//! One TFRecord file: its index, built as far as it is needed, and checked reads of its records.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use parking_lot::{Mutex, RwLock};
+use serde::{Deserialize, Serialize};
+
+use super::compressed::{Compressed, Spans};
+use super::detect::{Format, detect};
+use super::frame::{self, FOOTER_BYTES, OVERHEAD};
+use super::index::{Damage, Fingerprint, Index};
+use super::indexer::{Found, Indexer};
+use super::inflate::Codec;
+use super::stream::Stream;
+use crate::error::{Error, Result};
+use crate::shared::store::Saved;
+use crate::shared::{Resources, jobs};
+use crate::source::{Change, SharedSource, changed};
+
+/// The most that is indexed before waiters get to see it.
+const STEP_RECORDS: usize = 16_384;
+const STEP_BYTES: u64 = 32 << 20;
+
+/// A record as it is stored.
+pub struct Frame<B = Bytes> {
+    /// In the inflated stream, if the file is compressed.
+    pub extent: Range<u64>,
+    /// The whole frame, with both checksums verified.
+    pub content: Result<B, Damage>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedIndex {
+    /// The index without its entries, which are the last blob.
+    index: Index,
+    /// The other blobs are the checkpoints' windows.
+    compression: Option<(Codec, Spans)>,
+}
+
+impl Saved for SavedIndex {
+    const EXTENSION: &str = "index";
+    const VERSION: u32 = 1;
+}
+
+pub struct Shard {
+    pub source: SharedSource,
+    stream: OnceLock<Stream>,
+    index: RwLock<Index>,
+    /// Held by whoever is opening the file or extending the index.
+    indexing: Mutex<()>,
+    resources: Arc<Resources>,
+}
+
+impl Shard {
+    /// Reads nothing.
+    pub fn new(source: SharedSource, resources: &Arc<Resources>) -> Self {
+        let resources = resources.clone();
+        Self { source, stream: OnceLock::new(), index: RwLock::default(), indexing: Mutex::new(()), resources }
+    }
+
+    /// The records found so far, and whether that is all of them.
+    pub fn known(&self) -> (u64, bool) {
+        let index = self.index.read();
+        (index.len(), index.complete)
+    }
+
+    /// Indexes all of the file. Damaged records count.
+    pub fn count(&self) -> Result<u64> {
+        self.reach(u64::MAX).map(|_| self.known().0)
+    }
+
+    /// The damaged records that the framing has shown so far.
+    pub fn broken_frames(&self) -> u64 {
+        self.index.read().damage.len() as u64
+    }
+
+    pub fn codec(&self) -> Option<Codec> {
+        Some(self.stream.get()?.compressed()?.codec)
+    }
+
+    /// Where an indexed record starts, or the last one ends.
+    pub fn offset(&self, number: u64) -> u64 {
+        self.index.read().offset(number)
+    }
+
+    /// How many of the file's own bytes lie before an indexed record, roughly.
+    pub fn stored_offset(&self, number: u64) -> u64 {
+        let offset = self.offset(number);
+        self.stream.get().and_then(Stream::compressed).map_or(offset, |stream| stream.stored_offset(offset))
+    }
+
+    /// Indexes until record `number` is found or the file ends, and says whether it was found.
+    pub fn reach(&self, number: u64) -> Result<bool> {
+        let settled = || matches!(self.known(), (known, complete) if complete || known > number);
+        while let Some(turn) = jobs::lock_unless(&self.indexing, settled)? {
+            match self.stream.get() {
+                None => self.open()?,
+                Some(stream) => self.extend(stream, number)?,
+            }
+            parking_lot::MutexGuard::unlock_fair(turn);
+        }
+        Ok(self.known().0 > number)
+    }
+
+    /// The end of the longest run of records from `first` within both bounds; one record at least.
+    /// It equals `first` at the end of the file.
+    pub fn run_end(&self, first: u64, max_records: u64, max_bytes: u64) -> Result<u64> {
+        let mut end = first;
+        while end - first < max_records && self.reach(end)? {
+            let index = self.index.read();
+            let (limit, last) = (index.offset(first) + max_bytes, index.len().min(first + max_records));
+            while end < last {
+                if end > first && index.offset(end + 1) > limit {
+                    return Ok(end);
+                }
+                end += 1;
+            }
+        }
+        Ok(end)
+    }
+
+    /// Reads one indexed record.
+    pub fn read(&self, number: u64) -> Result<Frame> {
+        let index = self.index.read();
+        let (extent, fingerprint) = (index.extent(number), index.fingerprint(number));
+        if let Some(damage) = index.damage.get(&number) {
+            return Ok(Frame { extent, content: Err(damage.clone()) });
+        }
+        drop(index);
+        let bytes = self.read_extent(extent.clone())?;
+        let content = self.verify(&bytes, fingerprint)?.map(|()| bytes);
+        Ok(Frame { extent, content })
+    }
+
+    /// Reads indexed records in as few reads as their damage allows.
+    pub fn read_each(&self, numbers: Range<u64>, mut visit: impl FnMut(u64, Frame<&[u8]>) -> Result<()>) -> Result<()> {
+        let mut first = numbers.start;
+        while first < numbers.end {
+            let index = self.index.read();
+            let broken = index.damage.range(first..numbers.end).next().map(|(&at, damage)| (at, damage.clone()));
+            let end = broken.as_ref().map_or(numbers.end, |broken| broken.0);
+            let frames: Vec<_> = (first..end).map(|at| (index.offset(at + 1), index.fingerprint(at))).collect();
+            let (run, broken_extent) = (index.offset(first)..index.offset(end), index.extent(end));
+            drop(index);
+            let (bytes, mut start) = (self.read_extent(run.clone())?, run.start);
+            for (number, (end, fingerprint)) in (first..).zip(frames) {
+                let frame = bytes.get((start - run.start) as usize..(end - run.start) as usize).unwrap_or_default();
+                let content = self.verify(frame, fingerprint)?.map(|()| frame);
+                visit(number, Frame { extent: start..end, content })?;
+                start = end;
+            }
+            if let Some((number, damage)) = broken {
+                visit(number, Frame { extent: broken_extent, content: Err(damage) })?;
+            }
+            first = end + 1;
+        }
+        Ok(())
+    }
+
+    /// Warns of a damaged record, in the same words wherever it is met.
+    pub fn report(&self, number: u64, damage: &Damage) -> Error {
+        let (file, offset) = (self.source.shown(), self.offset(number));
+        let message = format!("{file}: record {number}, at byte {offset}, is damaged: {damage}");
+        self.resources.warn_of_damage(message.clone());
+        Error::damaged(message)
+    }
+
+    fn read_extent(&self, extent: Range<u64>) -> Result<Bytes> {
+        let length = extent.end.saturating_sub(extent.start) as usize;
+        let Some(stream) = self.stream.get() else { return Err(changed(self.source.path())) };
+        let bytes = stream.read(extent.start, length)?;
+        if stream.compressed().is_some_and(|compressed| compressed.lost_windows.load(Relaxed))
+            && let Some(label) = self.source.label()
+        {
+            self.resources.store.discard::<SavedIndex>(&label);
+        }
+        if bytes.len() == length { Ok(bytes) } else { Err(changed(self.source.path())) }
+    }
+
+    /// The outer error is a file that is no longer what was indexed.
+    fn verify(&self, bytes: &[u8], fingerprint: Fingerprint) -> Result<Result<(), Damage>> {
+        let stored = &bytes[bytes.len().saturating_sub(FOOTER_BYTES)..];
+        let length = frame::payload_length(bytes).and_then(|length| length.checked_add(OVERHEAD));
+        if length == Some(bytes.len() as u64) && stored.starts_with(&fingerprint) {
+            if frame::checksum(frame::payload(bytes)) == stored {
+                return Ok(Ok(()));
+            }
+            jobs::slow()?;
+            if self.source.change() != Change::Altered {
+                return Ok(Err(Damage::Payload));
+            }
+        }
+        Err(changed(self.source.path()))
+    }
+
+    fn open(&self) -> Result<()> {
+        let (stream, index) = match self.restore() {
+            Some(saved) => saved,
+            None => self.start()?,
+        };
+        let _ = self.stream.set(stream);
+        let damage = index.damage.clone();
+        *self.index.write() = index;
+        damage.iter().for_each(|(&number, damage)| drop(self.report(number, damage)));
+        Ok(())
+    }
+
+    fn restore(&self) -> Option<(Stream, Index)> {
+        let (SavedIndex { mut index, compression }, blobs) = self.resources.store.load(&self.source.label()?)?;
+        index.entries = blobs.get(blobs.len().checked_sub(1)?).ok()?;
+        let source = self.source.clone();
+        let stream = match compression {
+            None => Stream::Plain(source),
+            Some((codec, spans)) => {
+                Stream::Compressed(Compressed::restore(source, codec, spans, blobs, &self.resources).into())
+            }
+        };
+        Some((stream, index))
+    }
+
+    fn start(&self) -> Result<(Stream, Index)> {
+        self.source.settle();
+        let (source, mut index) = (self.source.clone(), Index::default());
+        let codec = match detect(&source)? {
+            Format::Records(codec) | Format::Empty(codec) | Format::Unknown(codec) => codec,
+            Format::Stranger(what) => {
+                index.push(source.size(), Err(Damage::Stream(format!("the file is not a TFRecord: it is {what}"))));
+                index.complete = true;
+                None
+            }
+        };
+        let compressed = |codec| Stream::Compressed(Compressed::new(source.clone(), codec, &self.resources).into());
+        Ok((codec.map_or_else(|| Stream::Plain(source.clone()), compressed), index))
+    }
+
+    /// Indexes a step further, but reads nothing more once `wanted` is found.
+    fn extend(&self, stream: &Stream, wanted: u64) -> Result<()> {
+        let (first, start) = (self.known().0, self.index.read().end);
+        let (mut indexer, mut batch) = (Indexer::new(stream, start), Vec::<Found>::new());
+        let complete = loop {
+            match indexer.next() {
+                Ok(Some(found)) => batch.push(found),
+                Ok(None) => break true,
+                Err(error) if batch.is_empty() => return Err(error),
+                // Keep what was found; the next step meets the error again, if it is needed.
+                Err(_) => break false,
+            }
+            let end = batch.last().map_or(start, |found| found.end);
+            let enough = first + batch.len() as u64 > wanted || end - start > STEP_BYTES;
+            let more = stream.length() != Some(end);
+            if more && (batch.len() >= STEP_RECORDS || enough && !indexer.has_buffered_record()) {
+                break false;
+            }
+        };
+        if complete && let Some(fault) = stream.compressed().and_then(Compressed::fault) {
+            batch.pop_if(|last| last.content == Err(Damage::Cut));
+            batch.push(Found { end: stream.length().unwrap_or(start), content: Err(Damage::Stream(fault)) });
+        }
+        let change = self.source.change();
+        if change == Change::Altered || change == Change::Grown && !self.still_starts_alike(stream)? {
+            return Err(changed(self.source.path()));
+        }
+        self.publish(first, batch);
+        if complete {
+            if change == Change::None {
+                self.save(stream);
+            }
+            let mut index = self.index.write();
+            index.entries.shrink_to_fit();
+            index.complete = true;
+        }
+        Ok(())
+    }
+
+    /// Tells a file that grew from one that was rewritten longer, by its last indexed record.
+    fn still_starts_alike(&self, stream: &Stream) -> Result<bool> {
+        let index = self.index.read();
+        let Some(last) = index.len().checked_sub(1).filter(|last| !index.damage.contains_key(last)) else {
+            return Ok(true);
+        };
+        let (end, fingerprint) = (index.end, index.fingerprint(last));
+        drop(index);
+        Ok(stream.read(end - FOOTER_BYTES as u64, fingerprint.len())? == fingerprint[..])
+    }
+
+    fn publish(&self, first: u64, batch: Vec<Found>) {
+        let mut index = self.index.write();
+        batch.into_iter().for_each(|found| index.push(found.end, found.content));
+        let damage: Vec<_> = index.damage.range(first..).map(|(&number, damage)| (number, damage.clone())).collect();
+        drop(index);
+        damage.iter().for_each(|(number, damage)| drop(self.report(*number, damage)));
+    }
+
+    fn save(&self, stream: &Stream) {
+        let (Some(label), store, index) = (self.source.label(), &self.resources.store, self.index.read()) else {
+            return;
+        };
+        let compressed = stream.compressed();
+        let saved = SavedIndex {
+            index: index.outline(),
+            compression: compressed.map(|compressed| (compressed.codec, compressed.spans())),
+        };
+        let none = store.blobs();
+        store.save(&label, &saved, compressed.map_or(&none, |compressed| &compressed.windows), Some(&index.entries));
+    }
+}

@@ -1,0 +1,56 @@
+//! The framed bytes of a file, whether or not it is compressed.
+
+use bytes::Bytes;
+
+use super::compressed::Compressed;
+use crate::error::{Error, Result};
+use crate::shared::jobs;
+use crate::source::SharedSource;
+
+pub enum Stream {
+    Plain(SharedSource),
+    Compressed(Box<Compressed>),
+}
+
+impl Stream {
+    pub fn compressed(&self) -> Option<&Compressed> {
+        match self {
+            Self::Plain(_) => None,
+            Self::Compressed(compressed) => Some(compressed),
+        }
+    }
+
+    /// Its length, if that is known without more reading.
+    pub fn length(&self) -> Option<u64> {
+        match self {
+            Self::Plain(source) => Some(source.size()),
+            Self::Compressed(compressed) => compressed.length(),
+        }
+    }
+
+    /// Up to `length` bytes, fewer only at the end, in an allocation that holds nothing else.
+    pub fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
+        let compressed = match self {
+            Self::Plain(source) => return source.read(offset, length),
+            Self::Compressed(compressed) => compressed,
+        };
+        jobs::slow_if_large(length as u64)?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(length).map_err(|_| Error::io("inflating", "out of memory"))?;
+        while bytes.len() < length {
+            let span = compressed.rest_of_span(offset + bytes.len() as u64)?;
+            if span.is_empty() {
+                break;
+            }
+            bytes.extend_from_slice(&span[..span.len().min(length - bytes.len())]);
+        }
+        Ok(bytes.into())
+    }
+
+    /// At least `needed` bytes unless the stream ends first, and about `wanted` if they cost a read.
+    pub fn read_some(&self, offset: u64, needed: usize, wanted: usize) -> Result<Bytes> {
+        let Self::Compressed(compressed) = self else { return self.read(offset, wanted.max(needed)) };
+        let span = compressed.rest_of_span(offset)?;
+        if span.len() >= needed { Ok(span) } else { self.read(offset, needed) }
+    }
+}

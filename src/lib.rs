@@ -1,0 +1,6 @@
+//! x
+mod container;
+mod error;
+mod message;
+mod shared;
+mod source;

@@ -1,0 +1,36 @@
+//! Every stated limit. docs/guarantees.md lists them for users.
+
+/// Bytes in one record: protobuf's own limit.
+pub const RECORD_BYTES: u64 = i32::MAX as u64;
+/// Keys in one record.
+pub const KEYS_IN_RECORD: usize = 500_000;
+/// Bytes values in one record that get a file each.
+pub const FILES_IN_RECORD: usize = 250_000;
+/// Steps of all the feature lists in one record.
+pub const STEPS_IN_RECORD: usize = 2_000_000;
+/// Pixels in one picture.
+pub const PIXELS: u64 = 1 << 28;
+/// Bytes that one tensor, picture or compressed value may expand to.
+pub const EXPANDED_BYTES: u64 = 1 << 30;
+/// Dimensions of one array. numpy allows 64, and whole-dataset arrays add some.
+pub const DIMENSIONS: usize = 32;
+/// Levels of nested messages, metadata and folders made from a key.
+pub const DEPTH: usize = 32;
+/// Bytes of text shown in full in JSON.
+pub const JSON_TEXT_BYTES: usize = 64 << 10;
+/// Bytes in a label map or metadata file.
+pub const SIDECAR_BYTES: u64 = 64 << 20;
+/// Keys in a dataset's schema.
+pub const KEYS_IN_SCHEMA: usize = 10_000;
+/// Distinct values counted for an ordinary key.
+pub const DISTINCT_VALUES: usize = 64;
+/// Distinct classes counted in a dataset.
+pub const CLASSES: usize = 32_768;
+/// Records named for each kind of problem.
+pub const EXAMPLES_OF_PROBLEM: usize = 10;
+/// Warnings that are logged and kept for `tfr status`.
+pub const TROUBLES: usize = 200;
+/// Bytes of saved state in the default index folder.
+pub const SAVED_STATE_BYTES: u64 = 4 << 30;
+/// Bytes of remote data above which nothing is scanned unasked.
+pub const REMOTE_SCAN_BYTES: u64 = 1 << 30;

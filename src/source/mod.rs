@@ -1,0 +1,103 @@
+//! Sources: files and remote objects, as bytes at an offset.
+
+mod local;
+#[cfg(feature = "remote")]
+pub mod remote;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+
+pub use local::LocalFile;
+
+use crate::error::{Error, Result};
+use crate::shared::store::Label;
+use crate::shared::{limits, text};
+
+/// How a source differs from when it was found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    None,
+    /// It is longer, so what it had may well be as it was.
+    Grown,
+    Altered,
+}
+
+/// What is known of a source without reading it.
+pub struct Facts {
+    /// The path or URL, as the user would write it. It holds no secret.
+    pub path: PathBuf,
+    pub size: u64,
+    pub modified: SystemTime,
+    pub is_remote: bool,
+}
+
+/// Something to read at an offset. Its size is fixed when it is found.
+pub trait Source: Send + Sync {
+    fn facts(&self) -> &Facts;
+
+    /// Exactly `length` bytes, in an allocation of their own. The range lies within the size.
+    fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes>;
+
+    /// The name and identity of its saved state, if it can be told from its other versions.
+    fn label(&self) -> Option<Label>;
+
+    fn change(&self) -> Change;
+
+    /// Waits, if need be, until any further write would change its identity.
+    fn settle(&self) {}
+}
+
+pub type SharedSource = Arc<dyn Source>;
+
+impl dyn Source {
+    pub fn size(&self) -> u64 {
+        self.facts().size
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.facts().path
+    }
+
+    /// The last part of its path.
+    pub fn name(&self) -> String {
+        self.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Its path, safe to print.
+    pub fn shown(&self) -> String {
+        shown(self.path())
+    }
+
+    /// Up to `length` bytes: fewer only at the end.
+    pub fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
+        match self.size().saturating_sub(offset).min(length as u64) {
+            0 => Ok(Bytes::new()),
+            length => self.read_exact(offset, length as usize),
+        }
+    }
+
+    /// All of a small file, such as a label map.
+    pub fn read_sidecar(&self) -> Result<Bytes> {
+        if self.size() > limits::SIDECAR_BYTES {
+            let limit = text::size(limits::SIDECAR_BYTES);
+            return Err(Error::input(format!("{}: larger than the limit of {limit}", self.shown())));
+        }
+        self.read(0, self.size() as usize)
+    }
+}
+
+pub fn shown(path: &Path) -> String {
+    text::printable(path.as_os_str().as_encoded_bytes())
+}
+
+pub fn is_url(path: &Path) -> bool {
+    let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
+    scheme.is_some_and(|scheme| !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
+pub fn changed(path: &Path) -> Error {
+    Error::io(shown(path), "the file was cut, rewritten or replaced while in use; mount or run again")
+}
