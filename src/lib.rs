@@ -1,6 +1,11 @@
 //! x
 mod container;
+mod dataset;
 mod error;
+mod options;
+mod meaning;
 mod message;
+mod record;
+mod render;
 mod shared;
 mod source;

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::source::SharedSource;
 
 const HEAD_BYTES: usize = 512;
+const PROBE_BYTES: u64 = 16 << 20;
 /// A deflate stream that gives no header from this much input is something else.
 const MAX_INPUT_FOR_HEADER: u64 = 1 << 20;
 
@@ -54,6 +55,17 @@ pub fn detect(source: &SharedSource) -> Result<Format> {
         _ if is_snappy(&head) => Format::Stranger(SNAPPY.into()),
         _ => Format::Unknown(None),
     })
+}
+
+/// Whether a plain file with a broken first header may be a TFRecord all the same: a header follows,
+/// or it is one frame, or it is too short or too long to tell.
+pub fn may_hold_frames(source: &SharedSource) -> Result<bool> {
+    if !(frame::OVERHEAD..=PROBE_BYTES).contains(&source.size()) {
+        return Ok(true);
+    }
+    let bytes = source.read(0, PROBE_BYTES as usize)?;
+    let is_header = |header: &[u8]| header[4..8] == [0; 4] && frame::payload_length(header).is_some();
+    Ok(bytes.windows(HEADER_BYTES).any(is_header) || bytes.ends_with(&frame::checksum(frame::payload(&bytes))))
 }
 
 /// The first inflated bytes, and whether the stream ended cleanly within them.

@@ -106,7 +106,8 @@ impl Inflater {
     /// Appends to `out`, up to a length of `limit`, and pauses at the next block boundary at the latest.
     pub fn advance(&mut self, out: &mut Vec<u8>, limit: usize) -> Result<Pause> {
         if self.input.is_empty() {
-            self.input = self.source.read(self.position, INPUT_BYTES)?;
+            // Small at first, because recognising a file needs only its start.
+            self.input = self.source.read(self.position, (self.position as usize).clamp(4096, INPUT_BYTES))?;
         }
         if self.between_streams && self.input.is_empty() {
             return Ok(Pause::End(None));

@@ -9,7 +9,6 @@ mod inflate;
 mod shard;
 mod stream;
 
-pub use detect::{Format, detect};
+pub use detect::{Format, detect, may_hold_frames};
 pub use index::Damage;
-pub use inflate::Codec;
 pub use shard::{Frame, Shard};

@@ -8,7 +8,7 @@ pub mod wire;
 
 use prost_reflect::MessageDescriptor;
 
-pub use list::{Ints, Kind, List, Strings};
+pub use list::{Kind, List, Strings};
 pub use schemas::load_descriptor;
 
 /// The types that prost makes of `proto/`.
@@ -85,6 +85,8 @@ pub struct Message<'a> {
     pub features: Vec<Feature<'a>>,
     /// The payload holds fields that `features` does not show.
     pub has_unknown_fields: bool,
+    /// Some key ends like the name of a dimension. Most records have none, and need no search.
+    pub names_dimensions: bool,
 }
 
 /// How to read payloads that do not speak for themselves.
@@ -129,13 +131,13 @@ impl Parser {
         named
             .or_else(|refusal| otherwise(refusal, &|| example::parse(payload, arena)))
             .or_else(|refusal| otherwise(refusal, &guess))
-            .unwrap_or_else(|refusal| Message {
-                message_type: match refusal {
+            .unwrap_or_else(|refusal| {
+                let message_type = match refusal {
                     Refusal::Mismatch => MessageType::Bare,
                     Refusal::TooLarge(limit) => MessageType::TooLarge(limit),
-                },
-                features: vec![Feature { key: BARE_KEY, value: Value::List(List::Bytes(Strings::one(payload))) }],
-                has_unknown_fields: false,
+                };
+                let value = Value::List(List::Bytes(Strings::one(payload)));
+                Message::new(message_type, vec![Feature { key: BARE_KEY, value }], false)
             })
     }
 }
@@ -151,7 +153,9 @@ impl<'a> Message<'a> {
             features.sort_by_key(identity);
             features.dedup_by_key(|feature| identity(feature));
         }
-        Self { message_type, features, has_unknown_fields }
+        let is_dimension = |key: &[u8]| key.ends_with(b"width") || key.ends_with(b"cols") || key.ends_with(b"shape");
+        let names_dimensions = features.iter().any(|feature| is_dimension(feature.key));
+        Self { message_type, features, has_unknown_fields, names_dimensions }
     }
 
     pub fn position(&self, key: &[u8], steps: bool) -> Option<usize> {

@@ -1,8 +1,9 @@
 //! Sources: files and remote objects, as bytes at an offset.
 
+mod finder;
 mod local;
 #[cfg(feature = "remote")]
-pub mod remote;
+mod remote;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
+pub use finder::{Finder, Listing};
 pub use local::LocalFile;
 
 use crate::error::{Error, Result};
@@ -96,6 +98,14 @@ pub fn shown(path: &Path) -> String {
 pub fn is_url(path: &Path) -> bool {
     let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
     scheme.is_some_and(|scheme| !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
+/// A URL without its user, password and query, any of which may grant access.
+pub fn without_secrets(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let rest = if scheme.to_lowercase().contains("http") { rest.split(['?', '#']).next().unwrap_or_default() } else { rest };
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or_default())
 }
 
 pub fn changed(path: &Path) -> Error {

@@ -1,0 +1,92 @@
+//! Everything besides a record's own bytes that decides how it is shown.
+
+use std::sync::Arc;
+
+use super::declaration::{Declaration, Spec};
+use super::sidecars::{LabelMap, Metadata};
+use super::{Hint, Shape, is_value};
+use crate::message::{BARE_KEY, Parser};
+
+pub struct Rules {
+    pub parser: Parser,
+    pub hints: Vec<Hint>,
+    pub metadata: Arc<Metadata>,
+    pub label_map: Option<Arc<LabelMap>>,
+    pub image_key: Option<String>,
+    pub class_key: Option<String>,
+    /// Whether decoded pixels and other files made for viewing are listed.
+    pub lists_derived: bool,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            parser: Parser { descriptor: None, expects_bare: false, is_value },
+            hints: Vec::new(),
+            metadata: Arc::default(),
+            label_map: None,
+            image_key: None,
+            class_key: None,
+            lists_derived: true,
+        }
+    }
+}
+
+impl Rules {
+    pub fn with_hints(mut self, hints: Vec<Hint>) -> Self {
+        self.parser.expects_bare = hints.iter().any(|hint| hint.key.as_bytes() == BARE_KEY);
+        Self { hints, ..self }
+    }
+
+    /// The metadata's word on a key, overridden by each hint in turn.
+    #[inline]
+    pub(super) fn declaration(&self, key: &[u8]) -> Declaration<&Spec> {
+        let mut merged = Declaration { spec: &Spec::Any, is_list: false, sample_rate: None, origin: Default::default() };
+        let hints = self.hints.iter().filter(|hint| hint.matches(key)).map(|hint| &hint.declaration);
+        for declaration in self.metadata.declarations.get(key).into_iter().chain(hints) {
+            merged.is_list |= declaration.is_list;
+            merged.sample_rate = declaration.sample_rate.or(merged.sample_rate);
+            if !matches!(declaration.spec, Spec::Any) || matches!(merged.spec, Spec::Any) {
+                (merged.spec, merged.origin) = (&declaration.spec, declaration.origin);
+            }
+        }
+        merged
+    }
+
+    /// The shape of an Earth Engine band of this many values, if just one shape fits.
+    #[inline]
+    pub(super) fn patch_shape(&self, length: u64) -> Option<Shape> {
+        let (height, width) = self.metadata.patch?;
+        let kernel = ((height.abs_diff(width).pow(2) + 4 * length).isqrt().checked_sub(height + width)?) / 2;
+        let bordered = (height + kernel) * (width + kernel) == length;
+        match (bordered, length.is_multiple_of(height * width)) {
+            (true, stacked) if kernel == 0 || !stacked => Some([height + kernel, width + kernel][..].into()),
+            (false, true) => Some([length / (height * width), height, width][..].into()),
+            _ => None,
+        }
+    }
+
+    /// Whether a key's integers are class ids.
+    pub fn is_class_key(&self, key: &[u8]) -> bool {
+        let name = key.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        matches!(name, b"label" | b"labels" | b"class" | b"class_id" | b"target")
+            || self.class_key.as_ref().is_some_and(|class_key| class_key.as_bytes() == key)
+            || self.metadata.classes.contains_key(key)
+    }
+
+    /// The names of a key's classes.
+    pub fn class_names(&self, key: &[u8]) -> Option<&LabelMap> {
+        let own = || self.metadata.classes.get(key)?.as_ref();
+        self.label_map.as_deref().filter(|_| self.is_class_key(key)).or_else(own)
+    }
+
+    /// Text that differs between any two sets of rules that could scan a record differently.
+    pub fn fingerprint(&self) -> Vec<u8> {
+        let Self { parser, hints, metadata, label_map, image_key, class_key, lists_derived: _ } = self;
+        let hints: Vec<_> = hints.iter().map(|hint| (&hint.key, &hint.declaration)).collect();
+        let label_map = label_map.as_ref().map(|map| &map.items);
+        let message = parser.descriptor.as_ref().map(|it| (it.full_name(), it.parent_pool().encode_to_vec()));
+        let all = format!("{hints:?}{metadata:?}{label_map:?}{image_key:?}{class_key:?}{message:?}");
+        xxhash_rust::xxh3::xxh3_128(all.as_bytes()).to_le_bytes().into()
+    }
+}

@@ -1,0 +1,115 @@
+//! Well-known files. Raw data can start with any few bytes, so each test also looks past the magic.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Picture, PictureFormat};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum FileType {
+    Picture(PictureFormat),
+    Wav,
+    Flac,
+    Mp3,
+    Ogg,
+    M4a,
+    Mp4,
+    WebM,
+    Avi,
+    Avif,
+    Heic,
+    Jp2,
+    Exr,
+    Dicom,
+    Pdf,
+    Npy,
+    Zip,
+}
+
+impl FileType {
+    pub const PNG: Self = Self::Picture(PictureFormat::Png);
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Picture(format) => format.extension(),
+            Self::Wav => "wav",
+            Self::Flac => "flac",
+            Self::Mp3 => "mp3",
+            Self::Ogg => "ogg",
+            Self::M4a => "m4a",
+            Self::Mp4 => "mp4",
+            Self::WebM => "webm",
+            Self::Avi => "avi",
+            Self::Avif => "avif",
+            Self::Heic => "heic",
+            Self::Jp2 => "jp2",
+            Self::Exr => "exr",
+            Self::Dicom => "dcm",
+            Self::Pdf => "pdf",
+            Self::Npy => "npy",
+            Self::Zip => "zip",
+        }
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Picture(format) => format.name().into(),
+            other => other.extension().to_uppercase(),
+        }
+    }
+}
+
+pub fn recognise(bytes: &[u8]) -> Option<(FileType, Option<Picture>)> {
+    if bytes.len() < 12 {
+        return None;
+    }
+    if let Some(picture) = Picture::parse(bytes) {
+        return Some((FileType::Picture(picture.format), Some(picture)));
+    }
+    let at = |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
+    let file_type = match bytes {
+        [b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..] if at(8, b"WAVE") && bytes.len() >= 44 => FileType::Wav,
+        [b'R', b'I', b'F', b'F', ..] if at(8, b"AVI LIST") || at(8, b"AVI JUNK") => FileType::Avi,
+        [b'f', b'L', b'a', b'C', 0 | 0x80, 0, 0, 34, ..] => FileType::Flac,
+        [b'O', b'g', b'g', b'S', 0, 2, ..] => FileType::Ogg,
+        [b'I', b'D', b'3', 2..=4, 0, _, 0..0x80, 0..0x80, 0..0x80, 0..0x80, ..] => FileType::Mp3,
+        [0xff, ..] if is_mp3(bytes) => FileType::Mp3,
+        [0, 0, 0, _, b'f', b't', b'y', b'p', ..] => match &bytes[8..12] {
+            b"M4A " => FileType::M4a,
+            b"avif" | b"avis" => FileType::Avif,
+            b"heic" | b"heix" | b"mif1" => FileType::Heic,
+            _ => FileType::Mp4,
+        },
+        [0x1a, 0x45, 0xdf, 0xa3, ..] if bytes[..bytes.len().min(64)].windows(2).any(|id| id == [0x42, 0x82]) => FileType::WebM,
+        [0, 0, 0, 12, b'j', b'P', b' ', b' ', 13, 10, 0x87, 10, ..] => FileType::Jp2,
+        [0x76, 0x2f, 0x31, 1, 2, _, 0, 0, ..] => FileType::Exr,
+        [b'%', b'P', b'D', b'F', b'-', b'1' | b'2', b'.', ..] if has_pdf_trailer(bytes) => FileType::Pdf,
+        [0x93, b'N', b'U', b'M', b'P', b'Y', 1..=3, 0, ..] if at(10, b"{") || at(12, b"{") => FileType::Npy,
+        [b'P', b'K', 3, 4, _, 0, _, _, 0 | 8, 0, ..] => FileType::Zip,
+        _ if at(128, b"DICM\x02\0") => FileType::Dicom,
+        _ => return None,
+    };
+    Some((file_type, None))
+}
+
+fn has_pdf_trailer(bytes: &[u8]) -> bool {
+    bytes[bytes.len().saturating_sub(1024)..].windows(5).any(|window| window == b"%%EOF")
+}
+
+/// An MP3 without a tag has no magic: three layer III frames must follow one another.
+fn is_mp3(mut bytes: &[u8]) -> bool {
+    const MPEG1_KBITS: [usize; 14] = [32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
+    const MPEG2_KBITS: [usize; 14] = [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];
+    let mut skip_frame = || {
+        let &[0xff, version @ (0xfa | 0xfb | 0xf2 | 0xf3 | 0xe2 | 0xe3), rates, ..] = bytes else { return None };
+        let (kbits, divisor, samples) = match version & 0x18 {
+            0x18 => (MPEG1_KBITS, 1, 1152),
+            0x10 => (MPEG2_KBITS, 2, 576),
+            _ => (MPEG2_KBITS, 4, 576),
+        };
+        let bit_rate = 1000 * kbits.get(usize::from(rates >> 4).checked_sub(1)?)?;
+        let sample_rate = [44_100, 48_000, 32_000].get(usize::from(rates >> 2 & 3))? / divisor;
+        bytes = bytes.get(samples / 8 * bit_rate / sample_rate + usize::from(rates >> 1 & 1)..)?;
+        Some(())
+    };
+    (0..3).all(|_| skip_frame().is_some())
+}

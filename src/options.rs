@@ -1,0 +1,139 @@
+//! The options that shape a tree. Their documentation is also the commands' help.
+
+use std::path::PathBuf;
+
+const DEFAULT_CACHE_SIZE: u64 = 256 << 20;
+
+/// How sources are opened and shown. Start from [`Options::default`].
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Options that shape the tree", about = None, long_about = None)]
+#[non_exhaustive]
+#[allow(rustdoc::broken_intra_doc_links)]
+pub struct Options {
+    /// Say what a key's values are; may repeat, and KEY may be a glob
+    ///
+    /// SPEC is text, bytes, list, audio:RATE, or DTYPE[DIMS] with an optional base64: or zlib:
+    /// before it. A dimension is a number, one -1, or the key of an int feature, as in
+    /// 'image_raw=uint8[height,width,3]'.
+    #[arg(long = "as", value_name = "KEY=SPEC")]
+    pub hints: Vec<String>,
+
+    /// Take class names from this label map (.pbtxt) instead of the one beside the data
+    #[arg(long, value_name = "FILE")]
+    pub label_map: Option<PathBuf>,
+
+    /// The key of the picture to annotate and export
+    #[arg(long, value_name = "KEY")]
+    pub image_key: Option<String>,
+
+    /// The key of the class of each record, or of each box
+    #[arg(long, value_name = "KEY")]
+    pub class_key: Option<String>,
+
+    /// Read records as a message of this .proto file or descriptor set
+    #[arg(long, value_name = "FILE", requires = "message")]
+    pub proto: Option<PathBuf>,
+
+    /// The message of --proto that each record is
+    #[arg(long, value_name = "NAME", requires = "proto")]
+    pub message: Option<String>,
+
+    /// Whether to list decoded pixels and other files made for viewing [default: list; hide for extract]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub derived: Option<Derived>,
+
+    /// Have only these folders in each dataset [default: all]
+    #[arg(long, value_enum, value_name = "VIEWS", value_delimiter = ',', ignore_case = true)]
+    pub views: Vec<View>,
+
+    /// Leave damaged records out and renumber the rest; waits until everything has been read
+    #[arg(long)]
+    pub skip_damaged: bool,
+
+    /// Make one dataset of all files
+    #[arg(long, conflicts_with = "no_merge")]
+    pub merge: bool,
+
+    /// Make a dataset of each file
+    #[arg(long)]
+    pub no_merge: bool,
+
+    /// Memory for records and pixels, such as 64M or 2G
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size, help_heading = "Resources")]
+    pub cache_size: u64,
+
+    /// Where indexes and scans are saved [default: $XDG_CACHE_HOME/tfr-mount]
+    #[arg(long, value_name = "DIR", help_heading = "Resources")]
+    pub index_dir: Option<PathBuf>,
+
+    /// Read a public bucket without credentials
+    #[arg(long, help_heading = "Resources")]
+    pub anonymous: bool,
+}
+
+/// Whether files that are made for viewing, and are many times the stored size, are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Derived {
+    List,
+    Hide,
+}
+
+/// A folder of a dataset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum View {
+    Records,
+    Arrays,
+    Files,
+    Summary,
+    By,
+    Export,
+    Shards,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            hints: Vec::new(),
+            label_map: None,
+            image_key: None,
+            class_key: None,
+            proto: None,
+            message: None,
+            derived: None,
+            views: Vec::new(),
+            skip_damaged: false,
+            merge: false,
+            no_merge: false,
+            cache_size: DEFAULT_CACHE_SIZE,
+            index_dir: None,
+            anonymous: false,
+        }
+    }
+}
+
+/// Bytes, or a number with K, M, G or T. Each is 1,024 of the one before, however it is spelt.
+fn parse_size(text: &str) -> Result<u64, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.trim().to_lowercase();
+    let power = ["", "k", "m", "g", "t"].iter().position(|it| *it == unit.trim_end_matches('b').trim_end_matches('i'));
+    let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024f64.powi(power as i32));
+    bytes.filter(|bytes| (0.0..1e18).contains(bytes)).map(|bytes| bytes as u64).ok_or_else(|| "write a size such as 64M or 2G".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_parse_in_their_usual_spellings() {
+        for text in ["8M", "8MiB", "8 mb", "8192k", "8388608"] {
+            assert_eq!(parse_size(text), Ok(8 << 20), "{text}");
+        }
+        assert_eq!(parse_size("256M"), Ok(DEFAULT_CACHE_SIZE));
+        assert!(["", "M", "-1", "8X", "nan"].iter().all(|text| parse_size(text).is_err()));
+    }
+}
