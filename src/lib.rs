@@ -1,11 +1,55 @@
-//! x
+//! TFRecord datasets as a tree of ordinary files: pictures, `.npy` arrays and JSON.
+//!
+//! This is the tree that `tfr-mount` serves and `tfr` prints; `docs/layout.md` names its paths.
+//!
+//! ```
+//! use tfr_mount::{Options, Tree};
+//!
+//! let mut options = Options::default();
+//! # let folder = tempfile::tempdir().unwrap();
+//! # options.index_dir = Some(folder.path().into());
+//! options.cache_size = 64 << 20;
+//! let tree = Tree::open(&["examples/sample/test"], &options)?;
+//! let picture = tree.find("records/00000000/image/encoded.jpg")?;
+//! assert_eq!(picture.read(0, 2)?, [0xff, 0xd8]);
+//! for entry in tree.find("records")?.entries() {
+//!     let (name, _folder) = entry?;
+//!     println!("{name}");
+//! }
+//! # Ok::<(), tfr_mount::Error>(())
+//! ```
+
+// Bytes flow down this list, and a stage uses only those above it.
+mod source;
+
 mod container;
+
+mod message;
+
+mod meaning;
+
+mod render;
+
+mod record;
+
 mod dataset;
+
+mod scan;
+
+mod tree;
+
+#[cfg(feature = "fuse")]
+mod fuse;
+
+/// The two commands. Not part of the library's promise.
+#[doc(hidden)]
+pub mod cli;
+
+// Any stage may use these.
 mod error;
 mod options;
-mod meaning;
-mod message;
-mod record;
-mod render;
 mod shared;
-mod source;
+
+pub use error::{Error, ErrorKind, Result};
+pub use options::{Derived, Options, View};
+pub use tree::{Entries, Node, NodeKind, Tree};

@@ -119,9 +119,19 @@ impl Default for Options {
 fn parse_size(text: &str) -> Result<u64, String> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = unit.trim().to_lowercase();
-    let power = ["", "k", "m", "g", "t"].iter().position(|it| *it == unit.trim_end_matches('b').trim_end_matches('i'));
-    let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024f64.powi(power as i32));
-    bytes.filter(|bytes| (0.0..1e18).contains(bytes)).map(|bytes| bytes as u64).ok_or_else(|| "write a size such as 64M or 2G".into())
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|it| *it == unit.trim_end_matches('b').trim_end_matches('i'));
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024f64.powi(power as i32));
+    bytes
+        .filter(|bytes| (0.0..1e18).contains(bytes))
+        .map(|bytes| bytes as u64)
+        .ok_or_else(|| "write a size such as 64M or 2G".into())
 }
 
 #[cfg(test)]

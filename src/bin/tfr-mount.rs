@@ -1,1 +1,5 @@
-fn main(){}
+//! The tree as a mount.
+
+fn main() -> std::process::ExitCode {
+    tfr_mount::cli::tfr_mount()
+}

@@ -1,1 +1,5 @@
-fn main(){}
+//! The tree without FUSE.
+
+fn main() -> std::process::ExitCode {
+    tfr_mount::cli::tfr()
+}

@@ -78,10 +78,22 @@ pub struct Compressed {
 impl Compressed {
     pub fn new(source: SharedSource, codec: Codec, resources: &Arc<Resources>) -> Self {
         let marks = vec![Mark { output: 0, input: 0, checkpoint: None }];
-        Self::restore(source, codec, Spans { marks, complete: false, fault: None }, resources.store.blobs(), resources)
+        Self::restore(
+            source,
+            codec,
+            Spans { marks, complete: false, fault: None },
+            resources.store.blobs(),
+            resources,
+        )
     }
 
-    pub fn restore(source: SharedSource, codec: Codec, spans: Spans, windows: Blobs, resources: &Arc<Resources>) -> Self {
+    pub fn restore(
+        source: SharedSource,
+        codec: Codec,
+        spans: Spans,
+        windows: Blobs,
+        resources: &Arc<Resources>,
+    ) -> Self {
         Self {
             source,
             codec,
@@ -113,7 +125,10 @@ impl Compressed {
     /// Roughly where in the file an inflated offset lies.
     pub fn stored_offset(&self, offset: u64) -> u64 {
         let spans = self.spans.read();
-        spans.holding(offset).map_or(self.source.size(), |span| spans.marks[span].input)
+        spans
+            .holding(offset)
+            .map_or(spans.marks.last(), |span| spans.marks.get(span))
+            .map_or(0, |mark| mark.input)
     }
 
     /// The bytes from `offset` to the end of its span; none past the end of the stream.
@@ -197,7 +212,8 @@ impl Compressed {
             return Err(changed(self.source.path()));
         }
         if self.length() != Some(end.output) {
-            *self.parked.lock() = Some(inflater).filter(|_| end.checkpoint.is_none() || self.lost_windows.load(Relaxed));
+            *self.parked.lock() =
+                Some(inflater).filter(|_| end.checkpoint.is_none() || self.lost_windows.load(Relaxed));
         }
         Ok(bytes.into())
     }

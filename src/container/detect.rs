@@ -33,7 +33,9 @@ pub fn detect(source: &SharedSource) -> Result<Format> {
     }
     let codec = match head[..] {
         [0x1f, 0x8b, 8, ..] => Codec::Gzip,
-        [method, flags, ..] if method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 => Codec::Zlib,
+        [method, flags, ..] if method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 => {
+            Codec::Zlib
+        }
         _ => match stranger(&head) {
             Some(what) => return Ok(Format::Stranger(what.into())),
             None => Codec::Deflate,
@@ -65,7 +67,8 @@ pub fn may_hold_frames(source: &SharedSource) -> Result<bool> {
     }
     let bytes = source.read(0, PROBE_BYTES as usize)?;
     let is_header = |header: &[u8]| header[4..8] == [0; 4] && frame::payload_length(header).is_some();
-    Ok(bytes.windows(HEADER_BYTES).any(is_header) || bytes.ends_with(&frame::checksum(frame::payload(&bytes))))
+    Ok(bytes.windows(HEADER_BYTES).any(is_header)
+        || bytes.ends_with(&frame::checksum(frame::payload(&bytes))))
 }
 
 /// The first inflated bytes, and whether the stream ended cleanly within them.
@@ -129,8 +132,10 @@ fn is_snappy(head: &[u8]) -> bool {
     let is_block = |block: &[u8]| {
         let Some((size, mut rest)) = block.split_first_chunk::<4>() else { return false };
         let (stored, decoded) = (u32::from_be_bytes(*size), prost::encoding::decode_varint(&mut rest));
-        let plausible = |decoded: u64| decoded >= 16 && (decoded / 32..decoded * 2 + 32).contains(&stored.into());
-        stored < 1 << 28 && decoded.is_ok_and(|size| size < 1 << 28 && plausible(size))
+        let plausible =
+            |decoded: u64| decoded >= 16 && (decoded / 32..decoded * 2 + 32).contains(&stored.into());
+        stored < 1 << 28
+            && decoded.is_ok_and(|size| size < 1 << 28 && plausible(size))
             && rest.first().is_some_and(|tag| tag & 3 == 0)
     };
     head.first() == Some(&0) && (is_block(head) || head.get(4..).is_some_and(is_block))

@@ -34,7 +34,9 @@ impl Display for Damage {
             Self::Payload => f.write_str("the payload does not match its checksum (CRC)"),
             Self::Header => f.write_str("the length does not match its checksum (CRC)"),
             Self::Framing => f.write_str("the framing is broken, so later record numbers may have shifted"),
-            Self::Cut => f.write_str("the file is cut short (truncated) inside this record; download it again"),
+            Self::Cut => {
+                f.write_str("the file is cut short (truncated) inside this record; download it again")
+            }
             Self::TooLarge(length) => write!(
                 f,
                 "the header claims {}, over the limit of {} for a record; later record numbers may have shifted",

@@ -69,7 +69,8 @@ impl<'a> Indexer<'a> {
     fn record(&mut self, start: u64, length: u64) -> Result<Found> {
         let end = start + OVERHEAD + length;
         self.read_size = if length < SKIPPING_PAYS { BUFFER_BYTES } else { 0 };
-        let Some((&[a, b, c, _], rest)) = self.peek(end - FOOTER_BYTES as u64, OVERHEAD as usize)?.split_first_chunk()
+        let Some((&[a, b, c, _], rest)) =
+            self.peek(end - FOOTER_BYTES as u64, OVERHEAD as usize)?.split_first_chunk()
         else {
             return Ok(self.cut());
         };

@@ -82,15 +82,39 @@ impl Inflater {
     pub fn new(source: SharedSource, codec: Codec) -> Result<Self> {
         let zlib = Zlib::new(codec.window_bits())?;
         let input = Bytes::new();
-        Ok(Self { zlib, codec, source, input, position: 0, resumed: false, between_streams: false, output: 0 })
+        Ok(Self {
+            zlib,
+            codec,
+            source,
+            input,
+            position: 0,
+            resumed: false,
+            between_streams: false,
+            output: 0,
+        })
     }
 
-    pub fn resume(source: SharedSource, codec: Codec, at: Boundary, window: &[u8], output: u64) -> Result<Self> {
+    pub fn resume(
+        source: SharedSource,
+        codec: Codec,
+        at: Boundary,
+        window: &[u8],
+        output: u64,
+    ) -> Result<Self> {
         let mut zlib = Zlib::new(RAW)?;
         let mut input = source.read(at.input.saturating_sub(1), INPUT_BYTES)?;
         let (before, bits) = (input.try_get_u8().unwrap_or(0), at.bits & 7);
         zlib.prime(bits, (u16::from(before) >> (8 - bits)) as u8, window);
-        Ok(Self { zlib, codec, source, input, position: at.input, resumed: true, between_streams: false, output })
+        Ok(Self {
+            zlib,
+            codec,
+            source,
+            input,
+            position: at.input,
+            resumed: true,
+            between_streams: false,
+            output,
+        })
     }
 
     /// How much of the source has been used.
@@ -107,7 +131,8 @@ impl Inflater {
     pub fn advance(&mut self, out: &mut Vec<u8>, limit: usize) -> Result<Pause> {
         if self.input.is_empty() {
             // Small at first, because recognising a file needs only its start.
-            self.input = self.source.read(self.position, (self.position as usize).clamp(4096, INPUT_BYTES))?;
+            self.input =
+                self.source.read(self.position, (self.position as usize).clamp(4096, INPUT_BYTES))?;
         }
         if self.between_streams && self.input.is_empty() {
             return Ok(Pause::End(None));
@@ -205,7 +230,8 @@ impl Zlib {
         const BETWEEN_BLOCKS: c_int = 128;
         const IN_LAST_BLOCK: c_int = 64;
         let state = self.0.data_type;
-        (state & (BETWEEN_BLOCKS | IN_LAST_BLOCK) == BETWEEN_BLOCKS && state & 63 < 8).then_some(state as u8 & 7)
+        (state & (BETWEEN_BLOCKS | IN_LAST_BLOCK) == BETWEEN_BLOCKS && state & 63 < 8)
+            .then_some(state as u8 & 7)
     }
 
     fn window(&self) -> Vec<u8> {

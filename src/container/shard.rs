@@ -58,7 +58,13 @@ impl Shard {
     /// Reads nothing.
     pub fn new(source: SharedSource, resources: &Arc<Resources>) -> Self {
         let resources = resources.clone();
-        Self { source, stream: OnceLock::new(), index: RwLock::default(), indexing: Mutex::new(()), resources }
+        Self {
+            source,
+            stream: OnceLock::new(),
+            index: RwLock::default(),
+            indexing: Mutex::new(()),
+            resources,
+        }
     }
 
     /// The records found so far, and whether that is all of them.
@@ -105,9 +111,19 @@ impl Shard {
         Ok(self.known().0 > number)
     }
 
+    /// All records, in runs that keep within both bounds. Indexes as it goes, and ends after an error.
+    pub fn runs(&self, max_records: u64, max_bytes: u64) -> impl Iterator<Item = Result<Range<u64>>> + Send {
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let first = next.take()?;
+            let run = self.run_end(first, max_records, max_bytes).inspect(|&end| next = Some(end));
+            run.map(|end| Some(first..end).filter(|run| !run.is_empty())).transpose()
+        })
+    }
+
     /// The end of the longest run of records from `first` within both bounds; one record at least.
     /// It equals `first` at the end of the file.
-    pub fn run_end(&self, first: u64, max_records: u64, max_bytes: u64) -> Result<u64> {
+    fn run_end(&self, first: u64, max_records: u64, max_bytes: u64) -> Result<u64> {
         let mut end = first;
         while end - first < max_records && self.reach(end)? {
             let index = self.index.read();
@@ -136,18 +152,25 @@ impl Shard {
     }
 
     /// Reads indexed records in as few reads as their damage allows.
-    pub fn read_each(&self, numbers: Range<u64>, mut visit: impl FnMut(u64, Frame<&[u8]>) -> Result<()>) -> Result<()> {
+    pub fn read_each(
+        &self,
+        numbers: Range<u64>,
+        mut visit: impl FnMut(u64, Frame<&[u8]>) -> Result<()>,
+    ) -> Result<()> {
         let mut first = numbers.start;
         while first < numbers.end {
             let index = self.index.read();
-            let broken = index.damage.range(first..numbers.end).next().map(|(&at, damage)| (at, damage.clone()));
+            let broken =
+                index.damage.range(first..numbers.end).next().map(|(&at, damage)| (at, damage.clone()));
             let end = broken.as_ref().map_or(numbers.end, |broken| broken.0);
-            let frames: Vec<_> = (first..end).map(|at| (index.offset(at + 1), index.fingerprint(at))).collect();
+            let frames: Vec<_> =
+                (first..end).map(|at| (index.offset(at + 1), index.fingerprint(at))).collect();
             let (run, broken_extent) = (index.offset(first)..index.offset(end), index.extent(end));
             drop(index);
             let (bytes, mut start) = (self.read_extent(run.clone())?, run.start);
             for (number, (end, fingerprint)) in (first..).zip(frames) {
-                let frame = bytes.get((start - run.start) as usize..(end - run.start) as usize).unwrap_or_default();
+                let frame =
+                    bytes.get((start - run.start) as usize..(end - run.start) as usize).unwrap_or_default();
                 let content = self.verify(frame, fingerprint)?.map(|()| frame);
                 visit(number, Frame { extent: start..end, content })?;
                 start = end;
@@ -184,16 +207,18 @@ impl Shard {
     fn verify(&self, bytes: &[u8], fingerprint: Fingerprint) -> Result<Result<(), Damage>> {
         let stored = &bytes[bytes.len().saturating_sub(FOOTER_BYTES)..];
         let length = frame::payload_length(bytes).and_then(|length| length.checked_add(OVERHEAD));
-        if length == Some(bytes.len() as u64) && stored.starts_with(&fingerprint) {
-            if frame::checksum(frame::payload(bytes)) == stored {
-                return Ok(Ok(()));
-            }
-            jobs::slow()?;
-            if self.source.change() != Change::Altered {
-                return Ok(Err(Damage::Payload));
-            }
+        let is_as_indexed = length == Some(bytes.len() as u64) && stored.starts_with(&fingerprint);
+        let is_sound = frame::checksum(frame::payload(bytes)) == stored;
+        if is_as_indexed && is_sound {
+            return Ok(Ok(()));
         }
-        Err(changed(self.source.path()))
+        jobs::slow()?;
+        match self.source.change() {
+            Change::None if length.is_none() => Ok(Err(Damage::Header)),
+            Change::None if !is_sound => Ok(Err(Damage::Payload)),
+            Change::Grown if is_as_indexed => Ok(Err(Damage::Payload)),
+            _ => Err(changed(self.source.path())),
+        }
     }
 
     fn open(&self) -> Result<()> {
@@ -209,7 +234,8 @@ impl Shard {
     }
 
     fn restore(&self) -> Option<(Stream, Index)> {
-        let (SavedIndex { mut index, compression }, blobs) = self.resources.store.load(&self.source.label()?)?;
+        let (SavedIndex { mut index, compression }, blobs) =
+            self.resources.store.load(&self.source.label()?)?;
         index.entries = blobs.get(blobs.len().checked_sub(1)?).ok()?;
         let source = self.source.clone();
         let stream = match compression {
@@ -227,12 +253,16 @@ impl Shard {
         let codec = match detect(&source)? {
             Format::Records(codec) | Format::Empty(codec) | Format::Unknown(codec) => codec,
             Format::Stranger(what) => {
-                index.push(source.size(), Err(Damage::Stream(format!("the file is not a TFRecord: it is {what}"))));
+                index.push(
+                    source.size(),
+                    Err(Damage::Stream(format!("the file is not a TFRecord: it is {what}"))),
+                );
                 index.complete = true;
                 None
             }
         };
-        let compressed = |codec| Stream::Compressed(Compressed::new(source.clone(), codec, &self.resources).into());
+        let compressed =
+            |codec| Stream::Compressed(Compressed::new(source.clone(), codec, &self.resources).into());
         Ok((codec.map_or_else(|| Stream::Plain(source.clone()), compressed), index))
     }
 
@@ -289,13 +319,15 @@ impl Shard {
     fn publish(&self, first: u64, batch: Vec<Found>) {
         let mut index = self.index.write();
         batch.into_iter().for_each(|found| index.push(found.end, found.content));
-        let damage: Vec<_> = index.damage.range(first..).map(|(&number, damage)| (number, damage.clone())).collect();
+        let damage: Vec<_> =
+            index.damage.range(first..).map(|(&number, damage)| (number, damage.clone())).collect();
         drop(index);
         damage.iter().for_each(|(number, damage)| drop(self.report(*number, damage)));
     }
 
     fn save(&self, stream: &Stream) {
-        let (Some(label), store, index) = (self.source.label(), &self.resources.store, self.index.read()) else {
+        let (Some(label), store, index) = (self.source.label(), &self.resources.store, self.index.read())
+        else {
             return;
         };
         let compressed = stream.compressed();
@@ -304,6 +336,11 @@ impl Shard {
             compression: compressed.map(|compressed| (compressed.codec, compressed.spans())),
         };
         let none = store.blobs();
-        store.save(&label, &saved, compressed.map_or(&none, |compressed| &compressed.windows), Some(&index.entries));
+        store.save(
+            &label,
+            &saved,
+            compressed.map_or(&none, |compressed| &compressed.windows),
+            Some(&index.entries),
+        );
     }
 }

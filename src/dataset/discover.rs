@@ -16,9 +16,9 @@ use crate::meaning::sidecars::LabelMap;
 use crate::meaning::{Hint, Rules};
 use crate::message::load_descriptor;
 use crate::options::{Derived, Options};
+use crate::shared::Resources;
 use crate::shared::cache::Owner;
 use crate::shared::text::{self, counted};
-use crate::shared::Resources;
 use crate::source::{Finder, LocalFile, SharedSource, is_url, shown, without_secrets};
 
 /// Beside a file's folder, these are where label maps are usually kept.
@@ -41,7 +41,12 @@ struct Found {
 }
 
 /// By `deadline`, files that are named like TFRecords are taken at their word.
-pub fn discover(sources: &[PathBuf], options: &Options, resources: &Arc<Resources>, deadline: Option<Instant>) -> Result<Discovery> {
+pub fn discover(
+    sources: &[PathBuf],
+    options: &Options,
+    resources: &Arc<Resources>,
+    deadline: Option<Instant>,
+) -> Result<Discovery> {
     let mut finder = Finder { resources, anonymous: options.anonymous, unreadable: Vec::new() };
     let maker = RuleMaker::new(options, &mut finder)?;
     let found = find(sources, &mut finder)?;
@@ -51,7 +56,11 @@ pub fn discover(sources: &[PathBuf], options: &Options, resources: &Arc<Resource
     for (candidate, verdict) in found.candidates.iter().zip(&verdicts) {
         match verdict {
             Verdict::Data => folders.entry(candidate.folder()).or_default().push(candidate),
-            Verdict::Lost(cause) => lost.push(Notice { kind: NoticeKind::Unreadable, file: candidate.source.path().into(), cause: cause.clone() }),
+            Verdict::Lost(cause) => lost.push(Notice {
+                kind: NoticeKind::Unreadable,
+                file: candidate.source.path().into(),
+                cause: cause.clone(),
+            }),
             Verdict::Other(_) => {}
         }
     }
@@ -65,21 +74,32 @@ pub fn discover(sources: &[PathBuf], options: &Options, resources: &Arc<Resource
     for candidate in found.candidates.iter().filter(|it| sidecars::is_sidecar(it.source.path())) {
         sidecar_files.entry(candidate.folder()).or_default().push(candidate.source.clone());
     }
-    let above_data: BTreeSet<PathBuf> = folders.iter().flat_map(|(folder, _)| found.below_root(folder).ancestors().skip(1).map(Path::to_owned).collect::<Vec<_>>()).collect();
+    let above_data: BTreeSet<PathBuf> = folders
+        .iter()
+        .flat_map(|(folder, _)| {
+            found.below_root(folder).ancestors().skip(1).map(Path::to_owned).collect::<Vec<_>>()
+        })
+        .collect();
     for (folder, files) in &folders {
         let beside = match found.listed.contains(*folder) {
             true => sidecar_files.get(folder).cloned().unwrap_or_default(),
             false => finder.beside(folder, sidecars::is_sidecar),
         };
         let mut sidecars = Sidecars::read(&beside, maker.label_map.is_none());
-        let groups = group(&files.iter().map(|file| file.name.clone()).collect::<Vec<_>>(), !options.no_merge);
+        let groups =
+            group(&files.iter().map(|file| file.name.clone()).collect::<Vec<_>>(), !options.no_merge);
         let place = found.below_root(folder);
         let is_the_folder = groups.len() == 1 && !above_data.contains(&place);
         for Group { name, files: members, is_guess } in groups {
             let members: Vec<&Candidate> = members.iter().map(|&at| files[at]).collect();
             if is_guess && !options.merge {
-                let (count, names) = (counted(members.len(), "file"), text::first_few(members.iter().map(|it| &it.name.full), 3));
-                discovery.joins.push(text::printable(format!("Joined {count} as {name}: {names}. --no-merge keeps them apart.")));
+                let (count, names) = (
+                    counted(members.len(), "file"),
+                    text::first_few(members.iter().map(|it| &it.name.full), 3),
+                );
+                discovery.joins.push(text::printable(format!(
+                    "Joined {count} as {name}: {names}. --no-merge keeps them apart."
+                )));
             }
             let place = if is_the_folder { place.clone() } else { place.join(&name) };
             let mut dataset = assemble(name, &members, &sidecars, &maker, &finder);
@@ -106,11 +126,18 @@ fn find(sources: &[PathBuf], finder: &mut Finder) -> Result<Found> {
     for source in sources {
         let listing = finder.find(source)?;
         let folder = normal(&listing.folder);
-        let common = |root: &PathBuf| root.ancestors().find(|it| folder.starts_with(it)).unwrap_or(Path::new("")).to_owned();
+        let common = |root: &PathBuf| {
+            root.ancestors().find(|it| folder.starts_with(it)).unwrap_or(Path::new("")).to_owned()
+        };
         found.root = Some(found.root.as_ref().map_or_else(|| folder.clone(), common));
         // Web URLs that differ only in their query look alike, and are different files.
-        for source in listing.files.into_iter().filter(|file| seen.insert(normal(file.path())) || file.path().starts_with("https:")) {
-            let candidate = Candidate { name: FileName::parse(&source.name()), source, is_named: listing.is_named };
+        for source in listing
+            .files
+            .into_iter()
+            .filter(|file| seen.insert(normal(file.path())) || file.path().starts_with("https:"))
+        {
+            let candidate =
+                Candidate { name: FileName::parse(&source.name()), source, is_named: listing.is_named };
             if listing.is_whole && !found.listed.contains(candidate.folder()) {
                 found.listed.insert(candidate.folder().into());
             }
@@ -122,7 +149,11 @@ fn find(sources: &[PathBuf], finder: &mut Finder) -> Result<Found> {
 
 /// An absolute path without `..`, so that paths can be compared.
 fn normal(path: &Path) -> PathBuf {
-    let absolute = if is_url(path) { path.into() } else { std::path::absolute(Path::new(".").join(path)).unwrap_or_default() };
+    let absolute = if is_url(path) {
+        path.into()
+    } else {
+        std::path::absolute(Path::new(".").join(path)).unwrap_or_default()
+    };
     let mut normal = PathBuf::new();
     for component in absolute.components() {
         match component {
@@ -153,8 +184,10 @@ impl Discovery {
     fn merge(&mut self, resources: &Arc<Resources>) {
         let parts: Vec<Dataset> = self.datasets.drain(..).map(|(_, dataset)| dataset).collect();
         let members = parts.iter().flat_map(|part| part.members.iter().cloned()).collect();
-        if parts.iter().any(|part| part.rules.fingerprint() != parts[0].rules.fingerprint()) {
-            resources.warn("the merged files have different label maps or metadata; those of the first are used".into());
+        if parts.iter().any(|part| part.fingerprint() != parts[0].fingerprint()) {
+            resources.warn(
+                "the merged files have different label maps or metadata; those of the first are used".into(),
+            );
         }
         let mut merged = Dataset::new("data".into(), members, parts[0].rules.clone(), resources);
         merged.notices = parts.into_iter().flat_map(|part| part.notices).collect();
@@ -172,14 +205,17 @@ struct RuleMaker<'a> {
 
 impl<'a> RuleMaker<'a> {
     fn new(options: &'a Options, finder: &mut Finder) -> Result<Self> {
-        let hints = options.hints.iter().map(|hint| hint.parse().map_err(Error::input)).collect::<Result<_>>()?;
+        let hints =
+            options.hints.iter().map(|hint| hint.parse().map_err(Error::input)).collect::<Result<_>>()?;
         let mut open = |path: &PathBuf| match is_url(path) {
             true => finder.find(path).map(|mut listing| listing.files.swap_remove(0)),
             false => LocalFile::named(path, finder.resources),
         };
-        let label_map = options.label_map.as_ref().map(|path| sidecars::named_label_map(&open(path)?)).transpose()?;
+        let label_map =
+            options.label_map.as_ref().map(|path| sidecars::named_label_map(&open(path)?)).transpose()?;
         let name = options.message.as_deref().unwrap_or_default();
-        let descriptor = options.proto.as_ref().map(|path| load_descriptor(&open(path)?, name)).transpose()?;
+        let descriptor =
+            options.proto.as_ref().map(|path| load_descriptor(&open(path)?, name)).transpose()?;
         Ok(Self { options, hints, label_map: label_map.map(Arc::new), descriptor })
     }
 
@@ -197,35 +233,59 @@ impl<'a> RuleMaker<'a> {
     }
 }
 
-fn assemble(name: String, files: &[&Candidate], sidecars: &Sidecars, maker: &RuleMaker, finder: &Finder) -> Dataset {
+fn assemble(
+    name: String,
+    files: &[&Candidate],
+    sidecars: &Sidecars,
+    maker: &RuleMaker,
+    finder: &Finder,
+) -> Dataset {
     let (first, resources) = (files[0], finder.resources);
     let split = sidecars.split_for(&first.name.stem).filter(|_| first.name.shard.is_some());
     let member = |file: &&Candidate| {
-        let stated = split.zip(file.name.shard).filter(|(split, (_, count))| split.shard_lengths.len() as u64 == *count);
-        let stated_count = stated.and_then(|(split, (number, _))| split.shard_lengths.get(number as usize).copied());
-        Arc::new(Member { shard: Shard::new(file.source.clone(), resources), stated_count, id: Owner::default() })
+        let stated = split
+            .zip(file.name.shard)
+            .filter(|(split, (_, count))| split.shard_lengths.len() as u64 == *count);
+        let stated_count =
+            stated.and_then(|(split, (number, _))| split.shard_lengths.get(number as usize).copied());
+        Arc::new(Member {
+            shard: Shard::new(file.source.clone(), resources),
+            stated_count,
+            id: Owner::default(),
+        })
     };
     let rules = maker.rules(&name, sidecars);
     if rules.label_map.is_none() && sidecars.label_maps.len() > 1 {
         let names = text::first_few(sidecars.label_maps.iter().map(|map| text::printable(&map.origin)), 4);
-        resources.warn(format!("several label maps lie beside the data ({names}); choose one with --label-map"));
+        resources
+            .warn(format!("several label maps lie beside the data ({names}); choose one with --label-map"));
     }
     let mut dataset = Dataset::new(name, files.iter().map(member).collect(), rules.into(), resources);
     // Someone who names one shard, or asks for each on its own, does not miss the others.
-    let wants_all = !maker.options.no_merge && !(files.len() == 1 && first.is_named);
+    let wants_all = !(maker.options.no_merge || files.len() == 1 && first.is_named);
     if let Some((_, count)) = first.name.shard.filter(|_| wants_all) {
-        let mut notice = |kind, cause| dataset.notices.push(Notice { kind, file: first.source.path().into(), cause });
+        let mut notice =
+            |kind, cause| dataset.notices.push(Notice { kind, file: first.source.path().into(), cause });
         let present: BTreeSet<u64> = files.iter().filter_map(|file| Some(file.name.shard?.0)).collect();
         // A few writers count from 1.
         let from = u64::from(present.contains(&count) && !present.contains(&0));
         if let missing @ 1.. = count.saturating_sub(present.len() as u64) {
             let numbers = (from..).filter(|number| !present.contains(number)).take(missing.min(8) as usize);
             let numbers = numbers.map(|number| format!("{number:05}")).collect::<Vec<_>>().join(", ");
-            let (more, verb) = (if missing > 8 { ", ..." } else { "" }, if missing == 1 { "is" } else { "are" });
-            notice(NoticeKind::MissingShard, format!("{missing} of its set's {count} shards {verb} missing ({numbers}{more})"));
+            let (more, verb) =
+                (if missing > 8 { ", ..." } else { "" }, if missing == 1 { "is" } else { "are" });
+            notice(
+                NoticeKind::MissingShard,
+                format!("{missing} of its set's {count} shards {verb} missing ({numbers}{more})"),
+            );
         }
-        if let Some(stated) = split.map(|split| split.shard_lengths.len()).filter(|&stated| stated as u64 != count) {
-            notice(NoticeKind::WrongCount, format!("its name says {count} shards, but dataset_info.json says {stated}"));
+        if let Some(stated) =
+            split.map(|split| split.shard_lengths.len()).filter(|&stated| stated as u64 != count)
+        {
+            notice(
+                NoticeKind::WrongCount,
+                format!("its name says {count} shards, but dataset_info.json says {stated}"),
+            );
         }
     }
     dataset
@@ -237,18 +297,41 @@ fn unreadable_data(finder: &Finder) -> Vec<Notice> {
         path.as_os_str().as_encoded_bytes().ends_with(b"/") && !path.ends_with("lost+found")
             || FileName::parse(&path.file_name().unwrap_or_default().to_string_lossy()).says_tfrecord()
     };
-    let notice = |(file, cause): &(PathBuf, String)| Notice { kind: NoticeKind::Unreadable, file: file.clone(), cause: cause.clone() };
+    let notice = |(file, cause): &(PathBuf, String)| Notice {
+        kind: NoticeKind::Unreadable,
+        file: file.clone(),
+        cause: cause.clone(),
+    };
     finder.unreadable.iter().filter(may_be_data).map(notice).collect()
 }
 
-fn distant_label_map(folder: &Path, listed: &BTreeMap<&Path, Vec<SharedSource>>, finder: &Finder) -> Option<PathBuf> {
-    let is_label_map = |file: &SharedSource| file.path().parent() != Some(folder) && sidecars::is_named_like_a_label_map(file.path());
-    let near = LABEL_MAP_FOLDERS.iter().filter(|_| !is_url(folder)).flat_map(|it| finder.beside(&folder.join(it), sidecars::is_named_like_a_label_map));
-    let cousins = listed.iter().filter(|(other, _)| other.parent().is_some_and(|parent| folder.starts_with(parent)));
-    cousins.flat_map(|(_, files)| files.iter().cloned()).chain(near).find(is_label_map).map(|file| file.path().into())
+fn distant_label_map(
+    folder: &Path,
+    listed: &BTreeMap<&Path, Vec<SharedSource>>,
+    finder: &Finder,
+) -> Option<PathBuf> {
+    let is_label_map = |file: &SharedSource| {
+        file.path().parent() != Some(folder) && sidecars::is_named_like_a_label_map(file.path())
+    };
+    let near = LABEL_MAP_FOLDERS
+        .iter()
+        .filter(|_| !is_url(folder))
+        .flat_map(|it| finder.beside(&folder.join(it), sidecars::is_named_like_a_label_map));
+    let cousins =
+        listed.iter().filter(|(other, _)| other.parent().is_some_and(|parent| folder.starts_with(parent)));
+    cousins
+        .flat_map(|(_, files)| files.iter().cloned())
+        .chain(near)
+        .find(is_label_map)
+        .map(|file| file.path().into())
 }
 
-fn nothing_found(sources: &[PathBuf], candidates: &[Candidate], verdicts: &[Verdict], lost: &[Notice]) -> Error {
+fn nothing_found(
+    sources: &[PathBuf],
+    candidates: &[Candidate],
+    verdicts: &[Verdict],
+    lost: &[Notice],
+) -> Error {
     let others = candidates.iter().zip(verdicts).filter_map(|(candidate, verdict)| match verdict {
         Verdict::Other(what) => Some((candidate.source.path(), what)),
         _ => None,
@@ -259,9 +342,20 @@ fn nothing_found(sources: &[PathBuf], candidates: &[Candidate], verdicts: &[Verd
     }
     all.sort_by_key(|(_, cause)| cause.ends_with("a text file"));
     let describe = |(file, cause): &(&Path, &String)| {
-        format!("{} ({})", shown(Path::new(file.file_name().unwrap_or_default())), cause.trim_start_matches("not a TFRecord: it is "))
+        format!(
+            "{} ({})",
+            shown(Path::new(file.file_name().unwrap_or_default())),
+            cause.trim_start_matches("not a TFRecord: it is ")
+        )
     };
-    let held = if all.is_empty() { "it is empty".into() } else { format!("it holds {}", text::first_few(all.iter().map(describe), 3)) };
-    let sources = text::first_few(sources.iter().map(|source| text::printable(without_secrets(&source.to_string_lossy()))), 3);
+    let held = if all.is_empty() {
+        "it is empty".into()
+    } else {
+        format!("it holds {}", text::first_few(all.iter().map(describe), 3))
+    };
+    let sources = text::first_few(
+        sources.iter().map(|source| text::printable(without_secrets(&source.to_string_lossy()))),
+        3,
+    );
     Error::input(format!("{sources}: no TFRecord file found; {held}"))
 }

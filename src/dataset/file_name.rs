@@ -35,7 +35,8 @@ impl FileName {
         loop {
             let record_suffix = split_suffix(stem, &RECORD_SUFFIXES);
             has_record_suffix |= record_suffix.is_some();
-            if let Some((rest, suffix)) = record_suffix.or_else(|| split_suffix(stem, &COMPRESSION_SUFFIXES)) {
+            if let Some((rest, suffix)) = record_suffix.or_else(|| split_suffix(stem, &COMPRESSION_SUFFIXES))
+            {
                 (stem, tail) = (rest, format!("{suffix}{tail}"));
             } else if let Some((rest, numbers)) = split_shard(stem).filter(|_| shard.is_none()) {
                 (stem, shard) = (rest, Some(numbers));
@@ -47,7 +48,8 @@ impl FileName {
 
     pub fn says_tfrecord(&self) -> bool {
         // TFDS names the shards of its other formats in the same way.
-        let is_other_format = [".array_record", ".riegeli", ".parquet"].iter().any(|format| self.stem.ends_with(format));
+        let is_other_format =
+            [".array_record", ".riegeli", ".parquet"].iter().any(|format| self.stem.ends_with(format));
         self.has_record_suffix || self.shard.is_some() && !is_other_format || self.stem.contains(".tfevents.")
     }
 
@@ -55,7 +57,10 @@ impl FileName {
     pub fn family(&self) -> (Vec<&str>, Option<u64>) {
         match self.shard {
             Some((_, count)) => (vec![&self.stem], Some(count)),
-            None => (text::runs(&self.stem).map(|run| if text::is_digits(run) { "0" } else { run }).collect(), None),
+            None => (
+                text::runs(&self.stem).map(|run| if text::is_digits(run) { "0" } else { run }).collect(),
+                None,
+            ),
         }
     }
 }

@@ -7,12 +7,13 @@ mod sidecars;
 mod sift;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use parking_lot::RwLock;
 
-pub use discover::{Discovery, discover};
+pub use discover::discover;
+pub use group::split_word;
 
 use crate::container::Shard;
 use crate::error::{Error, ErrorKind, Result};
@@ -20,7 +21,7 @@ use crate::meaning::Rules;
 use crate::record::{Location, Record};
 use crate::shared::Resources;
 use crate::shared::cache::Owner;
-use crate::shared::text::grouped;
+use crate::shared::text::{counted, grouped};
 
 /// Something amiss with the files, which is known without reading their records.
 #[derive(Clone)]
@@ -60,12 +61,14 @@ pub struct Dataset {
     /// The number of each member's first record, as far as they are known; at last the total.
     starts: RwLock<Vec<u64>>,
     /// Records are numbered by the stated counts, so that reaching one reads no earlier shard.
-    trusts_stated_counts: bool,
+    pub trusts_stated_counts: bool,
+    fingerprint: OnceLock<Vec<u8>>,
 }
 
 impl Dataset {
     fn new(name: String, members: Vec<Arc<Member>>, rules: Arc<Rules>, resources: &Arc<Resources>) -> Self {
-        let remote_count = |member: &Arc<Member>| member.stated_count.filter(|_| member.shard.source.facts().is_remote);
+        let remote_count =
+            |member: &Arc<Member>| member.stated_count.filter(|_| member.shard.source.facts().is_remote);
         let counts: Option<Vec<u64>> = members.iter().map(remote_count).collect();
         let (mut starts, trusts_stated_counts) = (vec![0], counts.is_some() && members.len() > 1);
         for count in counts.into_iter().flatten().filter(|_| trusts_stated_counts) {
@@ -80,6 +83,7 @@ impl Dataset {
             resources: resources.clone(),
             starts: RwLock::new(starts),
             trusts_stated_counts,
+            fingerprint: OnceLock::new(),
         }
     }
 
@@ -87,6 +91,11 @@ impl Dataset {
     pub fn only(&self, member: usize) -> Self {
         let member = self.members[member].clone();
         Self::new(member.shard.source.name(), vec![member], self.rules.clone(), &self.resources)
+    }
+
+    /// That of its rules, worked out once for all its shards.
+    pub fn fingerprint(&self) -> &[u8] {
+        self.fingerprint.get_or_init(|| self.rules.fingerprint())
     }
 
     pub fn shards(&self) -> impl ExactSizeIterator<Item = &Shard> + Clone {
@@ -117,7 +126,9 @@ impl Dataset {
             let member = starts.partition_point(|&start| start <= number) - 1;
             let (start, is_counted) = (starts[member], member + 1 < starts.len());
             drop(starts);
-            let Some(Member { shard, .. }) = self.members.get(member).map(Arc::as_ref) else { return Ok(None) };
+            let Some(Member { shard, .. }) = self.members.get(member).map(Arc::as_ref) else {
+                return Ok(None);
+            };
             if is_counted || shard.reach(number - start)? {
                 return Ok(Some((member, number - start)));
             }
@@ -137,44 +148,60 @@ impl Dataset {
 
     pub fn record(&self, number: u64) -> Result<Arc<Record>> {
         let (member, within) = self.locate(number)?.ok_or(ErrorKind::NotFound)?;
+        self.record_in(member, within).and_then(|record| self.verify_stated_count(member).map(|()| record))
+    }
+
+    /// A record by its number within a member.
+    pub fn record_in(&self, member: usize, within: u64) -> Result<Arc<Record>> {
         let Member { shard, stated_count, id } = &*self.members[member];
-        let record = self.resources.cache.load((*id, within), || {
+        self.resources.cache.load((*id, within), || {
             // Reaching the last stated record is the moment to see whether more follow.
-            shard.reach(within + u64::from(self.trusts_stated_counts && *stated_count == Some(within + 1)))?;
-            self.verify_stated_count(member)?;
+            shard
+                .reach(within + u64::from(self.trusts_stated_counts && *stated_count == Some(within + 1)))?;
+            if shard.known().0 <= within {
+                return self.verify_stated_count(member).and(Err(ErrorKind::NotFound.into()));
+            }
             let frame = shard.read(within)?;
             if let Err(damage) = &frame.content {
                 shard.report(within, damage);
             }
             Ok(self.plan(member, within, frame))
-        })?;
-        self.verify_stated_count(member).map(|()| record)
+        })
     }
 
     /// A record's folder, for a frame that the caller has read.
     pub fn plan(&self, member: usize, number: u64, frame: crate::container::Frame) -> Record {
         let shard = &self.members[member].shard;
         let (file_name, compression) = (shard.source.name(), shard.codec().map(|codec| codec.name()));
-        Record::new(frame.content, Location { file_name, number, extent: frame.extent, compression }, &self.rules)
+        Record::new(
+            frame.content,
+            Location { file_name, number, extent: frame.extent, compression },
+            &self.rules,
+        )
     }
 
     /// Fails once a member turns out not to have the count that its records were numbered by.
     pub fn verify_stated_count(&self, member: usize) -> Result<()> {
         let Member { shard, stated_count, .. } = &*self.members[member];
         match stated_count.filter(|_| self.trusts_stated_counts).map(|stated| (stated, shard.known())) {
-            Some((stated, (known, complete))) if known > stated || complete && known < stated => Err(Error::io(
-                shard.source.shown(),
-                format!("it does not have the {} records that dataset_info.json states, so its record numbers are wrong; read it under shards/", grouped(stated)),
-            )),
+            Some((stated, (known, complete))) if known > stated || complete && known < stated => {
+                Err(Error::io(
+                    shard.source.shown(),
+                    format!(
+                        "it does not have the {} records that dataset_info.json states, so its record numbers are wrong; read it under shards/",
+                        grouped(stated)
+                    ),
+                ))
+            }
             _ => Ok(()),
         }
     }
 }
 
 impl Member {
-    /// How the finished index contradicts the metadata, if it does.
-    pub fn wrong_count(&self) -> Option<String> {
-        let ((count, complete), stated) = (self.shard.known(), self.stated_count?);
-        (complete && count != stated).then(|| format!("it has {} records, but dataset_info.json says {}", grouped(count), grouped(stated)))
+    /// How its true count of records contradicts the metadata, if it does.
+    pub fn contradiction(&self, count: u64) -> Option<String> {
+        let stated = self.stated_count.filter(|&stated| stated != count)?;
+        Some(format!("it has {}, but dataset_info.json says {}", counted(count, "record"), grouped(stated)))
     }
 }

@@ -38,7 +38,10 @@ impl Candidate {
     }
 
     fn has_extension(&self, extensions: &[&str]) -> bool {
-        self.name.full.rsplit_once('.').is_some_and(|(_, ours)| extensions.iter().any(|it| it.eq_ignore_ascii_case(ours)))
+        self.name
+            .full
+            .rsplit_once('.')
+            .is_some_and(|(_, ours)| extensions.iter().any(|it| it.eq_ignore_ascii_case(ours)))
     }
 
     /// Whether its name leaves open what it is.
@@ -62,7 +65,8 @@ fn formats(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Option<Re
     let mut order: Vec<usize> = (0..candidates.len()).filter(is_worth_a_look).collect();
     order.sort_by_key(|&at| (!candidates[at].needs_a_look(), !candidates[at].name.says_tfrecord()));
     let mut owed = order.iter().filter(|&&at| candidates[at].needs_a_look()).count();
-    let queue: Arc<(Vec<_>, AtomicUsize)> = Arc::new((order.iter().map(|&at| (at, candidates[at].source.clone())).collect(), 0.into()));
+    let queue: Arc<(Vec<_>, AtomicUsize)> =
+        Arc::new((order.iter().map(|&at| (at, candidates[at].source.clone())).collect(), 0.into()));
     let (sender, results) = mpsc::channel();
     for _ in 0..READERS.min(order.len()) {
         let (queue, sender) = (queue.clone(), sender.clone());
@@ -75,7 +79,9 @@ fn formats(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Option<Re
     drop(sender);
     let mut formats = vec![None; candidates.len()];
     while let Some((at, format)) = match deadline.filter(|_| owed == 0) {
-        Some(deadline) => deadline.checked_duration_since(Instant::now()).and_then(|left| results.recv_timeout(left).ok()),
+        Some(deadline) => {
+            deadline.checked_duration_since(Instant::now()).and_then(|left| results.recv_timeout(left).ok())
+        }
         None => results.recv().ok(),
     } {
         owed -= usize::from(candidates[at].needs_a_look());
@@ -91,30 +97,53 @@ pub fn sift(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Verdict>
         Some(format) => matches!(format, Ok(Format::Records(_))) && !is_aside(candidate),
         None => candidate.name.says_tfrecord(),
     });
-    let families: BTreeSet<_> = sure.map(|(candidate, _)| (candidate.folder(), candidate.name.family())).collect();
+    let families: BTreeSet<_> =
+        sure.map(|(candidate, _)| (candidate.folder(), candidate.name.family())).collect();
     let folders: BTreeSet<_> = families.iter().map(|family| family.0).collect();
     let judge = |(candidate, format): (&Candidate, Option<Result<Format>>)| {
         let Candidate { source, name, is_named } = candidate;
         let has_family = families.contains(&(candidate.folder(), name.family()));
-        let is_expected = has_family || name.says_tfrecord() || *is_named && !candidate.has_extension(&OTHER_EXTENSIONS);
+        let is_expected =
+            has_family || name.says_tfrecord() || *is_named && !candidate.has_extension(&OTHER_EXTENSIONS);
         let other = |what: &str| if is_expected { Verdict::Lost } else { Verdict::Other }(format!("not a TFRecord: it is {what}"));
         match format {
-            _ if is_aside(candidate) && folders.contains(candidate.folder()) => other("a description of the data"),
+            _ if is_aside(candidate) && folders.contains(candidate.folder()) => {
+                other("a description of the data")
+            }
             Some(Ok(Format::Records(_))) => Verdict::Data,
             None if is_expected => Verdict::Data,
             None => other("named like something else"),
-            Some(Ok(Format::Empty(_))) if has_family || name.has_record_suffix || *is_named || is_expected && families.is_empty() => Verdict::Data,
+            Some(Ok(Format::Empty(_)))
+                if has_family
+                    || name.has_record_suffix
+                    || *is_named
+                    || is_expected && families.is_empty() =>
+            {
+                Verdict::Data
+            }
             Some(Ok(Format::Empty(_))) => Verdict::Other("empty".into()),
             Some(Ok(Format::Unknown(_))) if has_family => Verdict::Data,
             Some(Ok(Format::Unknown(Some(_)))) if name.says_tfrecord() => Verdict::Data,
-            Some(Ok(Format::Unknown(None))) if name.says_tfrecord() && may_hold_frames(source).unwrap_or(true) => Verdict::Data,
-            Some(Ok(Format::Unknown(_))) => other("something without a valid record header; check the file and its download"),
-            Some(Ok(Format::Stranger(what))) if what.contains("pointer") && candidate.needs_a_look() => Verdict::Lost(format!("not a TFRecord: it is {what}")),
+            Some(Ok(Format::Unknown(None)))
+                if name.says_tfrecord() && may_hold_frames(source).unwrap_or(true) =>
+            {
+                Verdict::Data
+            }
+            Some(Ok(Format::Unknown(_))) => {
+                other("something without a valid record header; check the file and its download")
+            }
+            Some(Ok(Format::Stranger(what))) if what.contains("pointer") && candidate.needs_a_look() => {
+                Verdict::Lost(format!("not a TFRecord: it is {what}"))
+            }
             Some(Ok(Format::Stranger(what))) => other(&what),
             Some(Err(error)) => {
                 let cause = error.to_string().trim_start_matches(&format!("{}: ", source.shown())).to_owned();
                 let advice = if cause == "permission denied" { "; check its permissions" } else { "" };
-                if is_expected || candidate.needs_a_look() { Verdict::Lost(cause + advice) } else { Verdict::Other(cause) }
+                if is_expected || candidate.needs_a_look() {
+                    Verdict::Lost(cause + advice)
+                } else {
+                    Verdict::Other(cause)
+                }
             }
         }
     };

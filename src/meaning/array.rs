@@ -52,12 +52,14 @@ impl Encoding {
             Self::Zlib => io::copy(&mut flate2::bufread::ZlibDecoder::new(encoded).take(limit), out).ok(),
             Self::Base64 => {
                 // Both alphabets are in use, with and without padding and line breaks.
-                let standard = encoded.iter().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| match byte {
-                    b'-' => b'+',
-                    b'_' => b'/',
-                    other => *other,
-                });
-                let config = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+                let standard =
+                    encoded.iter().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| match byte {
+                        b'-' => b'+',
+                        b'_' => b'/',
+                        other => *other,
+                    });
+                let config =
+                    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
                 let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, config);
                 let decoded = engine.decode(standard.collect::<Vec<u8>>()).ok()?;
                 io::copy(&mut decoded.as_slice().take(limit), out).ok()
@@ -84,7 +86,9 @@ impl<'a> Array<'a> {
         'a: 'i,
     {
         let first = arrays.next()??;
-        let alike = |array: Option<&Self>| array.filter(|it| (it.dtype, &it.shape) == (first.dtype, &first.shape)).cloned();
+        let alike = |array: Option<&Self>| {
+            array.filter(|it| (it.dtype, &it.shape) == (first.dtype, &first.shape)).cloned()
+        };
         let parts: Vec<Self> = [Some(first)].into_iter().chain(arrays).map(alike).collect::<Option<_>>()?;
         let shape = [parts.len() as u64].into_iter().chain(first.shape.iter().copied()).collect();
         Some(Self { dtype: first.dtype, shape, data: Data::Stack(parts) })
@@ -93,7 +97,8 @@ impl<'a> Array<'a> {
     /// A stack of the values of steps, with an axis for the steps; none if the steps are uneven.
     pub fn by_step(mut self, value: &Value) -> Option<Self> {
         let Value::Steps(steps) = value else { return Some(self) };
-        let width = steps.first().map(List::len).filter(|&width| steps.iter().all(|step| step.len() == width))?;
+        let width =
+            steps.first().map(List::len).filter(|&width| steps.iter().all(|step| step.len() == width))?;
         if width != 1 {
             self.shape[0] = width as u64;
             self.shape.insert(0, steps.len() as u64);
@@ -113,16 +118,31 @@ impl<'a> Array<'a> {
     pub fn excess(&self) -> Option<String> {
         let shape = || shape_text(&self.shape);
         // numpy refuses an empty array too if its other dimensions are absurd.
-        let bulk = self.shape.iter().fold(self.dtype.size(), |product, &dim| product.saturating_mul(dim.max(1)));
+        let bulk =
+            self.shape.iter().fold(self.dtype.size(), |product, &dim| product.saturating_mul(dim.max(1)));
         match self.data {
-            Data::Picture(picture, _) if u64::from(picture.width) * u64::from(picture.height) > limits::PIXELS => {
+            Data::Picture(picture, _)
+                if u64::from(picture.width) * u64::from(picture.height) > limits::PIXELS =>
+            {
                 Some(format!("{} is over the limit of {} pixels", shape(), text::grouped(limits::PIXELS)))
             }
-            _ if self.size() > limits::EXPANDED_BYTES && !matches!(self.data, Data::Raw(_)) || bulk >> 48 > 0 => {
-                Some(format!("{} would expand past the limit of {}", shape(), text::size(limits::EXPANDED_BYTES)))
+            _ if self.size() > limits::EXPANDED_BYTES && !matches!(self.data, Data::Raw(_))
+                || bulk >> 48 > 0 =>
+            {
+                Some(format!(
+                    "{} would expand past the limit of {}",
+                    shape(),
+                    text::size(limits::EXPANDED_BYTES)
+                ))
             }
-            _ if matches!(self.dtype, DType::Bytes(_)) && self.elements() > limits::FILES_IN_RECORD as u64 => {
-                Some(format!("{} is over the limit of {} strings", shape(), text::grouped(limits::FILES_IN_RECORD as u64)))
+            _ if matches!(self.dtype, DType::Bytes(_))
+                && self.elements() > limits::FILES_IN_RECORD as u64 =>
+            {
+                Some(format!(
+                    "{} is over the limit of {} strings",
+                    shape(),
+                    text::grouped(limits::FILES_IN_RECORD as u64)
+                ))
             }
             _ => None,
         }

@@ -79,26 +79,41 @@ impl ArraySpec {
             shape = self.shape(list.len() as u64, 0, message)?;
         }
         let as_stored = lists.iter().filter_map(List::kind).all(|kind| self.dtype == kind.into());
-        match lists.iter().filter(|_| !as_stored).flat_map(numbers).find(|&number| !self.dtype.holds(number)) {
+        match lists.iter().filter(|_| !as_stored).flat_map(numbers).find(|&number| !self.dtype.holds(number))
+        {
             Some(number) => Err(format!("{number} is no {}", self.dtype)),
             None => Ok(shape),
         }
     }
 
     /// `index` is the value's place in its list.
-    pub fn fit_bytes<'a>(&self, stored: &'a [u8], index: usize, message: &Message) -> Result<Array<'a>, String> {
+    pub fn fit_bytes<'a>(
+        &self,
+        stored: &'a [u8],
+        index: usize,
+        message: &Message,
+    ) -> Result<Array<'a>, String> {
         let (size, data) = match self.encoding {
             None => (stored.len() as u64, Data::Raw(stored)),
             Some(encoding) => {
                 let size = encoding.decode(stored, limits::EXPANDED_BYTES + 1, &mut io::sink());
                 match size.ok_or_else(|| format!("it is not valid {}", encoding.name()))? {
                     size @ ..=limits::EXPANDED_BYTES => (size, Data::Encoded(encoding, stored)),
-                    _ => return Err(format!("it inflates past the limit of {}", text::size(limits::EXPANDED_BYTES))),
+                    _ => {
+                        return Err(format!(
+                            "it inflates past the limit of {}",
+                            text::size(limits::EXPANDED_BYTES)
+                        ));
+                    }
                 }
             }
         };
         if !size.is_multiple_of(self.dtype.size()) {
-            return Err(format!("{} are no whole number of {} values", text::counted(size, "byte"), self.dtype));
+            return Err(format!(
+                "{} are no whole number of {} values",
+                text::counted(size, "byte"),
+                self.dtype
+            ));
         }
         Ok(Array { dtype: self.dtype, shape: self.shape(size / self.dtype.size(), index, message)?, data })
     }
@@ -110,18 +125,27 @@ impl ArraySpec {
                 Dim::Unknown => return Ok(None),
                 Dim::Key(key) => (key, message.int(key)),
                 Dim::LengthOf(key) => (key, message.list(key).map(|list| list.len() as i64)),
-                Dim::Listed(key) => (key, message.list(key).and_then(|list| list.ints().nth(index * self.dims.len() + axis))),
+                Dim::Listed(key) => {
+                    (key, message.list(key).and_then(|list| list.ints().nth(index * self.dims.len() + axis)))
+                }
             };
             let size = size.and_then(|size| u64::try_from(size).ok());
             size.map(Some).ok_or_else(|| format!("{} holds no size", text::printable(key)))
         };
-        let dims = self.dims.iter().enumerate().map(resolve).collect::<Result<smallvec::SmallVec<[_; 4]>, _>>()?;
+        let dims =
+            self.dims.iter().enumerate().map(resolve).collect::<Result<smallvec::SmallVec<[_; 4]>, _>>()?;
         let known = dims.iter().flatten().fold(1u64, |product, &dim| product.saturating_mul(dim));
-        let shape: Shape = dims.iter().map(|dim| dim.unwrap_or(elements.checked_div(known).unwrap_or(0))).collect();
+        let shape: Shape =
+            dims.iter().map(|dim| dim.unwrap_or(elements.checked_div(known).unwrap_or(0))).collect();
         let array = Array::raw(self.dtype, &shape, &[]);
         if array.elements() != elements || array.excess().is_some() {
-            let wanted: Vec<_> = dims.iter().map(|dim| dim.map_or("-1".into(), |dim| dim.to_string())).collect();
-            return Err(format!("{} cannot have the shape {}", text::counted(elements, "value"), shape_text(&wanted)));
+            let wanted: Vec<_> =
+                dims.iter().map(|dim| dim.map_or("-1".into(), |dim| dim.to_string())).collect();
+            return Err(format!(
+                "{} cannot have the shape {}",
+                text::counted(elements, "value"),
+                shape_text(&wanted)
+            ));
         }
         Ok(shape)
     }

@@ -37,7 +37,8 @@ impl FromStr for Hint {
             // Runs of stars mean no more than one, and would make matching slow.
             let stars: Vec<&str> = key.split('*').collect();
             let last = stars.len() - 1;
-            let parts = stars.iter().enumerate().filter(|&(at, part)| !part.is_empty() || at == 0 || at == last);
+            let parts =
+                stars.iter().enumerate().filter(|&(at, part)| !part.is_empty() || at == 0 || at == last);
             let glob = parts.map(|(_, part)| *part).collect::<Vec<_>>().join("*");
             let pattern = Pattern::new(&glob).ok().filter(|_| key.contains(['*', '?', '[']));
             Ok(Self { key: key.into(), pattern, declaration })
@@ -70,7 +71,9 @@ fn parse_spec(spec: &str) -> Result<Declaration, String> {
                 format!("'{}' is none of {}", text::printable(name), text::first_few(DType::names(), 20))
             })?;
             let dims = dims.and_then(|dims| dims.strip_suffix(']'));
-            let dims = parse_dims(dims.ok_or_else(|| format!("{dtype} needs dimensions in brackets, as in {dtype}[-1]"))?)?;
+            let dims = parse_dims(
+                dims.ok_or_else(|| format!("{dtype} needs dimensions in brackets, as in {dtype}[-1]"))?,
+            )?;
             declaration.spec = Spec::Array(ArraySpec { encoding, dtype, dims });
         }
     }
@@ -117,7 +120,17 @@ mod tests {
 
     #[test]
     fn malformed_hints_are_refused_with_an_example() {
-        for typed in ["a", "a=", "a=uint7[1]", "a=uint8", "a=uint8[1", "a=uint8[-1,-1]", "a=uint8[-2]", "a=audio:0", "a=gz:int8[]"] {
+        for typed in [
+            "a",
+            "a=",
+            "a=uint7[1]",
+            "a=uint8",
+            "a=uint8[1",
+            "a=uint8[-1,-1]",
+            "a=uint8[-2]",
+            "a=audio:0",
+            "a=gz:int8[]",
+        ] {
             assert!(typed.parse::<Hint>().unwrap_err().contains("image_raw=uint8["), "{typed}");
         }
     }

@@ -68,7 +68,9 @@ impl Display for Note {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Misfit(reason) | Self::OverLimit(reason) => f.write_str(reason),
-            Self::BrokenPicture => f.write_str("the picture's header is broken or unsupported, so it has no pixels"),
+            Self::BrokenPicture => {
+                f.write_str("the picture's header is broken or unsupported, so it has no pixels")
+            }
         }
     }
 }
@@ -128,7 +130,8 @@ impl<'a> Item<'a> {
 
     /// About how much memory it takes, without what it borrows.
     pub fn weight(&self) -> usize {
-        size_of::<Self>() + if let Content::Strings(_, strings) = &self.content { size_of_val(&strings[..]) } else { 0 }
+        size_of::<Self>()
+            + if let Content::Strings(_, strings) = &self.content { size_of_val(&strings[..]) } else { 0 }
     }
 
     pub fn is_picture(&self) -> bool {
@@ -224,7 +227,8 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         };
         let mut meaning = Meaning { form, origin: self.origin, is_list, sample_rate: None, note: self.note };
         if meaning.array().is_some_and(Array::is_sound) && !matches!(meaning.form, Form::Many(..)) {
-            meaning.sample_rate = self.declared.sample_rate.or_else(|| siblings::sample_rate(self.message, key));
+            meaning.sample_rate =
+                self.declared.sample_rate.or_else(|| siblings::sample_rate(self.message, key));
         }
         meaning
     }
@@ -234,10 +238,16 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let lists = value.lists();
         let (length, total) = (lists[0].len() as u64, lists.iter().map(|list| list.len() as u64).sum());
         let is_even = lists.iter().all(|list| list.len() as u64 == length);
-        let mut array = Array { dtype: kind.into(), shape: Shape::from_slice(&[length]), data: Data::Numbers(value.clone()) };
+        let mut array = Array {
+            dtype: kind.into(),
+            shape: Shape::from_slice(&[length]),
+            data: Data::Numbers(value.clone()),
+        };
         match self.declared.spec {
             Spec::Array(spec) => match spec.fit_numbers(lists, is_even, self.message) {
-                Ok(shape) => (array.dtype, array.shape, self.origin) = (spec.dtype, shape, self.declared.origin),
+                Ok(shape) => {
+                    (array.dtype, array.shape, self.origin) = (spec.dtype, shape, self.declared.origin)
+                }
                 Err(reason) => self.misfit(reason),
             },
             Spec::Text | Spec::Bytes | Spec::Picture(_) => self.misfit("it holds numbers, not bytes"),
@@ -264,7 +274,9 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             let item = values().next().map(|(index, stored)| self.item(stored, index));
             return item.filter(|item| !matches!(item.content, Content::Text)).map_or(Form::Text, Form::One);
         }
-        if count == 0 && let Some(stack) = self.declared.spec.empty_stack() {
+        if count == 0
+            && let Some(stack) = self.declared.spec.empty_stack()
+        {
             self.origin = self.declared.origin;
             return Form::Many(Vec::new(), Some(stack));
         }
@@ -274,17 +286,21 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         }
         if count > self.room {
             let limit = crate::shared::text::grouped(limits::FILES_IN_RECORD as u64);
-            self.note = Some(Note::OverLimit(format!("over the limit of {limit} files for the values of a record")));
+            self.note =
+                Some(Note::OverLimit(format!("over the limit of {limit} files for the values of a record")));
             return Form::Unsorted;
         }
         let mut items: Vec<Item> = values().map(|(index, stored)| self.item(stored, index)).collect();
         // Among raw values, one that happens to be printable is raw too.
         let is_raw = |item: &Item| matches!(item.content, Content::Opaque);
         let raw_size = items.iter().find(|item| is_raw(item)).map(|item| item.stored.len());
-        if items.iter().all(|item| Some(item.stored.len()) == raw_size && (is_raw(item) || matches!(item.content, Content::Text))) {
+        if items.iter().all(|item| {
+            Some(item.stored.len()) == raw_size && (is_raw(item) || matches!(item.content, Content::Text))
+        }) {
             items.iter_mut().for_each(|item| item.content = Content::Opaque);
         }
-        let stack = Array::stack(items.iter().map(Item::array)).and_then(|stack| stack.by_step(&self.feature.value));
+        let stack =
+            Array::stack(items.iter().map(Item::array)).and_then(|stack| stack.by_step(&self.feature.value));
         Form::Many(items, stack)
     }
 
@@ -303,7 +319,11 @@ impl<'r, 'a> Interpreter<'r, 'a> {
 
     fn as_declared(&mut self, stored: &'a [u8], index: usize) -> Option<Content<'a>> {
         let outcome = match self.declared.spec {
-            Spec::Any if self.declared.sample_rate.is_some() && !is_value(stored) && stored.len().is_multiple_of(2) => {
+            Spec::Any
+                if self.declared.sample_rate.is_some()
+                    && !is_value(stored)
+                    && stored.len().is_multiple_of(2) =>
+            {
                 Ok(Content::Array(Array::raw(DType::I16, &[stored.len() as u64 / 2], stored)))
             }
             Spec::Any => return None,
@@ -366,6 +386,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
 
     fn misfit(&mut self, reason: impl Display) {
         let (spec, origin) = (self.declared.spec, self.declared.origin.name());
-        self.note.get_or_insert_with(|| Note::Misfit(format!("{spec}, from {origin}, does not fit: {reason}")));
+        self.note
+            .get_or_insert_with(|| Note::Misfit(format!("{spec}, from {origin}, does not fit: {reason}")));
     }
 }

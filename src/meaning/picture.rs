@@ -2,8 +2,8 @@
 
 use std::io::Cursor;
 
-use image::codecs::{bmp::BmpDecoder, tiff::TiffDecoder, webp::WebPDecoder};
 use image::ImageDecoder;
+use image::codecs::{bmp::BmpDecoder, tiff::TiffDecoder, webp::WebPDecoder};
 use serde::{Deserialize, Serialize};
 
 use super::DType;
@@ -59,14 +59,17 @@ impl PictureFormat {
         let name = name.trim().to_ascii_lowercase();
         let name = name.trim_start_matches("image/").trim_start_matches('.');
         let all = [Self::Jpeg, Self::Png, Self::Gif, Self::WebP, Self::Bmp, Self::Tiff];
-        let spelt = |format: &Self| format.name().eq_ignore_ascii_case(name) || format.extension()[..3] == *name;
+        let spelt =
+            |format: &Self| format.name().eq_ignore_ascii_case(name) || format.extension()[..3] == *name;
         all.into_iter().find(spelt)
     }
 
     /// The format, by signatures long enough that raw data does not have them by chance.
     pub fn by_magic_alone(bytes: &[u8]) -> Option<Self> {
         match bytes {
-            [0xff, 0xd8, 0xff, 0xe0 | 0xe1, _, _, name @ ..] if name.starts_with(b"JFIF") || name.starts_with(b"Exif") => {
+            [0xff, 0xd8, 0xff, 0xe0 | 0xe1, _, _, name @ ..]
+                if name.starts_with(b"JFIF") || name.starts_with(b"Exif") =>
+            {
                 Some(Self::Jpeg)
             }
             [0xff, 0xd8, 0xff, 0xdb, 0, 0x43 | 0x84, ..] => Some(Self::Jpeg),
@@ -119,9 +122,19 @@ fn jpeg(bytes: &[u8]) -> Option<Picture> {
     loop {
         match *rest {
             [0xff, 0xff, ..] => rest = &rest[1..],
-            [0xff, 0xc0..=0xc2, 0, length, 8, h1, h0, w1, w0, channels @ (1 | 3 | 4), ..] if length == 8 + 3 * channels => {
-                let (width, height) = (u16::from_be_bytes([w1, w0]).into(), u16::from_be_bytes([h1, h0]).into());
-                return Some(Picture { format: PictureFormat::Jpeg, width, height, channels, dtype: DType::U8, has_palette: false });
+            [0xff, 0xc0..=0xc2, 0, length, 8, h1, h0, w1, w0, channels @ (1 | 3 | 4), ..]
+                if length == 8 + 3 * channels =>
+            {
+                let (width, height) =
+                    (u16::from_be_bytes([w1, w0]).into(), u16::from_be_bytes([h1, h0]).into());
+                return Some(Picture {
+                    format: PictureFormat::Jpeg,
+                    width,
+                    height,
+                    channels,
+                    dtype: DType::U8,
+                    has_palette: false,
+                });
             }
             [0xff, 0xc4 | 0xcc | 0xdb..=0xfe, high, low, ..] => {
                 rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?;
@@ -156,5 +169,12 @@ fn gif(bytes: &[u8]) -> Option<Picture> {
     let mut decoder = gif::DecodeOptions::new().read_info(bytes).ok()?;
     decoder.next_frame_info().ok()??;
     let (width, height) = (decoder.width().into(), decoder.height().into());
-    Some(Picture { format: PictureFormat::Gif, width, height, channels: 1, dtype: DType::U8, has_palette: true })
+    Some(Picture {
+        format: PictureFormat::Gif,
+        width,
+        height,
+        channels: 1,
+        dtype: DType::U8,
+        has_palette: true,
+    })
 }

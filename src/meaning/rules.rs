@@ -41,7 +41,8 @@ impl Rules {
     /// The metadata's word on a key, overridden by each hint in turn.
     #[inline]
     pub(super) fn declaration(&self, key: &[u8]) -> Declaration<&Spec> {
-        let mut merged = Declaration { spec: &Spec::Any, is_list: false, sample_rate: None, origin: Default::default() };
+        let mut merged =
+            Declaration { spec: &Spec::Any, is_list: false, sample_rate: None, origin: Default::default() };
         let hints = self.hints.iter().filter(|hint| hint.matches(key)).map(|hint| &hint.declaration);
         for declaration in self.metadata.declarations.get(key).into_iter().chain(hints) {
             merged.is_list |= declaration.is_list;

@@ -29,7 +29,8 @@ fn last_word(key: &[u8]) -> &[u8] {
 /// For `image/encoded`: `image/encoded/`, `image/encoded_`, `image/`, then no prefix.
 fn prefixes(key: &[u8]) -> impl Iterator<Item = Name> {
     let own = [b'/', b'_'].map(|separator| key.iter().copied().chain([separator]).collect());
-    let shorter = (0..key.len()).rev().filter(|&at| b"/_".contains(&key[at])).take(3).map(|at| key[..=at].into());
+    let shorter =
+        (0..key.len()).rev().filter(|&at| b"/_".contains(&key[at])).take(3).map(|at| key[..=at].into());
     own.into_iter().chain(shorter).chain([Name::new()])
 }
 
@@ -46,16 +47,27 @@ pub fn stated(message: &Message, key: &[u8]) -> Vec<Stated> {
             let size = u64::try_from(message.int(&name)?).ok().filter(|&size| size > 0)?;
             Some((size, Dim::Key(String::from_utf8_lossy(&name).into())))
         };
-        let listed = message.list(named(&prefix, "shape")).filter(|list| (1..=limits::DIMENSIONS).contains(&list.len()));
-        let listed = listed.and_then(|list| list.ints().map(|size| u64::try_from(size).ok()).collect::<Option<Shape>>());
+        let listed = message
+            .list(named(&prefix, "shape"))
+            .filter(|list| (1..=limits::DIMENSIONS).contains(&list.len()));
+        let listed = listed
+            .and_then(|list| list.ints().map(|size| u64::try_from(size).ok()).collect::<Option<Shape>>());
         if let Some(sizes) = listed.filter(|sizes| !sizes.is_empty() && !sizes.contains(&0)) {
-            found.push(Stated { dims: sizes.iter().copied().map(Dim::Fixed).collect(), sizes, is_plane: false });
+            found.push(Stated {
+                dims: sizes.iter().copied().map(Dim::Fixed).collect(),
+                sizes,
+                is_plane: false,
+            });
         }
         let plane = size("height").zip(size("width")).or_else(|| size("rows").zip(size("cols")));
         let Some((height, width)) = plane else { continue };
         let channels = ["channels", "depth", "num_channels", "channel"].into_iter().find_map(size);
         let has_channels = channels.is_some();
-        for axes in channels.map(|channels| vec![height.clone(), width.clone(), channels]).into_iter().chain([vec![height, width]]) {
+        for axes in channels
+            .map(|channels| vec![height.clone(), width.clone(), channels])
+            .into_iter()
+            .chain([vec![height, width]])
+        {
             let is_plane = axes.len() == 2 && !has_channels;
             let (sizes, dims) = axes.into_iter().unzip();
             found.push(Stated { sizes, dims, is_plane });
@@ -76,7 +88,9 @@ pub fn uint8_shape(message: &Message, key: &[u8], stored: &[u8]) -> Option<Shape
     if !message.names_dimensions || stored.is_empty() {
         return None;
     }
-    if TEXT_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(last_word(key))) && as_text(stored).is_some() {
+    if TEXT_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(last_word(key)))
+        && as_text(stored).is_some()
+    {
         return None;
     }
     stated(message, key).into_iter().find_map(|mut stated| {
@@ -97,5 +111,9 @@ pub fn sample_rate(message: &Message, key: &[u8]) -> Option<u32> {
     let words = ["sample_rate", "sampling_rate", "samplerate", "sample_rate_hz", "sr"];
     let names = prefixes(key).flat_map(|prefix| words.map(|word| named(&prefix, word)));
     let mut rates = names.filter_map(|name| message.list(name)).filter(|list| List::len(list) == 1);
-    rates.find_map(|list| numbers(&list).next()).map(|rate| rate.as_f64()).filter(|rate| (1.0..=1e7).contains(rate)).map(|rate| rate as u32)
+    rates
+        .find_map(|list| numbers(&list).next())
+        .map(|rate| rate.as_f64())
+        .filter(|rate| (1.0..=1e7).contains(rate))
+        .map(|rate| rate as u32)
 }

@@ -67,7 +67,11 @@ pub fn recognise(bytes: &[u8]) -> Option<(FileType, Option<Picture>)> {
     }
     let at = |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
     let file_type = match bytes {
-        [b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..] if at(8, b"WAVE") && bytes.len() >= 44 => FileType::Wav,
+        [b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..]
+            if at(8, b"WAVE") && bytes.len() >= 44 =>
+        {
+            FileType::Wav
+        }
         [b'R', b'I', b'F', b'F', ..] if at(8, b"AVI LIST") || at(8, b"AVI JUNK") => FileType::Avi,
         [b'f', b'L', b'a', b'C', 0 | 0x80, 0, 0, 34, ..] => FileType::Flac,
         [b'O', b'g', b'g', b'S', 0, 2, ..] => FileType::Ogg,
@@ -79,7 +83,11 @@ pub fn recognise(bytes: &[u8]) -> Option<(FileType, Option<Picture>)> {
             b"heic" | b"heix" | b"mif1" => FileType::Heic,
             _ => FileType::Mp4,
         },
-        [0x1a, 0x45, 0xdf, 0xa3, ..] if bytes[..bytes.len().min(64)].windows(2).any(|id| id == [0x42, 0x82]) => FileType::WebM,
+        [0x1a, 0x45, 0xdf, 0xa3, ..]
+            if bytes[..bytes.len().min(64)].windows(2).any(|id| id == [0x42, 0x82]) =>
+        {
+            FileType::WebM
+        }
         [0, 0, 0, 12, b'j', b'P', b' ', b' ', 13, 10, 0x87, 10, ..] => FileType::Jp2,
         [0x76, 0x2f, 0x31, 1, 2, _, 0, 0, ..] => FileType::Exr,
         [b'%', b'P', b'D', b'F', b'-', b'1' | b'2', b'.', ..] if has_pdf_trailer(bytes) => FileType::Pdf,
@@ -100,7 +108,9 @@ fn is_mp3(mut bytes: &[u8]) -> bool {
     const MPEG1_KBITS: [usize; 14] = [32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
     const MPEG2_KBITS: [usize; 14] = [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];
     let mut skip_frame = || {
-        let &[0xff, version @ (0xfa | 0xfb | 0xf2 | 0xf3 | 0xe2 | 0xe3), rates, ..] = bytes else { return None };
+        let &[0xff, version @ (0xfa | 0xfb | 0xf2 | 0xf3 | 0xe2 | 0xe3), rates, ..] = bytes else {
+            return None;
+        };
         let (kbits, divisor, samples) = match version & 0x18 {
             0x18 => (MPEG1_KBITS, 1, 1152),
             0x10 => (MPEG2_KBITS, 2, 576),

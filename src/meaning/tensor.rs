@@ -67,13 +67,16 @@ impl<'a> Tensor<'a> {
         let (dtype, typed_field) = type_of(code)?;
         let mut fields = wire::fields(&serialized[2..]);
         let Ok((2, Wire::Bytes(shape))) = fields.next()? else { return None };
-        let mut tensor = Self { serialized, code, dtype, shape: parse_shape(shape)?, typed_field, content: &[] };
+        let mut tensor =
+            Self { serialized, code, dtype, shape: parse_shape(shape)?, typed_field, content: &[] };
         for field in fields {
             match field.ok()? {
                 (3, Wire::Varint(_)) => {}
                 (CONTENT, Wire::Bytes(content)) => tensor.content = content,
                 (STRINGS, Wire::Bytes(_)) if typed_field == STRINGS => {}
-                (number, value) if number == typed_field && number != STRINGS => tensor.each_word(value, |_| {})?,
+                (number, value) if number == typed_field && number != STRINGS => {
+                    tensor.each_word(value, |_| {})?
+                }
                 _ => return None,
             }
         }
@@ -84,7 +87,8 @@ impl<'a> Tensor<'a> {
             return Some(tensor);
         }
         let stored_size = if code == BFLOAT16 { 2 } else { dtype.size() };
-        let whole = tensor.content.is_empty() || elements.checked_mul(stored_size) == Some(tensor.content.len() as u64);
+        let whole = tensor.content.is_empty()
+            || elements.checked_mul(stored_size) == Some(tensor.content.len() as u64);
         (whole && (dtype != DType::Bool || tensor.content.iter().all(|&byte| byte < 2))).then_some(tensor)
     }
 
@@ -100,7 +104,8 @@ impl<'a> Tensor<'a> {
 
     /// Every element of a tensor of strings. Where too few are stored, the last repeats.
     pub fn strings(&self) -> Option<impl Iterator<Item = &'a [u8]> + use<'a>> {
-        let (mut stored, mut last) = (self.stored_strings().filter(|_| self.typed_field == STRINGS)?, &[][..]);
+        let (mut stored, mut last) =
+            (self.stored_strings().filter(|_| self.typed_field == STRINGS)?, &[][..]);
         Some((0..self.elements()).map(move |_| {
             last = stored.next().unwrap_or(last);
             last
@@ -111,10 +116,15 @@ impl<'a> Tensor<'a> {
     fn stored_strings(&self) -> Option<impl Iterator<Item = &'a [u8]> + use<'a>> {
         let (mut lengths, mut bytes) = (self.content, self.content);
         let packed = if self.content.is_empty() { 0 } else { self.elements() };
-        let total = (0..packed).try_fold(0u64, |total, _| total.checked_add(wire::take_varint(&mut bytes).ok()?))?;
-        let packed = (0..packed).map_while(move |_| bytes.split_off(..wire::take_varint(&mut lengths).ok()? as usize));
+        let total =
+            (0..packed).try_fold(0u64, |total, _| total.checked_add(wire::take_varint(&mut bytes).ok()?))?;
+        let packed =
+            (0..packed).map_while(move |_| bytes.split_off(..wire::take_varint(&mut lengths).ok()? as usize));
         let typed = wire::fields(if self.content.is_empty() { self.serialized } else { &[] });
-        let typed = typed.filter_map(|field| if let Ok((STRINGS, Wire::Bytes(value))) = field { Some(value) } else { None });
+        let typed =
+            typed.filter_map(
+                |field| if let Ok((STRINGS, Wire::Bytes(value))) = field { Some(value) } else { None },
+            );
         (total == bytes.len() as u64).then_some(packed.chain(typed))
     }
 
@@ -156,7 +166,9 @@ impl<'a> Tensor<'a> {
                 out.resize(out.len() + width - string.len(), 0);
             }
         } else if self.content.is_empty() {
-            for (_, value) in wire::fields(self.serialized).flatten().filter(|field| field.0 == self.typed_field) {
+            for (_, value) in
+                wire::fields(self.serialized).flatten().filter(|field| field.0 == self.typed_field)
+            {
                 self.each_word(value, |word| out.extend_from_slice(word));
             }
             // Too few values repeat the last, none are zeros, and too many are cut.

@@ -75,7 +75,8 @@ impl<'a> Reader<'a> {
                 _ => vanishes = true,
             }
         }
-        let value = if steps { Value::Steps(self.steps(&parts)?) } else { Value::List(self.feature(&parts)?) };
+        let value =
+            if steps { Value::Steps(self.steps(&parts)?) } else { Value::List(self.feature(&parts)?) };
         self.odd |= vanishes || parts.is_empty();
         if !vanishes {
             let typed = value.lists().iter().any(|list| list.kind().is_some());
@@ -125,7 +126,9 @@ impl<'a> Reader<'a> {
             [list] => wire::sole_field(list),
             _ => None,
         };
-        packed.and_then(|packed| List::unpack(kind, packed).ok()).map_or_else(|| self.gather(kind, &lists), Ok)
+        packed
+            .and_then(|packed| List::unpack(kind, packed).ok())
+            .map_or_else(|| self.gather(kind, &lists), Ok)
     }
 
     /// Copies values that are not in one packed run into one.

@@ -6,7 +6,10 @@ use prost::encoding::encode_varint;
 use prost_reflect::{FieldDescriptor, Kind as Declared, MessageDescriptor};
 
 use super::wire::{self, Malformed, Wire};
-use super::{Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text, example};
+use super::{
+    Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text,
+    example,
+};
 use crate::shared::limits;
 
 /// Real schemas stay far below this; random bytes do not.
@@ -41,7 +44,8 @@ pub(super) fn is_plain_text(bytes: &[u8]) -> bool {
 }
 
 fn is_plausible_message(bytes: &[u8]) -> bool {
-    wire::fields(bytes).all(|field| !matches!(field, Err(_) | Ok((PLAUSIBLE_FIELD_NUMBER.., _) | (_, Wire::Group))))
+    wire::fields(bytes)
+        .all(|field| !matches!(field, Err(_) | Ok((PLAUSIBLE_FIELD_NUMBER.., _) | (_, Wire::Group))))
 }
 
 fn join(path: &[u8], part: impl AsRef<[u8]>) -> Vec<u8> {
@@ -80,7 +84,9 @@ impl<'a> Flattener<'a> {
             let values = fields.remove(&field.number()).unwrap_or_default();
             self.named(&field, &values, &join(path, field.name()), depth)?;
         }
-        fields.iter().try_for_each(|(number, values)| self.numbered(values, &join(path, number.to_string()), depth))
+        fields
+            .iter()
+            .try_for_each(|(number, values)| self.numbered(values, &join(path, number.to_string()), depth))
     }
 
     fn example(&mut self, parts: &[&'a [u8]], path: &[u8]) -> Result<(), Refusal> {
@@ -92,7 +98,13 @@ impl<'a> Flattener<'a> {
         Ok(())
     }
 
-    fn named(&mut self, field: &FieldDescriptor, values: &[Wire<'a>], path: &[u8], depth: usize) -> Result<(), Refusal> {
+    fn named(
+        &mut self,
+        field: &FieldDescriptor,
+        values: &[Wire<'a>],
+        path: &[u8],
+        depth: usize,
+    ) -> Result<(), Refusal> {
         let repeated = field.is_list() || field.is_map();
         let last = &values[values.len().saturating_sub(1)..];
         match field.kind() {
@@ -116,14 +128,27 @@ impl<'a> Flattener<'a> {
                 let (kind, mut packed) = pack_numbers(&declared, if repeated { values } else { last })?;
                 if values.is_empty() && !repeated {
                     // A zero is left off the wire.
-                    packed.resize(match kind { Kind::Float => 4, Kind::Double => 8, _ => 1 }, 0);
+                    packed.resize(
+                        match kind {
+                            Kind::Float => 4,
+                            Kind::Double => 8,
+                            _ => 1,
+                        },
+                        0,
+                    );
                 }
                 self.packed(path, kind, packed)
             }
         }
     }
 
-    fn map_entry(&mut self, entry: &'a [u8], of: &MessageDescriptor, path: &[u8], depth: usize) -> Result<(), Refusal> {
+    fn map_entry(
+        &mut self,
+        entry: &'a [u8],
+        of: &MessageDescriptor,
+        path: &[u8],
+        depth: usize,
+    ) -> Result<(), Refusal> {
         let (mut keys, mut values) = (Vec::new(), Vec::new());
         for field in wire::fields(entry) {
             match field? {
@@ -171,9 +196,17 @@ impl<'a> Flattener<'a> {
         outcome
     }
 
-    fn each(&mut self, parts: &[&'a [u8]], of: Option<&MessageDescriptor>, path: &[u8], depth: usize) -> Result<(), Refusal> {
+    fn each(
+        &mut self,
+        parts: &[&'a [u8]],
+        of: Option<&MessageDescriptor>,
+        path: &[u8],
+        depth: usize,
+    ) -> Result<(), Refusal> {
         let mut parts = parts.iter().enumerate();
-        parts.try_for_each(|(index, part)| self.message(&[part], of, &join(path, index.to_string()), depth + 1))
+        parts.try_for_each(|(index, part)| {
+            self.message(&[part], of, &join(path, index.to_string()), depth + 1)
+        })
     }
 
     fn strings(&mut self, path: &[u8], values: &[&'a [u8]]) -> Result<(), Refusal> {
@@ -194,7 +227,8 @@ impl<'a> Flattener<'a> {
         let key = if key.is_empty() { super::BARE_KEY } else { self.arena.push_get(key) };
         self.features.push(Feature { key, value });
         // A long map key is repeated in the key of everything below it.
-        let too_many = self.features.len() > limits::KEYS_IN_RECORD || self.key_bytes > 256 * limits::KEYS_IN_RECORD;
+        let too_many =
+            self.features.len() > limits::KEYS_IN_RECORD || self.key_bytes > 256 * limits::KEYS_IN_RECORD;
         if too_many { Err(TOO_MANY_KEYS) } else { Ok(()) }
     }
 }
@@ -214,8 +248,12 @@ fn pack_numbers(declared: &Declared, values: &[Wire]) -> Result<(Kind, Vec<u8>),
     let mut packed = Vec::new();
     let mut put = |bits: u64| match declared {
         Declared::Float | Declared::Double => packed.extend_from_slice(&bits.to_le_bytes()[..width]),
-        Declared::Sint32 | Declared::Sint64 => encode_varint((bits >> 1) ^ (bits & 1).wrapping_neg(), &mut packed),
-        Declared::Int32 | Declared::Sfixed32 | Declared::Enum(_) => encode_varint(bits as i32 as u64, &mut packed),
+        Declared::Sint32 | Declared::Sint64 => {
+            encode_varint((bits >> 1) ^ (bits & 1).wrapping_neg(), &mut packed)
+        }
+        Declared::Int32 | Declared::Sfixed32 | Declared::Enum(_) => {
+            encode_varint(bits as i32 as u64, &mut packed)
+        }
         Declared::Bool => encode_varint((bits != 0).into(), &mut packed),
         _ => encode_varint(bits, &mut packed),
     };
@@ -230,7 +268,9 @@ fn pack_numbers(declared: &Declared, values: &[Wire]) -> Result<(Kind, Vec<u8>),
                     put(wire::take_varint(&mut run)?);
                 }
             }
-            (Wire::Bytes(run), _) if run.len() % width == 0 => run.chunks(width).map(little_endian).for_each(&mut put),
+            (Wire::Bytes(run), _) if run.len() % width == 0 => {
+                run.chunks(width).map(little_endian).for_each(&mut put)
+            }
             _ => return Err(Malformed),
         }
     }

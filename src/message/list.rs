@@ -117,7 +117,9 @@ impl<'a> List<'a> {
 
     /// The values if they are float32, else none.
     pub fn floats(&self) -> impl Iterator<Item = f32> + use<'a> {
-        if let Self::Float(values) = *self { values } else { &[] }.iter().map(|value| f32::from_le_bytes(*value))
+        if let Self::Float(values) = *self { values } else { &[] }
+            .iter()
+            .map(|value| f32::from_le_bytes(*value))
     }
 }
 

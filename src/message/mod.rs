@@ -153,13 +153,16 @@ impl<'a> Message<'a> {
             features.sort_by_key(identity);
             features.dedup_by_key(|feature| identity(feature));
         }
-        let is_dimension = |key: &[u8]| key.ends_with(b"width") || key.ends_with(b"cols") || key.ends_with(b"shape");
+        let is_dimension =
+            |key: &[u8]| key.ends_with(b"width") || key.ends_with(b"cols") || key.ends_with(b"shape");
         let names_dimensions = features.iter().any(|feature| is_dimension(feature.key));
         Self { message_type, features, has_unknown_fields, names_dimensions }
     }
 
     pub fn position(&self, key: &[u8], steps: bool) -> Option<usize> {
-        self.features.binary_search_by(|feature| (feature.key, feature.value.is_steps()).cmp(&(key, steps))).ok()
+        self.features
+            .binary_search_by(|feature| (feature.key, feature.value.is_steps()).cmp(&(key, steps)))
+            .ok()
     }
 
     /// A plain feature's values.

@@ -10,8 +10,9 @@ use crate::error::{Error, Result};
 use crate::shared::text;
 use crate::source::{SharedSource, shown};
 
-static BUILT_IN: LazyLock<Option<DescriptorPool>> =
-    LazyLock::new(|| DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..]).ok());
+static BUILT_IN: LazyLock<Option<DescriptorPool>> = LazyLock::new(|| {
+    DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..]).ok()
+});
 
 /// The built-in type that a payload has the structure of.
 pub(super) fn recognise(payload: &[u8]) -> Option<MessageDescriptor> {
@@ -46,7 +47,10 @@ fn is_ranking_list(payload: &[u8]) -> bool {
     let fits = wire::fields(payload).all(|field| {
         let Ok((1 | 2, Wire::Bytes(item))) = field else { return false };
         super::example::parse(item, &arena).is_ok_and(|example| {
-            has_feature |= example.features.iter().any(|feature| feature.value.lists().iter().any(|list| list.kind().is_some()));
+            has_feature |= example
+                .features
+                .iter()
+                .any(|feature| feature.value.lists().iter().any(|list| list.kind().is_some()));
             !example.has_unknown_fields
         })
     });
@@ -62,13 +66,20 @@ pub fn load_descriptor(file: &SharedSource, name: &str) -> Result<MessageDescrip
     };
     let name = name.trim_start_matches('.');
     let suffix = format!(".{name}");
-    let matches: Vec<_> = pool.all_messages().filter(|message| message.full_name().ends_with(&suffix)).collect();
-    pool.get_message_by_name(name).or_else(|| matches.first().filter(|_| matches.len() == 1).cloned()).ok_or_else(|| {
-        let candidates = if matches.is_empty() { pool.all_messages().collect() } else { matches };
-        let names = candidates.iter().filter(|message| !message.is_map_entry()).map(MessageDescriptor::full_name);
-        let (name, names) = (text::printable(name), text::first_few(names, 12));
-        Error::input(format!("{}: no single message is named {name}; give --message one of: {names}", file.shown()))
-    })
+    let matches: Vec<_> =
+        pool.all_messages().filter(|message| message.full_name().ends_with(&suffix)).collect();
+    pool.get_message_by_name(name)
+        .or_else(|| matches.first().filter(|_| matches.len() == 1).cloned())
+        .ok_or_else(|| {
+            let candidates = if matches.is_empty() { pool.all_messages().collect() } else { matches };
+            let names =
+                candidates.iter().filter(|message| !message.is_map_entry()).map(MessageDescriptor::full_name);
+            let (name, names) = (text::printable(name), text::first_few(names, 12));
+            Error::input(format!(
+                "{}: no single message is named {name}; give --message one of: {names}",
+                file.shown()
+            ))
+        })
 }
 
 /// Reads `.proto` files as editors save them. Imports are looked for from the file's folder
@@ -91,6 +102,9 @@ fn compile(path: &Path) -> Result<DescriptorPool, String> {
     match compiler.open_file(shown(Path::new(path.file_name().unwrap_or_default()))) {
         Ok(compiler) => Ok(compiler.descriptor_pool()),
         // Only the debug form says in which file and line.
-        Err(error) => Err(format!("not a descriptor set, and as a .proto file: {}", text::printable(format!("{error:?}")))),
+        Err(error) => Err(format!(
+            "not a descriptor set, and as a .proto file: {}",
+            text::printable(format!("{error:?}"))
+        )),
     }
 }

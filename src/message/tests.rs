@@ -110,14 +110,29 @@ fn other_messages_are_not_taken_for_examples() {
     let cases: [(Vec<u8>, &str, &[&str]); 7] = [
         (vec![], "Example", &[]),
         ([example.clone(), field(2, "")].concat(), "Example", &["k"]),
-        ([field(1, &example), field(2, &example)].concat(), "ExampleListWithContext", &["context/k", "examples/0/k"]),
+        (
+            [field(1, &example), field(2, &example)].concat(),
+            "ExampleListWithContext",
+            &["context/k", "examples/0/k"],
+        ),
         (event, "Event", &["file_version", "step", "wall_time"]),
-        ([field(1, [0x10, 5]), field(2, "hi"), vec![0x18, 1]].concat(), "unknown protobuf message", &["1/2", "2", "3"]),
+        (
+            [field(1, [0x10, 5]), field(2, "hi"), vec![0x18, 1]].concat(),
+            "unknown protobuf message",
+            &["1/2", "2", "3"],
+        ),
         (b"Plain text".into(), "plain value", &["value"]),
-        (field(1, field(1, [field(1, "k"), field(2, field(2, field(1, [0; 5])))].concat())), "unknown protobuf message", &["1/1/1", "1/1/2/2/1"]),
+        (
+            field(1, field(1, [field(1, "k"), field(2, field(2, field(1, [0; 5])))].concat())),
+            "unknown protobuf message",
+            &["1/1/1", "1/1/2/2/1"],
+        ),
     ];
     for (payload, name, keys) in cases {
         let (found_name, found_keys) = read(&payload);
-        assert_eq!((found_name.as_str(), found_keys.iter().map(String::as_str).collect::<Vec<_>>()), (name, keys.into()));
+        assert_eq!(
+            (found_name.as_str(), found_keys.iter().map(String::as_str).collect::<Vec<_>>()),
+            (name, keys.into())
+        );
     }
 }

@@ -61,7 +61,9 @@ fn skip_group(number: u32, bytes: &mut &[u8]) -> Result<Wire<'static>, Malformed
 /// A message's fields by number. An error is the last item.
 #[inline]
 pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = Result<(u32, Wire<'_>), Malformed>> {
-    std::iter::from_fn(move || (!bytes.is_empty()).then(|| take_field(&mut bytes).inspect_err(|_| bytes = &[])))
+    std::iter::from_fn(move || {
+        (!bytes.is_empty()).then(|| take_field(&mut bytes).inspect_err(|_| bytes = &[]))
+    })
 }
 
 /// The content of a message that is one length-delimited field 1 and nothing else.

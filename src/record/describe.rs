@@ -21,7 +21,8 @@ fn whereabouts(Location { file_name, number, extent, compression }: &Location) -
 }
 
 pub(super) fn damage(record: &Record) -> String {
-    let (location, cause) = (&record.location, record.damage.as_ref().map(ToString::to_string).unwrap_or_default());
+    let (location, cause) =
+        (&record.location, record.damage.as_ref().map(ToString::to_string).unwrap_or_default());
     format!(
         "{}, is damaged.\nCause: {cause}.\nNone of its {} is served. Other records are checked on their own.\n\
          `tfr check` lists all damage, and --skip-damaged leaves it out.\n",
@@ -31,14 +32,15 @@ pub(super) fn damage(record: &Record) -> String {
 }
 
 pub(super) fn summary(record: &Record, reading: &Reading) -> String {
-    let (message, size) = (&reading.message, record.location.extent.end - record.location.extent.start - frame::OVERHEAD);
+    let (message, size) =
+        (&reading.message, record.location.extent.end - record.location.extent.start - frame::OVERHEAD);
     let (keys, name) = (counted(message.features.len(), "key"), text::printable(message.message_type.name()));
     let mut out = format!("{}: {name}, {}, {keys}\n\n", whereabouts(&record.location), counted(size, "byte"));
     out += &describe(record, reading, KEYS_SHOWN);
     let notes = notes(reading);
     if !notes.is_empty() {
         out.push('\n');
-        notes.iter().take(NOTES_SHOWN).for_each(|note| drop(writeln!(out, "{note}")));
+        notes.iter().take(NOTES_SHOWN).for_each(|note| _ = writeln!(out, "{note}"));
     }
     if notes.len() > NOTES_SHOWN {
         let _ = writeln!(out, "... and {} like these", counted(notes.len() - NOTES_SHOWN, "more note"));
@@ -56,14 +58,19 @@ pub fn describe(record: &Record, reading: &Reading, most: usize) -> String {
     let rows = features.iter().zip(&reading.meanings).zip(paths).map(|((feature, meaning), path)| {
         let lists = feature.value.lists();
         let kind = lists.iter().find_map(List::kind).map_or("none", Kind::name);
-        let length = if feature.value.is_steps() { counted(lists.len(), "step") } else { grouped(lists[0].len() as u64) };
+        let length = if feature.value.is_steps() {
+            counted(lists.len(), "step")
+        } else {
+            grouped(lists[0].len() as u64)
+        };
         let values = excerpt(values(feature, meaning, &record.rules), VALUES_WIDTH);
         [excerpt(feature.key, 80), kind.into(), length, values, path]
     });
     let head = ["KEY", "KIND", "LENGTH", "FIRST VALUES", "PATH"].map(String::from);
     let mut out = text::table(&[head].into_iter().chain(rows).collect::<Vec<_>>());
     if features.len() > most {
-        let _ = writeln!(out, "... and {}; record.json has them all", counted(features.len() - most, "more key"));
+        let _ =
+            writeln!(out, "... and {}; record.json has them all", counted(features.len() - most, "more key"));
     }
     out
 }
@@ -87,22 +94,38 @@ fn typed(array: &Array) -> String {
 
 fn values(feature: &Feature, meaning: &Meaning, rules: &Rules) -> String {
     let lists = feature.value.lists();
-    let first = |values: &mut dyn Iterator<Item = String>| values.take(VALUES_WIDTH / 2).collect::<Vec<_>>().join(", ");
+    let first = |values: &mut dyn Iterator<Item = String>| {
+        values.take(VALUES_WIDTH / 2).collect::<Vec<_>>().join(", ")
+    };
     let sound = meaning.sample_rate.map_or(String::new(), |rate| format!("sound at {rate} Hz, "));
     match &meaning.form {
         Form::Nothing | Form::Unsorted => String::new(),
         Form::Numbers(array) | Form::Ragged(array) => {
             let names = rules.class_names(feature.key);
             let shown = lists.iter().flat_map(numbers).map(|number| {
-                let name = names.filter(|_| !array.dtype.is_float()).and_then(|names| names.name(number.as_i128() as i64));
+                let name = names
+                    .filter(|_| !array.dtype.is_float())
+                    .and_then(|names| names.name(number.as_i128() as i64));
                 name.map_or_else(|| number.to_string(), |name| format!("{number} ({})", excerpt(name, 30)))
             });
-            let is_shaped = meaning.origin != Origin::Stored && !array.shape.is_empty() || array.shape.len() > 1;
-            format!("{sound}{}{}", if is_shaped { typed(array) + ": " } else { String::new() }, first(&mut { shown }))
+            let is_shaped =
+                meaning.origin != Origin::Stored && !array.shape.is_empty() || array.shape.len() > 1;
+            format!(
+                "{sound}{}{}",
+                if is_shaped { typed(array) + ": " } else { String::new() },
+                first(&mut { shown })
+            )
         }
-        Form::Text => first(&mut lists.iter().flat_map(List::strings).map(|value| format!("\"{}\"", excerpt(value, VALUES_WIDTH)))),
+        Form::Text => first(
+            &mut lists
+                .iter()
+                .flat_map(List::strings)
+                .map(|value| format!("\"{}\"", excerpt(value, VALUES_WIDTH))),
+        ),
         Form::One(item) => sound + &item_text(item),
-        Form::Many(items, _) => items.first().map_or(String::new(), |item| format!("{} x {}", items.len(), item_text(item))),
+        Form::Many(items, _) => {
+            items.first().map_or(String::new(), |item| format!("{} x {}", items.len(), item_text(item)))
+        }
     }
 }
 
@@ -110,18 +133,28 @@ fn item_text(item: &Item) -> String {
     let size = text::size(item.stored.len() as u64);
     match &item.content {
         Content::Text => format!("\"{}\"", excerpt(item.stored, VALUES_WIDTH)),
-        Content::File(file_type, _, Some(pixels)) => format!("{}, {}, {size}", file_type.name(), typed(pixels)),
+        Content::File(file_type, _, Some(pixels)) => {
+            format!("{}, {}, {size}", file_type.name(), typed(pixels))
+        }
         Content::File(file_type, _, None) => format!("{}, {size}", file_type.name()),
         Content::Strings(array, strings) => {
-            format!("strings {}: {}", shape_text(&array.shape), strings.first().map(item_text).unwrap_or_default())
+            format!(
+                "strings {}: {}",
+                shape_text(&array.shape),
+                strings.first().map(item_text).unwrap_or_default()
+            )
         }
         Content::Array(array) => {
-            let stored = crate::render::npy::as_stored(array).filter(|_| array.dtype.is_real()).unwrap_or_default();
+            let stored =
+                crate::render::npy::as_stored(array).filter(|_| array.dtype.is_real()).unwrap_or_default();
             let values: Vec<_> = array.dtype.read(stored).take(8).map(|number| number.to_string()).collect();
             format!("{}{}{}", typed(array), if values.is_empty() { "" } else { ": " }, values.join(", "))
         }
         Content::Opaque => {
-            format!("{size}:{}", item.stored.iter().take(16).map(|byte| format!(" {byte:02x}")).collect::<String>())
+            format!(
+                "{size}:{}",
+                item.stored.iter().take(16).map(|byte| format!(" {byte:02x}")).collect::<String>()
+            )
         }
     }
 }
@@ -129,18 +162,33 @@ fn item_text(item: &Item) -> String {
 fn notes(Reading { message, meanings, scene }: &Reading) -> Vec<String> {
     let mut notes = Vec::new();
     match message.message_type {
-        MessageType::Numbered => notes.push("Paths by field number are a guess. --proto FILE --message NAME gives names and types.".into()),
-        MessageType::TooLarge(limit) => notes.push(format!("It is over a limit, with {limit}, so only its bytes are shown.")),
-        _ if message.has_unknown_fields => notes.push("It also holds fields that no Example has; record.pb has every byte.".into()),
+        MessageType::Numbered => notes.push(
+            "Paths by field number are a guess. --proto FILE --message NAME gives names and types.".into(),
+        ),
+        MessageType::TooLarge(limit) => {
+            notes.push(format!("It is over a limit, with {limit}, so only its bytes are shown."))
+        }
+        _ if message.has_unknown_fields => {
+            notes.push("It also holds fields that no Example has; record.pb has every byte.".into())
+        }
         _ => {}
     }
     let keys = || message.features.iter().map(|feature| excerpt(feature.key, 80)).zip(meanings);
     notes.extend(keys().filter_map(|(key, meaning)| Some(format!("{key}: {}.", meaning.note.as_ref()?))));
-    if scene.boxes.iter().flatten().flat_map(|object| object.corners).any(|corner| !(-0.01..1.01).contains(&corner)) {
+    if scene
+        .boxes
+        .iter()
+        .flatten()
+        .flat_map(|object| object.corners)
+        .any(|corner| !(-0.01..1.01).contains(&corner))
+    {
         notes.push("Some boxes reach outside 0 to 1; annotated.png draws them along its edge.".into());
     }
     for origin in [Origin::Hint, Origin::Metadata, Origin::Siblings, Origin::Tensor] {
-        let mut shaped = keys().filter(|(_, meaning)| meaning.origin == origin && meaning.array().is_some()).map(|(key, _)| key).peekable();
+        let mut shaped = keys()
+            .filter(|(_, meaning)| meaning.origin == origin && meaning.array().is_some())
+            .map(|(key, _)| key)
+            .peekable();
         if shaped.peek().is_some() {
             notes.push(format!("Shape from {}: {}.", origin.name(), text::first_few(shaped, 4)));
         }
@@ -151,22 +199,33 @@ fn notes(Reading { message, meanings, scene }: &Reading) -> Vec<String> {
 /// A glob for this key and its like: `*/image` for `12/image`.
 fn pattern(key: &[u8]) -> String {
     let key = String::from_utf8_lossy(key);
-    let parts = key.split('/').map(|part| if text::is_digits(part) && key.contains(char::is_alphabetic) { "*".into() } else { glob::Pattern::escape(part) });
+    let parts = key.split('/').map(|part| {
+        if text::is_digits(part) && key.contains(char::is_alphabetic) {
+            "*".into()
+        } else {
+            glob::Pattern::escape(part)
+        }
+    });
     parts.collect::<Vec<_>>().join("/").replace('\u{fffd}', "?")
 }
 
 fn offers(Reading { message, meanings, .. }: &Reading) -> String {
     let (mut seen, mut rows) = (BTreeSet::new(), Vec::new());
-    let undeclared = message.features.iter().zip(meanings).filter(|(_, meaning)| meaning.origin == Origin::Stored);
+    let undeclared =
+        message.features.iter().zip(meanings).filter(|(_, meaning)| meaning.origin == Origin::Stored);
     for (Feature { key, value }, meaning) in undeclared.take(KEYS_SHOWN) {
         if seen.len() == KEYS_WITH_OFFERS || key.len() > 200 || seen.contains(&pattern(key)) {
             continue;
         }
         let Some(list) = value.lists().iter().find(|list| !list.is_empty()) else { continue };
         let offers = match (&meaning.form, meaning.items().first(), list.strings().next()) {
-            (_, Some(Item { stored, content: Content::Opaque }), _) => suggest::for_bytes(message, key, stored, false),
+            (_, Some(Item { stored, content: Content::Opaque }), _) => {
+                suggest::for_bytes(message, key, stored, false)
+            }
             (Form::Text, _, Some(text)) => suggest::for_bytes(message, key, text, true),
-            (Form::Numbers(_), ..) if meaning.sample_rate.is_none() => suggest::for_numbers(message, key, list).into_iter().collect(),
+            (Form::Numbers(_), ..) if meaning.sample_rate.is_none() => {
+                suggest::for_numbers(message, key, list).into_iter().collect()
+            }
             _ => Vec::new(),
         };
         for Suggestion { spec, first_values } in offers {
@@ -179,5 +238,8 @@ fn offers(Reading { message, meanings, .. }: &Reading) -> String {
     if rows.is_empty() {
         return String::new();
     }
-    format!("\nNothing stores the type or shape of these values. Options that fit, the likeliest first:\n{}", text::table(&rows))
+    format!(
+        "\nNothing stores the type or shape of these values. Options that fit, the likeliest first:\n{}",
+        text::table(&rows)
+    )
 }

@@ -21,9 +21,16 @@ pub enum File {
     Annotated,
     Damage,
     /// A file of a whole feature, or of one of its bytes values.
-    Of { feature: u32, item: Option<u32>, part: Part },
+    Of {
+        feature: u32,
+        item: Option<u32>,
+        part: Part,
+    },
     /// Not a file: it marks the folder of these of the record's bytes values.
-    Bins { first: u32, count: u32 },
+    Bins {
+        first: u32,
+        count: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +59,17 @@ impl File {
             Self::Json => (1, 0, None),
             Self::Annotated | Self::Payload | Self::Frame | Self::Bins { .. } => (2, 0, None),
             Self::Of { feature, item, part } => {
-                let parts = [Part::Json, Part::Text, Part::Npy, Part::Values, Part::Offsets, Part::RawStack, Part::Png, Part::Channels, Part::Wav];
+                let parts = [
+                    Part::Json,
+                    Part::Text,
+                    Part::Npy,
+                    Part::Values,
+                    Part::Offsets,
+                    Part::RawStack,
+                    Part::Png,
+                    Part::Channels,
+                    Part::Wav,
+                ];
                 (3 + parts.iter().position(|made| *made == part).unwrap_or(parts.len()) as u64, feature, item)
             }
         };
@@ -63,7 +80,9 @@ impl File {
 /// The shape of opaque values of one size, side by side.
 pub(super) fn raw_stack(value: &Value, items: &[Item]) -> Option<[u64; 2]> {
     let size = items.first()?.stored.len();
-    let alike = items.iter().all(|item| matches!(item.content, meaning::Content::Opaque) && item.stored.len() == size);
+    let alike = items
+        .iter()
+        .all(|item| matches!(item.content, meaning::Content::Opaque) && item.stored.len() == size);
     let one_each = !value.is_steps() || value.lists().iter().all(|step| step.len() == 1);
     (alike && one_each).then_some([items.len() as u64, size as u64])
 }
@@ -89,7 +108,12 @@ impl Record {
             File::Annotated => Some(annotate::annotated(scene, message, meanings, &self.rules)),
             File::Of { feature, part: Part::Json, .. } => Some(Content::text(move || {
                 let mut out = Vec::new();
-                self.value_json(reading, feature, &self.stored_entries(reading, feature..feature + 1), &mut out);
+                self.value_json(
+                    reading,
+                    feature,
+                    &self.stored_entries(reading, feature..feature + 1),
+                    &mut out,
+                );
                 out.push(b'\n');
                 out
             })),
@@ -99,7 +123,13 @@ impl Record {
                     None => of_feature(&feature.value, meaning, part),
                     Some(index) => match meaning.items().get(index as usize) {
                         Some(item) => of_item(item, part),
-                        None => feature.value.lists().iter().flat_map(List::strings).nth(index as usize).map(Content::slice),
+                        None => feature
+                            .value
+                            .lists()
+                            .iter()
+                            .flat_map(List::strings)
+                            .nth(index as usize)
+                            .map(Content::slice),
                     },
                 })
             }
@@ -108,11 +138,17 @@ impl Record {
         content.ok_or_else(|| ErrorKind::NotFound.into())
     }
 
+    /// `record.json`, past the cache.
+    pub fn json(&self) -> Vec<u8> {
+        self.with_reading(|reading| self.record_json(reading))
+    }
+
     fn record_json(&self, reading: &Reading) -> Vec<u8> {
         let (features, mut out) = (&reading.message.features, Vec::new());
         let entries = self.stored_entries(reading, 0..features.len() as u32);
         for (steps, opening) in [(false, "{\"features\": {"), (true, ", \"feature_lists\": {")] {
-            let mut members = (0..).zip(features).filter(|(_, feature)| feature.value.is_steps() == steps).peekable();
+            let mut members =
+                (0..).zip(features).filter(|(_, feature)| feature.value.is_steps() == steps).peekable();
             if steps && members.peek().is_none() {
                 break;
             }
@@ -130,7 +166,11 @@ impl Record {
     }
 
     /// The best entry for each bytes value of some features, and under `None` their `KEY/0000.bin`.
-    fn stored_entries(&self, reading: &Reading, features: std::ops::Range<u32>) -> HashMap<(u32, Option<u32>), u32> {
+    fn stored_entries(
+        &self,
+        reading: &Reading,
+        features: std::ops::Range<u32>,
+    ) -> HashMap<(u32, Option<u32>), u32> {
         let mut entries = HashMap::new();
         let is_numeric = |feature: u32| matches!(reading.meanings[feature as usize].form, Form::Numbers(_));
         if features.clone().all(is_numeric) {
@@ -142,7 +182,8 @@ impl Record {
             let (feature, item) = match *file {
                 File::Of { feature, item, part } => {
                     latest = feature;
-                    let found = item.and_then(|item| reading.meanings[feature as usize].items().get(item as usize));
+                    let found =
+                        item.and_then(|item| reading.meanings[feature as usize].items().get(item as usize));
                     let is_whole_file = |item: &Item| matches!(item.content, meaning::Content::File(_, file, _) if file.len() == item.stored.len());
                     if part != Part::Stored && !(part == Part::File && found.is_some_and(is_whole_file)) {
                         continue;
@@ -159,19 +200,30 @@ impl Record {
         entries
     }
 
-    fn value_json(&self, reading: &Reading, feature: u32, entries: &HashMap<(u32, Option<u32>), u32>, out: &mut Vec<u8>) {
-        let (value, meaning) = (&reading.message.features[feature as usize].value, &reading.meanings[feature as usize]);
+    fn value_json(
+        &self,
+        reading: &Reading,
+        feature: u32,
+        entries: &HashMap<(u32, Option<u32>), u32>,
+        out: &mut Vec<u8>,
+    ) {
+        let (value, meaning) =
+            (&reading.message.features[feature as usize].value, &reading.meanings[feature as usize]);
         let mut indices = 0..;
         json::value(value, out, |bytes, out| {
             let index = indices.next().unwrap_or_default();
             let text = match (&meaning.form, meaning.items().get(index as usize)) {
                 (Form::Unsorted, _) => as_text(bytes),
-                (Form::Text, _) | (_, Some(Item { content: meaning::Content::Text, .. })) => str::from_utf8(bytes).ok(),
+                (Form::Text, _) | (_, Some(Item { content: meaning::Content::Text, .. })) => {
+                    str::from_utf8(bytes).ok()
+                }
                 _ => None,
             };
             let path = || match (entries.get(&(feature, Some(index))), entries.get(&(feature, None))) {
                 (Some(&entry), _) => Some(self.names.path(entry)),
-                (_, marker) => Some(format!("{}/{index:04}.bin", self.names.path(self.names.parent(*marker?)))),
+                (_, marker) => {
+                    Some(format!("{}/{index:04}.bin", self.names.path(self.names.parent(*marker?))))
+                }
             };
             // Text steps have no other file, so they are written out however long they are.
             let path = text.is_none_or(|text| text.len() > limits::JSON_TEXT_BYTES).then(path).flatten();
@@ -223,7 +275,9 @@ fn of_item<'a>(item: &'a Item<'a>, part: Part) -> Option<Content<'a>> {
         (Part::Png, _) => png::picture(item.array()?),
         (Part::Channels, _) => png::channels(item.array()?),
         (Part::Element(index), Strings(_, strings)) => Content::slice(strings.get(index as usize)?.stored),
-        (Part::Text, Strings(_, strings)) => Content::text(move || lines(strings.iter().map(|string| string.stored))),
+        (Part::Text, Strings(_, strings)) => {
+            Content::text(move || lines(strings.iter().map(|string| string.stored)))
+        }
         (Part::Text, _) => Content::text(move || lines([item.stored].into_iter())),
         _ => return None,
     })

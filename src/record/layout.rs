@@ -147,7 +147,12 @@ impl Key<'_> {
                 _ => "bin",
             };
             let stem = &numbered(index, strings.len());
-            self.file(Spot { folder, stem, ..spot }, &[".", extension].concat(), true, Part::Element(index as u32));
+            self.file(
+                Spot { folder, stem, ..spot },
+                &[".", extension].concat(),
+                true,
+                Part::Element(index as u32),
+            );
         }
     }
 

@@ -17,7 +17,9 @@ pub enum Media {
 pub fn media_of_item(item: &Item) -> Option<(FileType, u64, Part)> {
     match &item.content {
         Content::File(file_type, file, _) => Some((*file_type, file.len() as u64, Part::File)),
-        Content::Array(array) if array.is_picture() => Some((FileType::PNG, png::picture_size(array), Part::Png)),
+        Content::Array(array) if array.is_picture() => {
+            Some((FileType::PNG, png::picture_size(array), Part::Png))
+        }
         _ => None,
     }
 }
@@ -33,12 +35,12 @@ pub fn media_of(feature: usize, meaning: &Meaning) -> Option<(Media, File)> {
         (Form::Numbers(array), _) if meaning.is_picture() => {
             Some((Media::File(FileType::PNG, png::picture_size(array)), file(None, Part::Png)))
         }
-        (Form::One(item), _) => {
-            media_of_item(item).map(|(file_type, size, part)| (Media::File(file_type, size), file(Some(0), part)))
-        }
-        (Form::Many(items, _), _) => {
-            items.iter().any(|item| media_of_item(item).is_some()).then(|| (Media::Folder, file(None, Part::Json)))
-        }
+        (Form::One(item), _) => media_of_item(item)
+            .map(|(file_type, size, part)| (Media::File(file_type, size), file(Some(0), part))),
+        (Form::Many(items, _), _) => items
+            .iter()
+            .any(|item| media_of_item(item).is_some())
+            .then(|| (Media::Folder, file(None, Part::Json))),
         _ => None,
     }
 }

@@ -77,7 +77,8 @@ impl Record {
     pub fn new(content: Result<Bytes, Damage>, location: Location, rules: &Arc<Rules>) -> Self {
         let (damage, frame) = (content.as_ref().err().cloned(), content.unwrap_or_default());
         let stored = Stored { frame, arena: Arena::default() };
-        let parsed = Parsed::new(stored, |stored| Reading::of(frame::payload(&stored.frame), &stored.arena, rules));
+        let parsed =
+            Parsed::new(stored, |stored| Reading::of(frame::payload(&stored.frame), &stored.arena, rules));
         let names = match damage {
             Some(_) => layout::of_damage(),
             None => parsed.with_dependent(|_, reading| layout::of(reading, rules)),
@@ -96,18 +97,28 @@ impl Record {
     /// The entry of a folder that has this name. It may be one that is computed, not planned.
     pub fn lookup(&self, folder: u32, name: &str) -> Option<u32> {
         self.names.find(folder, name).or_else(|| {
-            let index: u32 = name.strip_suffix(".bin").filter(|digits| digits.len() >= 4 && text::is_digits(digits))?.parse().ok()?;
-            let &File::Bins { first, count } = self.names.leaf(self.names.find(folder, layout::BINS)?)? else { return None };
+            let index: u32 = name
+                .strip_suffix(".bin")
+                .filter(|digits| digits.len() >= 4 && text::is_digits(digits))?
+                .parse()
+                .ok()?;
+            let &File::Bins { first, count } = self.names.leaf(self.names.find(folder, layout::BINS)?)?
+            else {
+                return None;
+            };
             (index < count).then(|| self.names.len() + first + index)
         })
     }
 
     /// The file at an entry; none for a folder.
     pub fn file(&self, entry: u32) -> Option<File> {
-        let Some(mut index) = entry.checked_sub(self.names.len()) else { return self.names.leaf(entry).copied() };
+        let Some(mut index) = entry.checked_sub(self.names.len()) else {
+            return self.names.leaf(entry).copied();
+        };
         self.with_reading(|reading| {
             let mut counts = reading.message.features.iter().map(layout::bin_count).enumerate();
-            let (feature, _) = counts.find(|&(_, count)| index.checked_sub(count).map(|rest| index = rest).is_none())?;
+            let (feature, _) =
+                counts.find(|&(_, count)| index.checked_sub(count).map(|rest| index = rest).is_none())?;
             Some(File::Of { feature: feature as u32, item: Some(index), part: Part::Stored })
         })
     }
@@ -130,7 +141,9 @@ impl Record {
 
     /// The path of a planned file within the folder.
     pub fn path_of(&self, file: File) -> Option<String> {
-        (ROOT..self.names.len()).find(|&entry| self.names.leaf(entry) == Some(&file)).map(|entry| self.names.path(entry))
+        (ROOT..self.names.len())
+            .find(|&entry| self.names.leaf(entry) == Some(&file))
+            .map(|entry| self.names.path(entry))
     }
 
     /// The error for wanting the content of a damaged record.
@@ -152,8 +165,12 @@ impl Weigh for Record {
     fn weight(&self) -> usize {
         let Stored { frame, arena } = self.parsed.borrow_owner();
         let parsed = self.with_reading(|Reading { message, meanings, scene }| {
-            let lists: usize = message.features.iter().map(|feature| size_of_val(feature.value.lists())).sum();
-            let items: usize = meanings.iter().map(|meaning| meaning.items().iter().map(|item| item.weight()).sum::<usize>()).sum();
+            let lists: usize =
+                message.features.iter().map(|feature| size_of_val(feature.value.lists())).sum();
+            let items: usize = meanings
+                .iter()
+                .map(|meaning| meaning.items().iter().map(|item| item.weight()).sum::<usize>())
+                .sum();
             let boxes = scene.boxes.as_deref().map_or(0, size_of_val);
             size_of_val(&meanings[..]) + 2 * (size_of_val(&message.features[..]) + lists + items + boxes)
         });

@@ -16,7 +16,9 @@ const PATH_BYTES: usize = 2048;
 
 /// Bytes as one part of a path.
 pub fn escape(part: &[u8]) -> Cow<'_, str> {
-    let is_awkward = |c: char| text::is_unsafe(c) || matches!(c, '%' | '/' | '<' | '>' | ':' | '"' | '\\' | '|' | '?' | '*');
+    let is_awkward = |c: char| {
+        text::is_unsafe(c) || matches!(c, '%' | '/' | '<' | '>' | ':' | '"' | '\\' | '|' | '?' | '*')
+    };
     match str::from_utf8(part) {
         Ok("") => return "%".into(),
         Ok(dots @ ("." | "..")) => return "%2E".repeat(dots.len()).into(),
@@ -33,10 +35,15 @@ pub fn escape(part: &[u8]) -> Cow<'_, str> {
 
 fn percent_escape(bytes: &[u8], is_awkward: impl Fn(char) -> bool) -> String {
     let mut name = String::new();
-    let escaped = |name: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| drop(write!(name, "%{byte:02X}")));
+    let escaped =
+        |name: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| _ = write!(name, "%{byte:02X}"));
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
-            if is_awkward(c) { escaped(&mut name, c.encode_utf8(&mut [0; 4]).as_bytes()) } else { name.push(c) }
+            if is_awkward(c) {
+                escaped(&mut name, c.encode_utf8(&mut [0; 4]).as_bytes())
+            } else {
+                name.push(c)
+            }
         }
         escaped(&mut name, chunk.invalid());
     }
@@ -82,7 +89,10 @@ impl<T> Builder<T> {
     pub fn place<'k>(&mut self, key: &'k [u8]) -> (u32, Cow<'k, str>) {
         let (mut folder, mut rest, mut length) = (ROOT, key, 0);
         for _ in 0..limits::DEPTH {
-            let Some(slash) = rest.iter().position(|&byte| byte == b'/').filter(|_| length < PATH_BYTES) else { break };
+            let Some(slash) = rest.iter().position(|&byte| byte == b'/').filter(|_| length < PATH_BYTES)
+            else {
+                break;
+            };
             let name = escape(&rest[..slash]);
             (folder, rest, length) = (self.folder(folder, &name), &rest[slash + 1..], length + name.len());
         }
@@ -95,13 +105,31 @@ impl<T> Builder<T> {
         if let Some(folder) = self.claims.get(&key).and_then(|claim| claim.folder) {
             return folder;
         }
-        let folder = self.add(parent, name, "", None);
+        let folder = self.rival_folder(parent, name);
         self.claims.entry(key).or_default().folder = Some(folder);
         folder
     }
 
+    /// A folder that merges with no other.
+    pub fn rival_folder(&mut self, parent: u32, name: &str) -> u32 {
+        self.claim(parent, name, "", None)
+    }
+
+    pub fn has(&self, folder: u32, name: &str) -> bool {
+        self.claims.contains_key(&(folder, name.into()))
+    }
+
+    /// How many parts an entry's path has.
+    pub fn depth(&self, entry: u32) -> usize {
+        if entry == ROOT { 0 } else { 1 + self.depth(self.entries[entry as usize].parent) }
+    }
+
+    pub fn path(&self, entry: u32) -> String {
+        path(&self.entries, entry)
+    }
+
     pub fn file(&mut self, parent: u32, stem: &str, extension: &str, listed: bool, leaf: T) -> u32 {
-        let entry = self.add(parent, stem, extension, Some(leaf));
+        let entry = self.claim(parent, stem, extension, Some(leaf));
         if listed {
             self.list(entry);
         }
@@ -114,7 +142,7 @@ impl<T> Builder<T> {
         }
     }
 
-    fn add(&mut self, parent: u32, stem: &str, extension: &str, leaf: Option<T>) -> u32 {
+    fn claim(&mut self, parent: u32, stem: &str, extension: &str, leaf: Option<T>) -> u32 {
         let wanted: Box<str> = [stem, extension].concat().into();
         let (mut name, mut rivals) = (wanted.clone(), 0);
         while let Some(claim) = self.claims.get(&(parent, name.clone())) {
@@ -134,6 +162,13 @@ impl<T> Builder<T> {
         let mut order: Box<[u32]> = (1..entries.len() as u32).collect();
         order.sort_unstable_by_key(|&entry| entries[entry as usize].sort_key());
         Names { entries, order }
+    }
+}
+
+fn path<T>(entries: &[Entry<T>], entry: u32) -> String {
+    match &entries[entry as usize] {
+        Entry { name, parent: ROOT | u32::MAX, .. } => name.to_string(),
+        Entry { name, parent, .. } => format!("{}/{name}", path(entries, *parent)),
     }
 }
 
@@ -176,10 +211,7 @@ impl<T> Names<T> {
     }
 
     pub fn path(&self, entry: u32) -> String {
-        match self.parent(entry) {
-            ROOT | u32::MAX => self.name(entry).into(),
-            parent => format!("{}/{}", self.path(parent), self.name(entry)),
-        }
+        path(&self.entries, entry)
     }
 
     fn place(&self, key: (u32, bool, &str)) -> Result<usize, usize> {
@@ -187,16 +219,23 @@ impl<T> Names<T> {
     }
 
     pub fn find(&self, folder: u32, name: &str) -> Option<u32> {
-        self.place((folder, false, name)).or_else(|_| self.place((folder, true, name))).ok().map(|at| self.order[at])
+        self.place((folder, false, name))
+            .or_else(|_| self.place((folder, true, name)))
+            .ok()
+            .map(|at| self.order[at])
     }
 
     pub fn listed(&self, folder: u32) -> &[u32] {
-        let [start, end] = [false, true].map(|unlisted| self.place((folder, unlisted, "")).unwrap_or_else(|at| at));
+        let [start, end] =
+            [false, true].map(|unlisted| self.place((folder, unlisted, "")).unwrap_or_else(|at| at));
         &self.order[start..end]
     }
 
     pub fn weight(&self) -> usize {
-        self.entries.iter().map(|entry| size_of_val(entry) + 4 + (entry.name.len() + 8).next_multiple_of(16).max(32)).sum()
+        self.entries
+            .iter()
+            .map(|entry| size_of_val(entry) + 4 + (entry.name.len() + 8).next_multiple_of(16).max(32))
+            .sum()
     }
 }
 
@@ -213,7 +252,16 @@ mod tests {
             builder.file(folder, &stem, ".json", true, ())
         });
         let names = builder.finish();
-        let expected = ["a.json", "a~2.json", "a~2~2.json", "a.json~3/b.json", "a.json~3/c.json", "%2E%2E/x.json", "%.json", "50%25%00%FF%3A.json"];
+        let expected = [
+            "a.json",
+            "a~2.json",
+            "a~2~2.json",
+            "a.json~3/b.json",
+            "a.json~3/c.json",
+            "%2E%2E/x.json",
+            "%.json",
+            "50%25%00%FF%3A.json",
+        ];
         assert_eq!(entries.map(|entry| names.path(entry)), expected);
     }
 

@@ -38,7 +38,12 @@ pub fn size(picture: &Array) -> u64 {
 }
 
 /// A scene that [`Scene::is_annotated`].
-pub fn annotated<'a>(scene: &'a Scene, message: &'a Message, meanings: &'a [Meaning<'a>], rules: &'a Rules) -> Content<'a> {
+pub fn annotated<'a>(
+    scene: &'a Scene,
+    message: &'a Message,
+    meanings: &'a [Meaning<'a>],
+    rules: &'a Rules,
+) -> Content<'a> {
     let picture = scene.picture.and_then(|at| meanings[at].array());
     Content::sized(picture.map_or(0, size), move || {
         let picture = picture.ok_or_else(|| Error::damaged("there is no picture"))?;
@@ -96,10 +101,12 @@ struct Canvas {
 
 impl Canvas {
     fn new(picture: &Array) -> Result<Self> {
-        let (mut raster, [width, height]) = (Raster::rgb(picture)?, canvas_size(picture).map(|side| side as usize));
+        let (mut raster, [width, height]) =
+            (Raster::rgb(picture)?, canvas_size(picture).map(|side| side as usize));
         if width != raster.width {
             let (zoom, pixels) = (width / raster.width, raster.samples.as_chunks::<3>().0);
-            let enlarged = (0..width * height).flat_map(|at| pixels[at / width / zoom * raster.width + at % width / zoom]);
+            let enlarged = (0..width * height)
+                .flat_map(|at| pixels[at / width / zoom * raster.width + at % width / zoom]);
             raster = Raster { width, height, channels: 3, samples: enlarged.collect() };
         }
         let side = width.max(height) as i64;
@@ -116,7 +123,13 @@ impl Canvas {
     }
 
     /// Tints each pixel whose value in a map has a colour. The map is stretched to fit.
-    fn tint(&mut self, map: &[u8], dtype: DType, [height, width, channels]: [usize; 3], mut colour: impl FnMut(f64) -> Option<Colour>) {
+    fn tint(
+        &mut self,
+        map: &[u8],
+        dtype: DType,
+        [height, width, channels]: [usize; 3],
+        mut colour: impl FnMut(f64) -> Option<Colour>,
+    ) {
         let (columns, rows, size) = (self.raster.width, self.raster.height, channels * dtype.size() as usize);
         for (at, pixel) in self.raster.samples.as_chunks_mut::<3>().0.iter_mut().enumerate() {
             let place = nearest(at / columns, rows, height) * width + nearest(at % columns, columns, width);
@@ -135,7 +148,11 @@ impl Canvas {
         self.tint(&bytes, map.dtype, dimensions(map)?, |value| match value.round() as i64 {
             ..=0 => None,
             VOID if !is_binary => Some([255; 3]),
-            id => Some(*colours.entry(id.min(u16::MAX.into())).or_insert_with(|| colour_of(&Class { id: Some(id), text: None }))),
+            id => Some(
+                *colours
+                    .entry(id.min(u16::MAX.into()))
+                    .or_insert_with(|| colour_of(&Class { id: Some(id), text: None })),
+            ),
         });
         Ok(colours.into_keys().collect())
     }
@@ -143,7 +160,9 @@ impl Canvas {
     /// Masks are a picture for each object, or floats of N x H x W.
     fn paint_instances(&mut self, masks: &Meaning, picture: &Array, boxes: &[BoundingBox]) -> Result<()> {
         let inside = |index: usize| {
-            let colour = colour_of(boxes.get(index).map_or(&Class { id: Some(index as i64), text: None }, |it| &it.class));
+            let colour = colour_of(
+                boxes.get(index).map_or(&Class { id: Some(index as i64), text: None }, |it| &it.class),
+            );
             move |value: f64| (value > 0.0).then_some(colour)
         };
         for (index, item) in masks.items().iter().enumerate().take(MAX_OBJECTS / 10) {
@@ -153,7 +172,11 @@ impl Canvas {
         }
         if let Some(stack) = masks.array().filter(|_| masks.items().is_empty()) {
             let ([height, width, _], bytes) = (dimensions(picture)?, npy::bytes(stack)?);
-            for (index, mask) in bytes.chunks_exact(height * width * stack.dtype.size() as usize).enumerate().take(MAX_OBJECTS / 10) {
+            for (index, mask) in bytes
+                .chunks_exact(height * width * stack.dtype.size() as usize)
+                .enumerate()
+                .take(MAX_OBJECTS / 10)
+            {
                 self.tint(mask, stack.dtype, [height, width, 1], inside(index));
             }
         }
@@ -163,12 +186,15 @@ impl Canvas {
     /// Left, top, right and bottom. What lies outside the picture is drawn along its edge.
     fn edges(&self, object: &BoundingBox) -> [i64; 4] {
         let sides = [self.raster.width, self.raster.height];
-        let [a, b, c, d] = std::array::from_fn(|at| (object.corners[at].clamp(0.0, 1.0) * sides[at % 2] as f64).round() as i64);
+        let [a, b, c, d] = std::array::from_fn(|at| {
+            (object.corners[at].clamp(0.0, 1.0) * sides[at % 2] as f64).round() as i64
+        });
         [a.min(c), b.min(d), a.max(c), b.max(d)]
     }
 
     fn outline(&mut self, object: &BoundingBox) {
-        let ([left, top, right, bottom], stroke, colour) = (self.edges(object), self.stroke, colour_of(&object.class));
+        let ([left, top, right, bottom], stroke, colour) =
+            (self.edges(object), self.stroke, colour_of(&object.class));
         self.fill([left, top, right, top + stroke], colour);
         self.fill([left, bottom - stroke, right, bottom], colour);
         self.fill([left, top, left + stroke, bottom], colour);
@@ -178,10 +204,13 @@ impl Canvas {
     fn label(&mut self, name: &str, colour: Colour, left: i64, top: i64) {
         let (zoom, height) = (self.font_zoom, self.line_height());
         let width = (name.chars().count() as i64 * i64::from(self.font.character_size.width) + 2) * zoom;
-        let (left, top) = (left.min(self.raster.width as i64 - width).max(0), top.min(self.raster.height as i64 - height));
+        let (left, top) =
+            (left.min(self.raster.width as i64 - width).max(0), top.min(self.raster.height as i64 - height));
         self.fill([left, top, left + width, top + height], colour);
-        let brightness: u32 = colour.iter().zip([3, 6, 1]).map(|(&level, weight)| u32::from(level) * weight).sum();
-        let (ink, style) = ([if brightness > 1200 { 0 } else { 255 }; 3], MonoTextStyle::new(self.font, BinaryColor::On));
+        let brightness: u32 =
+            colour.iter().zip([3, 6, 1]).map(|(&level, weight)| u32::from(level) * weight).sum();
+        let (ink, style) =
+            ([if brightness > 1200 { 0 } else { 255 }; 3], MonoTextStyle::new(self.font, BinaryColor::On));
         let mut pen = Pen(|x: i64, y: i64| {
             let (x, y) = (left + (x + 1) * zoom, top + y * zoom);
             self.fill([x, y, x + zoom, y + zoom], ink);
@@ -191,7 +220,8 @@ impl Canvas {
 
     fn fill(&mut self, edges: [i64; 4], colour: Colour) {
         let sides = [self.raster.width, self.raster.height];
-        let [left, top, right, bottom] = std::array::from_fn(|at| edges[at].clamp(0, sides[at % 2] as i64) as usize);
+        let [left, top, right, bottom] =
+            std::array::from_fn(|at| edges[at].clamp(0, sides[at % 2] as i64) as usize);
         for row in self.raster.samples.as_chunks_mut::<3>().0.chunks_mut(sides[0]).take(bottom).skip(top) {
             row[left..right.max(left)].fill(colour);
         }

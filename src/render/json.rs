@@ -15,7 +15,7 @@ pub fn string(value: &str, out: &mut Vec<u8>) {
         for c in value.chars() {
             match c {
                 '"' | '\\' | '\n' | '\r' | '\t' => out.extend(c.escape_default().map(|c| c as u8)),
-                _ if text::is_unsafe(c) => drop(write!(out, "\\u{:04x}", c as u32)),
+                _ if text::is_unsafe(c) => _ = write!(out, "\\u{:04x}", c as u32),
                 _ => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
             }
         }
@@ -24,7 +24,9 @@ pub fn string(value: &str, out: &mut Vec<u8>) {
 }
 
 fn is_plain(bytes: &[u8]) -> bool {
-    bytes.iter().fold(true, |plain, &byte| plain & (0x20..0x7f).contains(&byte) & (byte != b'"') & (byte != b'\\'))
+    bytes
+        .iter()
+        .fold(true, |plain, &byte| plain & (0x20..0x7f).contains(&byte) & (byte != b'"') & (byte != b'\\'))
 }
 
 /// JSON has no NaN or infinity, so those are strings.
@@ -35,7 +37,11 @@ pub fn number(number: Number, out: &mut Vec<u8>) {
     out.extend_from_slice(quote);
 }
 
-pub fn array<T>(items: impl IntoIterator<Item = T>, out: &mut Vec<u8>, mut write: impl FnMut(T, &mut Vec<u8>)) {
+pub fn array<T>(
+    items: impl IntoIterator<Item = T>,
+    out: &mut Vec<u8>,
+    mut write: impl FnMut(T, &mut Vec<u8>),
+) {
     out.push(b'[');
     for (index, item) in items.into_iter().enumerate() {
         if index > 0 {
@@ -50,7 +56,7 @@ pub fn array<T>(items: impl IntoIterator<Item = T>, out: &mut Vec<u8>, mut write
 pub fn value(value: &Value, out: &mut Vec<u8>, mut bytes: impl FnMut(&[u8], &mut Vec<u8>)) {
     let mut list = |list: &List, out: &mut Vec<u8>| match list {
         List::Bytes(strings) => array(strings.iter(), out, &mut bytes),
-        List::Bool(flags) => array(flags.iter(), out, |flag, out| drop(write!(out, "{}", flag != 0))),
+        List::Bool(flags) => array(flags.iter(), out, |flag, out| _ = write!(out, "{}", flag != 0)),
         _ => array(numbers(list), out, number),
     };
     match value {
@@ -71,7 +77,7 @@ pub fn pretty(value: &impl serde::Serialize) -> Vec<u8> {
     let mut out = Vec::new();
     for c in json.chars().chain(['\n']) {
         match c {
-            '\u{7f}'.. if text::is_unsafe(c) => drop(write!(out, "\\u{:04x}", c as u32)),
+            '\u{7f}'.. if text::is_unsafe(c) => _ = write!(out, "\\u{:04x}", c as u32),
             _ => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }

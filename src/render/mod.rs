@@ -107,7 +107,11 @@ impl<'a> Content<'a> {
                 joined.into()
             }
         };
-        Ok(if range.start < head { [&self.head[clamp(&range, self.head.len())], &body].concat().into() } else { body })
+        Ok(if range.start < head {
+            [&self.head[clamp(&range, self.head.len())], &body].concat().into()
+        } else {
+            body
+        })
     }
 
     fn made(&self, Slot(cache, key): Slot, effort: u64) -> Result<Bytes> {
@@ -115,7 +119,9 @@ impl<'a> Content<'a> {
         let made = cache.load(key, || {
             jobs::slow_if_large(size.unwrap_or(8 * effort))?;
             match make()? {
-                bytes if size.is_none_or(|size| size == bytes.len() as u64) => Ok(Bytes::from(bytes.into_boxed_slice())),
+                bytes if size.is_none_or(|size| size == bytes.len() as u64) => {
+                    Ok(Bytes::from(bytes.into_boxed_slice()))
+                }
                 _ => Err(Error::damaged("the value does not decode to the size that its header states")),
             }
         });

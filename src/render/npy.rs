@@ -12,7 +12,8 @@ const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 const ALIGNMENT: usize = 64;
 
 pub fn header(dtype: DType, shape: &[u64]) -> Vec<u8> {
-    let text = format!("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}", dtype.descr(), shape_text(shape));
+    let text =
+        format!("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}", dtype.descr(), shape_text(shape));
     let start = MAGIC.len() + 2;
     let length = (start + text.len() + 1).next_multiple_of(ALIGNMENT) - start;
     [MAGIC, &(length as u16).to_le_bytes(), format!("{text:0$}\n", length - 1).as_bytes()].concat()
@@ -56,7 +57,12 @@ pub fn append(array: &Array, out: &mut Vec<u8>) -> Result<()> {
         Data::Picture(picture, file) => {
             // A float picture has the bytes of its RGBA pixels.
             let declared = array.shape.get(2).filter(|_| array.dtype == picture.dtype);
-            pixels::append(picture, file, declared.map_or(picture.channels, |&channels| channels as u8), out)?;
+            pixels::append(
+                picture,
+                file,
+                declared.map_or(picture.channels, |&channels| channels as u8),
+                out,
+            )?;
         }
         Data::Stack(parts) => parts.iter().try_for_each(|part| append(part, out))?,
     }
@@ -71,7 +77,9 @@ pub fn append(array: &Array, out: &mut Vec<u8>) -> Result<()> {
 pub fn append_list(list: &List, dtype: DType, out: &mut Vec<u8>) {
     match (list_as_stored(list, dtype), list, dtype) {
         (Some(bytes), ..) => out.extend_from_slice(bytes),
-        (_, List::Int64(ints), DType::I64) => ints.iter().for_each(|value| out.extend_from_slice(&value.to_le_bytes())),
+        (_, List::Int64(ints), DType::I64) => {
+            ints.iter().for_each(|value| out.extend_from_slice(&value.to_le_bytes()))
+        }
         _ => numbers(list).for_each(|number| dtype.put(number, out)),
     }
 }

@@ -69,7 +69,8 @@ fn other(decoder: impl ImageDecoder, pixels: &mut [u8]) -> Decoded<Palette> {
 
 fn jpeg(file: &[u8], channels: u8, pixels: &mut [u8]) -> Decoded {
     // Strict, or a file that is cut short would be padded with grey in silence.
-    let options = DecoderOptions::new_fast().set_strict_mode(true).set_max_width(1 << 16).set_max_height(1 << 16);
+    let options =
+        DecoderOptions::new_fast().set_strict_mode(true).set_max_width(1 << 16).set_max_height(1 << 16);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
     decoder.decode_headers()?;
     let stored = decoder.input_colorspace().ok_or("it has no colour space")?;
@@ -88,7 +89,8 @@ fn jpeg(file: &[u8], channels: u8, pixels: &mut [u8]) -> Decoded {
         for [c, m, y, k] in pixels.as_chunks_mut().0 {
             let (luma, blue, red) = (f32::from(*c), f32::from(*m) - 128.0, f32::from(*y) - 128.0);
             let ink = [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue];
-            [*c, *m, *y] = if stored == ColorSpace::YCCK { ink.map(|it| it.round() as u8) } else { [!*c, !*m, !*y] };
+            [*c, *m, *y] =
+                if stored == ColorSpace::YCCK { ink.map(|it| it.round() as u8) } else { [!*c, !*m, !*y] };
             *k = !*k;
         }
     }
@@ -102,9 +104,13 @@ fn png(file: &[u8], pixels: &mut [u8]) -> Decoded<Palette> {
     decoder.set_ignore_iccp_chunk(true);
     let mut reader = decoder.read_info()?;
     let info = reader.info();
-    let (width, bits, is_indexed) = (info.width as usize, info.bit_depth as usize, info.color_type == png::ColorType::Indexed);
+    let (width, bits, is_indexed) =
+        (info.width as usize, info.bit_depth as usize, info.color_type == png::ColorType::Indexed);
     let mut palette = opaque(info.palette.as_deref().filter(|_| is_indexed).unwrap_or_default());
-    palette.iter_mut().zip(info.trns.as_deref().unwrap_or_default()).for_each(|(colour, &alpha)| colour[3] = alpha);
+    palette
+        .iter_mut()
+        .zip(info.trns.as_deref().unwrap_or_default())
+        .for_each(|(colour, &alpha)| colour[3] = alpha);
     if bits >= 8 {
         reader.next_frame(pixels)?;
         if bits == 16 {
@@ -152,13 +158,18 @@ fn convert(stored: &[u8], picture: &Picture, palette: &[[u8; 4]], channels: usiz
         let [red, green, blue, alpha] = match picture.channels {
             _ if picture.has_palette => palette.get(a as usize).unwrap_or(&[0, 0, 0, 255]).map(f64::from),
             1 | 2 => [a, a, a, b],
-            4 if picture.format == PictureFormat::Jpeg => [a, b, c, 0.0].map(|ink| (full - ink) * (full - d) / full),
+            4 if picture.format == PictureFormat::Jpeg => {
+                [a, b, c, 0.0].map(|ink| (full - ink) * (full - d) / full)
+            }
             _ => [a, b, c, d],
         };
         let grey = 0.299 * red + 0.587 * green + 0.114 * blue;
         let wanted = if channels < 3 { [grey, alpha, 0.0, 0.0] } else { [red, green, blue, alpha] };
         for &sample in &wanted[..channels] {
-            dtype.put(crate::meaning::Number::Double(if dtype.is_float() { sample } else { sample.round() }), out);
+            dtype.put(
+                crate::meaning::Number::Double(if dtype.is_float() { sample } else { sample.round() }),
+                out,
+            );
         }
     }
 }

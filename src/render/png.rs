@@ -34,7 +34,9 @@ pub fn picture<'a>(array: &'a Array<'a>) -> Content<'a> {
 
 /// Whether an array is a picture but for its number of channels.
 pub fn has_odd_channels(array: &Array) -> bool {
-    array.dtype == DType::U8 && matches!(array.as_image(), Some([(8..), (8..), 2 | 5..=16])) && !array.is_picture()
+    array.dtype == DType::U8
+        && matches!(array.as_image(), Some([(8..), (8..), 2 | 5..=16]))
+        && !array.is_picture()
 }
 
 /// The channels of such an array, side by side.

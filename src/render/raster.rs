@@ -12,7 +12,10 @@ pub struct Raster {
 }
 
 pub fn dimensions(array: &Array) -> Result<[usize; 3]> {
-    array.as_image().map(|dims| dims.map(|dim| dim as usize)).ok_or_else(|| Error::damaged("the value is no picture"))
+    array
+        .as_image()
+        .map(|dims| dims.map(|dim| dim as usize))
+        .ok_or_else(|| Error::damaged("the value is no picture"))
 }
 
 impl Raster {
@@ -32,7 +35,10 @@ impl Raster {
             }
             _ => {
                 let Self { channels, samples, .. } = Self::of(array)?;
-                samples.chunks(channels).flat_map(|pixel| pixel.first_chunk().copied().unwrap_or([pixel[0]; 3])).collect()
+                samples
+                    .chunks(channels)
+                    .flat_map(|pixel| pixel.first_chunk().copied().unwrap_or([pixel[0]; 3]))
+                    .collect()
             }
         };
         Ok(Self { width, height, channels: 3, samples })
@@ -41,7 +47,8 @@ impl Raster {
     /// Its channels as grey pictures side by side.
     pub fn tiled(self) -> Self {
         let Self { width, height, channels, samples } = self;
-        let tiles = |row| (0..channels).flat_map(move |channel| <[u8]>::iter(row).skip(channel).step_by(channels));
+        let tiles =
+            |row| (0..channels).flat_map(move |channel| <[u8]>::iter(row).skip(channel).step_by(channels));
         let samples = samples.chunks(width * channels).flat_map(tiles).copied().collect();
         Self { width: width * channels, height, channels: 1, samples }
     }
@@ -54,10 +61,11 @@ fn scaled(dtype: DType, bytes: Vec<u8>) -> Vec<u8> {
     }
     let values = || dtype.read(&bytes).map(|number| number.as_f64());
     let finite = values().filter(|value| value.is_finite());
-    let (low, high) = match finite.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value))) {
-        (0.0.., ..=1.0) => (0.0, 1.0),
-        (0.0.., ..=255.0) if !dtype.is_float() => (0.0, 255.0),
-        range => range,
-    };
+    let (low, high) =
+        match finite.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value))) {
+            (0.0.., ..=1.0) => (0.0, 1.0),
+            (0.0.., ..=255.0) if !dtype.is_float() => (0.0, 255.0),
+            range => range,
+        };
     values().map(|value| ((value - low) / (high - low) * 255.0).round() as u8).collect()
 }

@@ -47,11 +47,14 @@ impl Resize {
     }
 
     fn bilinear(self, raster: &Raster, out: &mut Vec<u8>) -> Result<()> {
-        let failed = |cause: &dyn std::fmt::Display| Error::damaged(format!("the picture cannot be resized: {cause}"));
-        let pixel = [PixelType::U8, PixelType::U8x2, PixelType::U8x3, PixelType::U8x4][raster.channels.min(4) - 1];
+        let failed =
+            |cause: &dyn std::fmt::Display| Error::damaged(format!("the picture cannot be resized: {cause}"));
+        let pixel =
+            [PixelType::U8, PixelType::U8x2, PixelType::U8x3, PixelType::U8x4][raster.channels.min(4) - 1];
         let source = ImageRef::new(raster.width as u32, raster.height as u32, &raster.samples, pixel);
         let mut target = Image::new(self.width, self.height, pixel);
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
+        let options =
+            ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
         let source = source.map_err(|cause| failed(&cause))?;
         Resizer::new().resize(&source, &mut target, &options).map_err(|cause| failed(&cause))?;
         out.extend_from_slice(target.buffer());

@@ -12,7 +12,8 @@ pub fn size(samples: &Array) -> u64 {
 
 /// An array that [`Array::is_sound`].
 pub fn sound<'a>(samples: &'a Array<'a>, rate: u32) -> Content<'a> {
-    let (channels, data) = (samples.shape.get(1).map_or(1, |&channels| channels as u16), 2 * samples.elements() as u32);
+    let (channels, data) =
+        (samples.shape.get(1).map_or(1, |&channels| channels as u16), 2 * samples.elements() as u32);
     let header: [&[u8]; 10] = [
         b"RIFF",
         &(HEADER_BYTES as u32 - 8 + data).to_le_bytes(),

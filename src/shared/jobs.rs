@@ -89,10 +89,13 @@ pub fn cores() -> usize {
 /// The threads are the call's own: work that waits must not starve work elsewhere.
 pub fn in_parallel<T: Send>(
     threads: usize,
-    items: impl Iterator<Item = T> + Send,
+    mut items: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> Result<()> + Send + Sync,
 ) -> Result<()> {
     slow()?;
+    if threads <= 1 || items.size_hint().1.is_some_and(|most| most <= 1) {
+        return items.try_for_each(work);
+    }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map_err(|cause| Error::io("starting threads", cause))?
         .install(|| items.par_bridge().try_for_each(work))
@@ -161,6 +164,12 @@ impl<T> Default for Job<T> {
 }
 
 impl<T: Send + Sync + 'static> Job<T> {
+    pub fn done(value: T) -> Self {
+        let job = Self::default();
+        job.0.finish(Ok(value));
+        job
+    }
+
     pub fn peek(&self) -> Option<&T> {
         self.0.value.get()
     }

@@ -34,3 +34,5 @@ pub const TROUBLES: usize = 200;
 pub const SAVED_STATE_BYTES: u64 = 4 << 30;
 /// Bytes of remote data above which nothing is scanned unasked.
 pub const REMOTE_SCAN_BYTES: u64 = 1 << 30;
+/// Records among which `tfr check --deep` looks for identical ones, at 32 bytes of memory each.
+pub const COMPARED_RECORDS: u64 = 100_000_000;

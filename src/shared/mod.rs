@@ -24,6 +24,7 @@ pub struct Resources {
     pub cache: Arc<Cache>,
     /// What passes by once. It is kept apart so that one long read does not flush `cache`.
     pub streaming: Arc<Cache>,
+    pub cache_size: u64,
     pub store: Store,
     pub meters: Meters,
     troubles: Mutex<BTreeSet<String>>,
@@ -61,6 +62,7 @@ impl Resources {
         Arc::new(Self {
             cache: Cache::new(cache_size - cache_size / 16),
             streaming: Cache::new(streaming),
+            cache_size,
             store: Store::new(index_dir),
             meters: Meters::default(),
             troubles: Mutex::default(),

@@ -36,8 +36,13 @@ pub struct Finder<'a> {
 pub fn shard_pattern(source: &str) -> Option<String> {
     let (base, rest) = source.rsplit_once('@')?;
     let (count, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
-    let count = if count == "*" { "*[0-9]".into() } else { format!("{:05}", count.parse::<u32>().ok().filter(|_| text::is_digits(count))?) };
-    (!suffix.contains('/')).then(|| format!("{}-[0-9]*-of-{count}{}", Pattern::escape(base), Pattern::escape(suffix)))
+    let count = if count == "*" {
+        "*[0-9]".into()
+    } else {
+        format!("{:05}", count.parse::<u32>().ok().filter(|_| text::is_digits(count))?)
+    };
+    (!suffix.contains('/'))
+        .then(|| format!("{}-[0-9]*-of-{count}{}", Pattern::escape(base), Pattern::escape(suffix)))
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -45,9 +50,11 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 fn read_folder(folder: &Path) -> io::Result<impl Iterator<Item = (PathBuf, bool)>> {
-    let entries = fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?.flatten();
+    let entries =
+        fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?.flatten();
     let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    Ok(visible.map(|entry| (folder.join(entry.file_name()), entry.file_type().is_ok_and(|it| it.is_symlink()))))
+    Ok(visible
+        .map(|entry| (folder.join(entry.file_name()), entry.file_type().is_ok_and(|it| it.is_symlink()))))
 }
 
 impl Finder<'_> {
@@ -65,12 +72,22 @@ impl Finder<'_> {
                 Ok(Listing { files, folder: folder_of(source).into(), is_named: true, is_whole: false })
             }
             Ok(meta) if meta.is_dir() => {
-                drop(read_folder(source).map_err(|error| refuse(&format!("{}; check its permissions", cause(&error))))?);
-                Ok(Listing { files: self.walk(source, &meta), folder: source.into(), is_named: false, is_whole: true })
+                drop(
+                    read_folder(source)
+                        .map_err(|error| refuse(&format!("{}; check its permissions", cause(&error))))?,
+                );
+                Ok(Listing {
+                    files: self.walk(source, &meta),
+                    folder: source.into(),
+                    is_named: false,
+                    is_whole: true,
+                })
             }
             Ok(_) => Err(refuse("a pipe or a device cannot be read at random; save it to a file first")),
             Err(error) => self.expand(source).ok_or_else(|| match error.kind() {
-                io::ErrorKind::PermissionDenied => refuse("permission denied; check its folder's permissions"),
+                io::ErrorKind::PermissionDenied => {
+                    refuse("permission denied; check its folder's permissions")
+                }
                 _ => refuse(&format!("{}; check the path", cause(&error))),
             }),
         }
@@ -89,7 +106,8 @@ impl Finder<'_> {
             }
             folders.push(folder_of(&path).to_owned());
         }
-        let folder = folders.first()?.ancestors().find(|common| folders.iter().all(|it| it.starts_with(common)))?;
+        let folder =
+            folders.first()?.ancestors().find(|common| folders.iter().all(|it| it.starts_with(common)))?;
         Some(Listing { files, folder: folder.into(), is_named: false, is_whole: false })
     }
 
@@ -98,7 +116,9 @@ impl Finder<'_> {
         let (mut files, mut entered) = (Vec::new(), HashSet::new());
         let mut waiting = VecDeque::from([(root.to_owned(), (meta.dev(), meta.ino()))]);
         let above = root.canonicalize().unwrap_or_default();
-        entered.extend(above.ancestors().skip(1).filter_map(|it| it.metadata().ok()).map(|it| (it.dev(), it.ino())));
+        entered.extend(
+            above.ancestors().skip(1).filter_map(|it| it.metadata().ok()).map(|it| (it.dev(), it.ino())),
+        );
         while let Some((folder, id)) = waiting.pop_front() {
             if !entered.insert(id) {
                 continue;
@@ -114,7 +134,9 @@ impl Finder<'_> {
             for (path, is_link) in entries {
                 match path.metadata() {
                     Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.resources)),
-                    Ok(meta) if meta.is_dir() && is_link => waiting.push_back((path, (meta.dev(), meta.ino()))),
+                    Ok(meta) if meta.is_dir() && is_link => {
+                        waiting.push_back((path, (meta.dev(), meta.ino())))
+                    }
                     Ok(meta) if meta.is_dir() => waiting.push_front((path, (meta.dev(), meta.ino()))),
                     Ok(_) => self.unreadable.push((path, "not a regular file".into())),
                     Err(error) => self.unreadable.push((path, cause(&error))),
@@ -131,7 +153,12 @@ impl Finder<'_> {
             let files = super::remote::beside(folder, self.anonymous, self.resources);
             return files.into_iter().filter(|file| is_wanted(file.path())).collect();
         }
-        let mut paths: Vec<_> = read_folder(folder).into_iter().flatten().map(|entry| entry.0).filter(|path| is_wanted(path)).collect();
+        let mut paths: Vec<_> = read_folder(folder)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.0)
+            .filter(|path| is_wanted(path))
+            .collect();
         paths.sort();
         paths.iter().filter_map(|path| LocalFile::named(path, self.resources).ok()).collect()
     }

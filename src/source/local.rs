@@ -134,7 +134,9 @@ impl Source for LocalFile {
     }
 
     fn change(&self) -> Change {
-        let Some(meta) = self.file().ok().and_then(|file| file.metadata().ok()) else { return Change::Altered };
+        let Some(meta) = self.file().ok().and_then(|file| file.metadata().ok()) else {
+            return Change::Altered;
+        };
         let now = Stamp::from(&meta);
         // Losing its name moves a file's change time, but what we hold open is as it was.
         let only_unlinked = meta.nlink() == 0 && Stamp { changed: self.stamp.changed, ..now } == self.stamp;

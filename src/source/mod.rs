@@ -103,7 +103,11 @@ pub fn is_url(path: &Path) -> bool {
 /// A URL without its user, password and query, any of which may grant access.
 pub fn without_secrets(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
-    let rest = if scheme.to_lowercase().contains("http") { rest.split(['?', '#']).next().unwrap_or_default() } else { rest };
+    let rest = if scheme.to_lowercase().contains("http") {
+        rest.split(['?', '#']).next().unwrap_or_default()
+    } else {
+        rest
+    };
     let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or_default())
 }

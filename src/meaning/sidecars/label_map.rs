@@ -15,6 +15,7 @@ pub struct LabelMap {
     /// The name of the file that it came from.
     pub origin: String,
     pub items: BTreeMap<i64, Names>,
+    ids: BTreeMap<String, i64>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -34,21 +35,28 @@ impl LabelMap {
     /// Errors name the line.
     pub fn parse(bytes: &[u8], origin: String) -> Result<Self, String> {
         let from_text = text::decode(bytes).and_then(|text| Parser { rest: &text, whole: &text }.label_map());
-        let from_binary = || proto::LabelMap::decode(bytes).ok().filter(|map| map.item.iter().any(|item| item.id.is_some()));
+        let from_binary = || {
+            proto::LabelMap::decode(bytes).ok().filter(|map| map.item.iter().any(|item| item.id.is_some()))
+        };
         let parsed = from_text.or_else(|error| from_binary().map(|map| map.item).ok_or(error))?;
         let mut items = BTreeMap::new();
         for proto::LabelMapItem { name, id, display_name } in parsed {
             items.entry(id.unwrap_or(0)).or_insert(Names { name, display_name });
         }
-        if items.is_empty() { Err("line 1: it has no `item { id: 1 name: 'cat' }`".into()) } else { Ok(Self { origin, items }) }
+        if items.is_empty() {
+            Err("line 1: it has no `item { id: 1 name: 'cat' }`".into())
+        } else {
+            Ok(Self::new(origin, items))
+        }
     }
 
     /// One name a line, with ids from 0.
     pub fn parse_lines(bytes: &[u8], origin: String) -> Result<Self, String> {
         let text = text::decode(bytes)?;
         let names = text.split(['\n', '\r']).map(str::trim).filter(|name| !name.is_empty());
-        let items = (0..).zip(names.map(|name| Names { name: Some(name.into()), display_name: None })).collect();
-        Ok(Self { origin, items })
+        let items =
+            (0..).zip(names.map(|name| Names { name: Some(name.into()), display_name: None })).collect();
+        Ok(Self::new(origin, items))
     }
 
     /// Whether a `.pbtxt` is meant as a label map, rather than a schema or a graph.
@@ -57,20 +65,27 @@ impl LabelMap {
         Parser { rest: &text, whole: &text }.word().eq_ignore_ascii_case("item")
     }
 
+    /// An id's names, the one for display first.
+    pub fn names(&self, id: i64) -> impl Iterator<Item = &str> {
+        let names = self.items.get(&id).into_iter().flat_map(|it| [&it.display_name, &it.name]);
+        names.flatten().map(String::as_str).filter(|name| !name.is_empty())
+    }
+
     pub fn name(&self, id: i64) -> Option<&str> {
-        let Names { name, display_name } = self.items.get(&id)?;
-        [display_name, name].into_iter().flatten().map(String::as_str).find(|name| !name.is_empty())
+        self.names(id).next()
     }
 
-    /// Whether `text` is either of the id's names.
-    pub fn agrees(&self, id: i64, text: &str) -> bool {
-        self.items.get(&id).is_some_and(|it| [&it.name, &it.display_name].into_iter().flatten().any(|name| name == text))
+    /// The lowest id with this name.
+    pub fn id_of(&self, name: &str) -> Option<i64> {
+        self.ids.get(name).copied()
     }
 
-    /// Each name with its id.
-    pub fn ids_by_name(&self) -> BTreeMap<&str, i64> {
-        let names = self.items.iter().rev().flat_map(|(&id, it)| [&it.name, &it.display_name].into_iter().flatten().map(move |name| (name.as_str(), id)));
-        names.collect()
+    fn new(origin: String, items: BTreeMap<i64, Names>) -> Self {
+        let mut ids = BTreeMap::new();
+        for (&id, Names { name, display_name }) in items.iter().rev() {
+            ids.extend([name, display_name].into_iter().flatten().map(|name| (name.clone(), id)));
+        }
+        Self { origin, items, ids }
     }
 }
 
@@ -107,12 +122,18 @@ impl<'a> Parser<'a> {
     }
 
     /// Calls `value` for each value of each field, up to the closing bracket or else the end.
-    fn fields(&mut self, close: Option<char>, value: &mut dyn FnMut(&mut Self, &str) -> Parsed<()>) -> Parsed<()> {
+    fn fields(
+        &mut self,
+        close: Option<char>,
+        value: &mut dyn FnMut(&mut Self, &str) -> Parsed<()>,
+    ) -> Parsed<()> {
         loop {
             while self.eat(',') || self.eat(';') {}
             match close {
                 Some(close) if self.eat(close) => return Ok(()),
-                Some(close) if self.rest.is_empty() => return Err(self.error(&format!("the file ends before the closing {close}"))),
+                Some(close) if self.rest.is_empty() => {
+                    return Err(self.error(&format!("the file ends before the closing {close}")));
+                }
                 None if self.rest.is_empty() => return Ok(()),
                 _ => {}
             }
@@ -151,12 +172,15 @@ impl<'a> Parser<'a> {
             _ => (&*word, 10),
         };
         let id = i64::from_str_radix(digits, radix).ok().filter(|id| *id >= 0);
-        id.ok_or_else(|| self.error("an id is a whole number from 0 up, without quotes (a leading 0 means octal)"))
+        id.ok_or_else(|| {
+            self.error("an id is a whole number from 0 up, without quotes (a leading 0 means octal)")
+        })
     }
 
     /// Adjacent strings join. Typographic quotes count, because editors put them in.
     fn string(&mut self) -> Parsed<String> {
-        const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('\u{201c}', '\u{201d}'), ('\u{2018}', '\u{2019}')];
+        const QUOTES: [(char, char); 4] =
+            [('"', '"'), ('\'', '\''), ('\u{201c}', '\u{201d}'), ('\u{2018}', '\u{2019}')];
         let (mut bytes, mut found) = (Vec::new(), false);
         while let Some((_, close)) = QUOTES.into_iter().find(|quote| self.eat(quote.0)) {
             found = true;
@@ -188,7 +212,9 @@ impl<'a> Parser<'a> {
             'u' => (1, 16, 4),
             'U' => (1, 16, 8),
             _ => {
-                let at = "abfnrtv\\'\"?".find(first).ok_or_else(|| self.error("unknown escape; write \\\\ for a backslash"))?;
+                let at = "abfnrtv\\'\"?"
+                    .find(first)
+                    .ok_or_else(|| self.error("unknown escape; write \\\\ for a backslash"))?;
                 out.push(b"\x07\x08\x0c\n\r\t\x0b\\'\"?"[at]);
                 self.rest = &self.rest[1..];
                 return Ok(());
@@ -211,7 +237,10 @@ impl<'a> Parser<'a> {
 
     fn word(&mut self) -> &'a str {
         self.skip_blanks();
-        let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_.+-".contains(c)).unwrap_or(self.rest.len());
+        let end = self
+            .rest
+            .find(|c: char| !c.is_ascii_alphanumeric() && !"_.+-".contains(c))
+            .unwrap_or(self.rest.len());
         let word;
         (word, self.rest) = self.rest.split_at(end);
         word
@@ -249,7 +278,9 @@ mod tests {
     fn every_spelling_reads_alike() {
         let clean = "item {\n id: 8\n name: 'café'\n}\n";
         let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let binary = proto::LabelMap { item: vec![proto::LabelMapItem { name: Some("café".into()), id: Some(8), display_name: None }] };
+        let binary = proto::LabelMap {
+            item: vec![proto::LabelMapItem { name: Some("café".into()), id: Some(8), display_name: None }],
+        };
         let texts = [
             clean,
             "\u{feff}# classes\r\n\r\nitem: { name: \"ca\" 'f\\303\\251', id: 010, },\r\n",

@@ -46,8 +46,11 @@ pub fn parse_json(bytes: &[u8]) -> Result<Value, String> {
 
 /// An object's member, whatever the style of its name: `numClasses` or `num_classes`.
 fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
-    let letters = |name: &'_ str| name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect::<Vec<_>>();
-    let loosely = || object.as_object()?.iter().find(|(key, _)| letters(key) == letters(name)).map(|found| found.1);
+    let letters = |name: &'_ str| {
+        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect::<Vec<_>>()
+    };
+    let loosely =
+        || object.as_object()?.iter().find(|(key, _)| letters(key) == letters(name)).map(|found| found.1);
     object.get(name).or_else(loosely).unwrap_or(&Value::Null)
 }
 
@@ -81,9 +84,19 @@ impl Metadata {
     /// Adds the `meta.json` of MeshGraphNets. Any other file of that name says nothing to us.
     pub fn add_mesh_meta(&mut self, meta: &Value) -> Result<(), String> {
         for (key, feature) in member(meta, "features").as_object().into_iter().flatten() {
-            let (Some(dtype), shape @ Value::Array(_)) = (dtype(member(feature, "dtype")), member(feature, "shape")) else { continue };
+            let (Some(dtype), shape @ Value::Array(_)) =
+                (dtype(member(feature, "dtype")), member(feature, "shape"))
+            else {
+                continue;
+            };
             let mut declare = |key: &str, dtype, dims| {
-                self.declare(key, Declaration { spec: Spec::Array(ArraySpec { encoding: None, dtype, dims }), ..Declaration::default() });
+                self.declare(
+                    key,
+                    Declaration {
+                        spec: Spec::Array(ArraySpec { encoding: None, dtype, dims }),
+                        ..Declaration::default()
+                    },
+                );
             };
             declare(key, dtype, dims(shape)?);
             if member(feature, "type") == "dynamic_varlen" {
@@ -107,7 +120,9 @@ impl Metadata {
 /// The splits of TFDS's `dataset_info.json` that state their shards' lengths.
 pub fn splits(info: &Value) -> Vec<Split> {
     let split = |split| {
-        let lengths = elements(member(split, "shardLengths")).iter().map(|length| count(length).filter(|&it| it < 1 << 36));
+        let lengths = elements(member(split, "shardLengths"))
+            .iter()
+            .map(|length| count(length).filter(|&it| it < 1 << 36));
         let shard_lengths = lengths.collect::<Option<Vec<_>>>().filter(|lengths| !lengths.is_empty())?;
         Some(Split { name: member(split, "name").as_str()?.into(), shard_lengths })
     };

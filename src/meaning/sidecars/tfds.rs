@@ -11,7 +11,16 @@ use crate::shared::limits;
 
 /// The members of a current node, one of which holds its content.
 const CONTENT_MEMBERS: [&str; 11] = [
-    "featuresDict", "sequence", "tensor", "image", "video", "audio", "classLabel", "boundingBox", "text", "translation",
+    "featuresDict",
+    "sequence",
+    "tensor",
+    "image",
+    "video",
+    "audio",
+    "classLabel",
+    "boundingBox",
+    "text",
+    "translation",
     "jsonFeature",
 ];
 
@@ -37,13 +46,20 @@ struct Flattener<'a> {
 
 impl Metadata {
     /// `label_file` reads the class names in a file of the given name.
-    pub fn add_tfds_features(&mut self, features: &Value, label_file: &dyn Fn(&str) -> Option<LabelMap>) -> Result<(), String> {
-        let mut flattener = Flattener { metadata: self, label_file, step_counters: Vec::new(), uncounted: Vec::new() };
+    pub fn add_tfds_features(
+        &mut self,
+        features: &Value,
+        label_file: &dyn Fn(&str) -> Option<LabelMap>,
+    ) -> Result<(), String> {
+        let mut flattener =
+            Flattener { metadata: self, label_file, step_counters: Vec::new(), uncounted: Vec::new() };
         flattener.node(features, Place::default())?;
         let Flattener { step_counters, uncounted, .. } = flattener;
         let counters: std::collections::BTreeMap<_, _> = step_counters.into_iter().collect();
         for (sequence, key) in uncounted {
-            if let Some(Declaration { spec: Spec::Array(spec), .. }) = self.declarations.get_mut(key.as_bytes()) {
+            if let Some(Declaration { spec: Spec::Array(spec), .. }) =
+                self.declarations.get_mut(key.as_bytes())
+            {
                 match counters.get(&sequence) {
                     Some(counter) => spec.dims[0] = Dim::LengthOf(counter.clone()),
                     None => spec.dims = vec![Dim::Unknown],
@@ -56,8 +72,14 @@ impl Metadata {
 
 /// A node's kind and content. The older forms name the kind only by its Python class.
 fn open(node: &Value) -> Result<(String, Cow<'_, Value>), String> {
-    let embedded = |text: &str| serde_json::from_str(text).map(Cow::Owned).map_err(|error| format!("a feature's content is not valid JSON: {error}"));
-    let last_word = |name: &Value| name.as_str().and_then(|name| name.rsplit('.').next()).unwrap_or_default().to_lowercase();
+    let embedded = |text: &str| {
+        serde_json::from_str(text)
+            .map(Cow::Owned)
+            .map_err(|error| format!("a feature's content is not valid JSON: {error}"))
+    };
+    let last_word = |name: &Value| {
+        name.as_str().and_then(|name| name.rsplit('.').next()).unwrap_or_default().to_lowercase()
+    };
     if let Some(name) = CONTENT_MEMBERS.into_iter().find(|name| member(node, name).is_object()) {
         return match member(member(node, name), "json").as_str() {
             Some(json) => Ok((last_word(member(node, "pythonClassName")), embedded(json)?)),
@@ -106,13 +128,19 @@ impl Flattener<'_> {
             "featuresdict" => {
                 // In the oldest form the content itself maps names to nodes, and one may be named `features`.
                 let is_node = |value: &Value| member(value, "type").is_string();
-                let children = Some(field("features")).filter(|it| it.is_object() && !is_node(it)).unwrap_or(&content);
-                for (name, child) in children.as_object().into_iter().flatten().filter(|child| child.1.is_object()) {
+                let children =
+                    Some(field("features")).filter(|it| it.is_object() && !is_node(it)).unwrap_or(&content);
+                for (name, child) in
+                    children.as_object().into_iter().flatten().filter(|child| child.1.is_object())
+                {
                     self.node(child, place.inside(name))?;
                 }
             }
             "sequence" | "dataset" => {
-                self.node(field("feature"), place.in_sequence(count(field("length")).map_or(Dim::Unknown, Dim::Fixed)))?;
+                self.node(
+                    field("feature"),
+                    place.in_sequence(count(field("length")).map_or(Dim::Unknown, Dim::Fixed)),
+                )?;
             }
             "tensor" | "scalar" => self.tensor(&place, dtype, shape, &encoding),
             "image" | "labeledimage" => {
@@ -129,12 +157,13 @@ impl Flattener<'_> {
                 let lazy = field("lazyDecode") == true;
                 let shape = if shape.is_empty() { vec![Dim::Unknown] } else { shape };
                 match lazy {
- true => self.declare(&place, Spec::Any),
- false => self.tensor(&place, dtype.or(Some(DType::I64)), shape, &encoding),
- }
+                    true => self.declare(&place, Spec::Any),
+                    false => self.tensor(&place, dtype.or(Some(DType::I64)), shape, &encoding),
+                }
                 let rate = count(field("sampleRate")).filter(|rate| (1..=10_000_000).contains(rate) && !lazy);
                 if let Some(declaration) = self.metadata.declarations.get_mut(place.key().as_bytes()) {
-                    declaration.sample_rate = rate.map(|rate| rate as u32).filter(|_| place.sequences.is_empty());
+                    declaration.sample_rate =
+                        rate.map(|rate| rate as u32).filter(|_| place.sequences.is_empty());
                 }
             }
             "classlabel" => {
@@ -149,7 +178,9 @@ impl Flattener<'_> {
                     "XYWH" => BoxLayout::Xywh,
                     _ => BoxLayout::RelativeYxyx,
                 };
-                if place.sequences.len() < 2 && (self.metadata.boxes.is_none() || place.key() == "objects/bbox") {
+                if place.sequences.len() < 2
+                    && (self.metadata.boxes.is_none() || place.key() == "objects/bbox")
+                {
                     self.metadata.boxes = Some((place.key().into(), layout));
                 }
                 self.tensor(&place, Some(DType::F32), vec![Dim::Fixed(4)], "");
@@ -158,7 +189,10 @@ impl Flattener<'_> {
                 let variable = kind != "translation" || field("variableLanguagesPerExample") == true;
                 let (names, place) = match variable {
                     true => (vec!["language", "translation"], place.in_sequence(Dim::Unknown)),
-                    false => (super::elements(field("languages")).iter().filter_map(Value::as_str).collect(), place),
+                    false => (
+                        super::elements(field("languages")).iter().filter_map(Value::as_str).collect(),
+                        place,
+                    ),
                 };
                 names.into_iter().for_each(|name| self.declare(&place.inside(name), Spec::Any));
             }
@@ -212,7 +246,9 @@ impl Flattener<'_> {
     }
 
     fn picture(&mut self, place: &Place, dtype: Option<DType>, shape: &[Dim]) {
-        let dims = std::array::from_fn(|axis| if let Some(Dim::Fixed(size)) = shape.get(axis) { Some(*size) } else { None });
+        let dims = std::array::from_fn(|axis| {
+            if let Some(Dim::Fixed(size)) = shape.get(axis) { Some(*size) } else { None }
+        });
         self.declare(place, Spec::Picture(PictureSpec { dtype: dtype.unwrap_or(DType::U8), dims }));
     }
 

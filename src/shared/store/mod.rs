@@ -69,7 +69,10 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 impl Store {
     pub fn new(index_dir: Option<PathBuf>) -> Self {
         let folder = index_dir.or_else(default_folder);
-        let mode = folder.as_ref().and_then(|folder| fs::metadata(folder).ok()).map(|meta| meta.permissions().mode());
+        let mode = folder
+            .as_ref()
+            .and_then(|folder| fs::metadata(folder).ok())
+            .map(|meta| meta.permissions().mode());
         Self {
             private: mode.is_none_or(|mode| mode & 0o2020 != 0o2020),
             scratch: Arc::new(Scratch::new(folder.clone())),
@@ -97,12 +100,18 @@ impl Store {
         Some(self.folder()?.join(format!("{:032x}.{}", xxh3_128(&label.subject), T::EXTENSION)))
     }
 
+    /// Whether there is a file for the subject, stale or not.
+    pub fn has<T: Saved>(&self, label: &Label) -> bool {
+        self.path::<T>(label).is_some_and(|path| path.exists())
+    }
+
     pub fn load<T: Saved>(&self, label: &Label) -> Option<(T, Blobs)> {
         let path = self.path::<T>(label)?;
         let file = File::open(&path).ok()?;
         let table = read_table(&file, T::VERSION);
-        let Some(((identity, extents), rest)) =
-            table.as_deref().and_then(|table| postcard::take_from_bytes::<(Vec<u8>, Vec<Extent>)>(table).ok())
+        let Some(((identity, extents), rest)) = table
+            .as_deref()
+            .and_then(|table| postcard::take_from_bytes::<(Vec<u8>, Vec<Extent>)>(table).ok())
         else {
             log::info!("{}: unreadable saved state; it will be rebuilt", path.display());
             return None;
@@ -137,7 +146,13 @@ impl Store {
         let _ = self.path::<T>(label).map(fs::remove_file);
     }
 
-    fn write<T: Saved>(&self, label: &Label, value: &T, blobs: &Blobs, last: Option<&[u8]>) -> io::Result<u64> {
+    fn write<T: Saved>(
+        &self,
+        label: &Label,
+        value: &T,
+        blobs: &Blobs,
+        last: Option<&[u8]>,
+    ) -> io::Result<u64> {
         let (folder, path) = self.folder().zip(self.path::<T>(label)).ok_or(io::ErrorKind::NotFound)?;
         create_private_folder(folder)?;
         let file = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder)?;
@@ -230,7 +245,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::new(Some(folder.path().into()));
         store.save(&label("a", "1"), &"value".to_owned(), &store.blobs(), Some(b"blob"));
-        let whole = |label| store.load::<String>(&label).and_then(|(value, blobs)| Some((value, blobs.get(0).ok()?)));
+        let whole =
+            |label| store.load::<String>(&label).and_then(|(value, blobs)| Some((value, blobs.get(0).ok()?)));
         assert_eq!(whole(label("a", "1")), Some(("value".into(), b"blob".into())));
         assert_eq!(whole(label("a", "2")), None);
         let path = store.path::<String>(&label("a", "1")).unwrap();

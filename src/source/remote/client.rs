@@ -24,8 +24,9 @@ const STALL: Duration = Duration::from_secs(10);
 /// The library retries requests; this many times we also retry what it gives up on, such as a short body.
 const ATTEMPTS: usize = 2;
 
-static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("tfr-net").enable_all().build());
+static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread().worker_threads(2).thread_name("tfr-net").enable_all().build()
+});
 static CLIENTS: Mutex<BTreeMap<(String, bool), Arc<Client>>> = Mutex::new(BTreeMap::new());
 
 pub struct Client {
@@ -43,7 +44,8 @@ impl Client {
     pub fn of(url: &str, anonymous: bool) -> Result<(Arc<Self>, &str)> {
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let (scheme, (bucket, key)) = (scheme.to_lowercase(), rest.split_once('/').unwrap_or((rest, "")));
-        let (root, key) = if scheme.starts_with("http") { (url.into(), "") } else { (format!("{scheme}://{bucket}"), key) };
+        let (root, key) =
+            if scheme.starts_with("http") { (url.into(), "") } else { (format!("{scheme}://{bucket}"), key) };
         let mut clients = CLIENTS.lock();
         if let Some(client) = clients.get(&(root.clone(), anonymous)) {
             return Ok((client.clone(), key));
@@ -54,10 +56,16 @@ impl Client {
     }
 
     fn connect(scheme: &str, bucket: &str, url: &str, anonymous: bool) -> Result<Self> {
-        let backoff = BackoffConfig { init_backoff: Duration::from_millis(50), max_backoff: Duration::from_secs(2), base: 2.0 };
+        let backoff = BackoffConfig {
+            init_backoff: Duration::from_millis(50),
+            max_backoff: Duration::from_secs(2),
+            base: 2.0,
+        };
         let retry = RetryConfig { backoff, max_retries: 5, retry_timeout: 3 * STALL };
-        let options = ClientOptions::new().with_allow_http(true).with_timeout_disabled().with_read_timeout(STALL);
-        let variables = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_SERVICE_ACCOUNT_KEY"];
+        let options =
+            ClientOptions::new().with_allow_http(true).with_timeout_disabled().with_read_timeout(STALL);
+        let variables =
+            ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_SERVICE_ACCOUNT_KEY"];
         let mut secrets: Vec<String> = variables.into_iter().filter_map(|name| env::var(name).ok()).collect();
         let (root, mut query_hash) = (without_secrets(url), 0);
         let store: object_store::Result<Box<dyn ObjectStore>> = match scheme {
@@ -71,27 +79,51 @@ impl Client {
                         builder = builder.with_config(key, value);
                     }
                 }
-                let builder = builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options);
+                let builder =
+                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options);
                 builder.build().map(|store| Box::new(store) as _)
             }
             "gs" | "gcs" => {
                 let mut builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket);
                 if let Ok(host) = env::var("STORAGE_EMULATOR_HOST") {
-                    builder = builder.with_base_url(&if host.contains("://") { host } else { format!("http://{host}") });
+                    builder = builder.with_base_url(&if host.contains("://") {
+                        host
+                    } else {
+                        format!("http://{host}")
+                    });
                 }
-                let builder = builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options);
+                let builder =
+                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options);
                 builder.build().map(|store| Box::new(store) as _)
             }
             "http" | "https" => {
-                let parsed = Url::parse(url).map_err(|cause| Error::input(format!("{}: {cause}", text::printable(&root))))?;
+                let parsed = Url::parse(url)
+                    .map_err(|cause| Error::input(format!("{}: {cause}", text::printable(&root))))?;
                 query_hash = xxhash_rust::xxh3::xxh3_64(parsed.query().unwrap_or_default().as_bytes());
-                secrets.extend([parsed.query(), parsed.password(), Some(parsed.username())].into_iter().flatten().map(String::from));
-                HttpBuilder::new().with_url(url).with_retry(retry).with_client_options(options).build().map(|store| Box::new(store) as _)
+                secrets.extend(
+                    [parsed.query(), parsed.password(), Some(parsed.username())]
+                        .into_iter()
+                        .flatten()
+                        .map(String::from),
+                );
+                HttpBuilder::new()
+                    .with_url(url)
+                    .with_retry(retry)
+                    .with_client_options(options)
+                    .build()
+                    .map(|store| Box::new(store) as _)
             }
-            _ => return Err(Error::input(format!("{}: only gs://, s3:// and https:// URLs are read", text::printable(root)))),
+            _ => {
+                return Err(Error::input(format!(
+                    "{}: only gs://, s3:// and https:// URLs are read",
+                    text::printable(root)
+                )));
+            }
         };
         secrets.retain(|secret| secret.len() >= 4);
-        let store = store.map_err(|error| Error::input(format!("{}: {}", text::printable(&root), explain(&error, &secrets))))?;
+        let store = store.map_err(|error| {
+            Error::input(format!("{}: {}", text::printable(&root), explain(&error, &secrets)))
+        })?;
         Ok(Self { store, root, is_bucket: !scheme.starts_with("http"), query_hash, secrets })
     }
 
@@ -100,7 +132,11 @@ impl Client {
     }
 
     /// Waits for a request about `subject`.
-    pub fn run<T, F: Future<Output = object_store::Result<T>>>(&self, subject: &Path, request: impl Fn() -> F) -> Result<T> {
+    pub fn run<T, F: Future<Output = object_store::Result<T>>>(
+        &self,
+        subject: &Path,
+        request: impl Fn() -> F,
+    ) -> Result<T> {
         let runtime = RUNTIME.as_ref().map_err(|cause| Error::io("starting network threads", cause))?;
         let mut attempts = 1..;
         loop {
@@ -118,21 +154,42 @@ impl Client {
 fn explain(error: &object_store::Error, secrets: &[String]) -> String {
     use object_store::Error::{NotFound, NotSupported, PermissionDenied, Unauthenticated};
     let mut full = error.to_string();
-    let deepest = std::iter::successors(error.source(), |&cause| cause.source()).last().map(ToString::to_string);
+    let deepest =
+        std::iter::successors(error.source(), |&cause| cause.source()).last().map(ToString::to_string);
     full.extend(deepest.filter(|cause| !full.contains(cause)).map(|cause| format!(": {cause}")));
-    let code = full.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| format!(" ({code})"));
-    let status = full.split_once("status code: ").map(|(_, rest)| rest.split(':').next().unwrap_or_default().trim());
+    let code = full
+        .split_once("<Code>")
+        .and_then(|(_, rest)| rest.split_once('<'))
+        .map(|(code, _)| format!(" ({code})"));
+    let status =
+        full.split_once("status code: ").map(|(_, rest)| rest.split(':').next().unwrap_or_default().trim());
     let cause = match (error, status) {
         (NotFound { .. }, _) => "not found; check the URL".into(),
-        (PermissionDenied { .. } | Unauthenticated { .. }, _) => "access denied; check the credentials, or give --anonymous for public data".into(),
-        (_, Some(status)) if status.starts_with("401") || status.starts_with("403") => "access denied; check the credentials, or give --anonymous for public data".into(),
+        (PermissionDenied { .. } | Unauthenticated { .. }, _) => {
+            "access denied; check the credentials, or give --anonymous for public data".into()
+        }
+        (_, Some(status)) if status.starts_with("401") || status.starts_with("403") => {
+            "access denied; check the credentials, or give --anonymous for public data".into()
+        }
         (_, Some(status)) => format!("the server answered {status}"),
-        _ if matches!(error, NotSupported { .. }) || full.contains("Range request not supported") => "the server does not serve byte ranges; download the file".into(),
+        _ if matches!(error, NotSupported { .. }) || full.contains("Range request not supported") => {
+            "the server does not serve byte ranges; download the file".into()
+        }
         _ if full.contains("without LOCATION") => "the bucket is in another region; set AWS_REGION".into(),
-        _ if full.contains("token request") || full.contains("/api/token") => "no credentials work; set them up, or give --anonymous for public data".into(),
-        _ => full.split(['<', '{']).next().unwrap_or_default().split(' ').map(without_secrets).collect::<Vec<_>>().join(" "),
+        _ if full.contains("token request") || full.contains("/api/token") => {
+            "no credentials work; set them up, or give --anonymous for public data".into()
+        }
+        _ => full
+            .split(['<', '{'])
+            .next()
+            .unwrap_or_default()
+            .split(' ')
+            .map(without_secrets)
+            .collect::<Vec<_>>()
+            .join(" "),
     };
-    let cause = secrets.iter().fold(cause + &code.unwrap_or_default(), |cause, secret| cause.replace(secret, "***"));
+    let cause =
+        secrets.iter().fold(cause + &code.unwrap_or_default(), |cause, secret| cause.replace(secret, "***"));
     text::excerpt(cause.trim(), 400)
 }
 
@@ -141,7 +198,9 @@ fn aws_profile() -> Vec<(AmazonS3ConfigKey, String)> {
     let profile = env::var("AWS_PROFILE").unwrap_or_else(|_| "default".into());
     let mut settings = Vec::new();
     for (variable, name) in [("AWS_SHARED_CREDENTIALS_FILE", "credentials"), ("AWS_CONFIG_FILE", "config")] {
-        let path = env::var_os(variable).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".aws").join(name)));
+        let path = env::var_os(variable)
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".aws").join(name)));
         let bytes = path.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
         let mut is_ours = false;
         for line in text::decode(&bytes).unwrap_or_default().lines().map(str::trim) {

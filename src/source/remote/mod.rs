@@ -43,7 +43,11 @@ struct Pattern {
 
 /// A strong ETag without its quotes. Weak ones cannot pin a range.
 fn entity_tag(meta: &ObjectMeta) -> Option<&str> {
-    meta.e_tag.as_deref().filter(|tag| !tag.starts_with("W/")).map(|tag| tag.trim_matches('"')).filter(|tag| !tag.is_empty())
+    meta.e_tag
+        .as_deref()
+        .filter(|tag| !tag.starts_with("W/"))
+        .map(|tag| tag.trim_matches('"'))
+        .filter(|tag| !tag.is_empty())
 }
 
 impl RemoteObject {
@@ -140,7 +144,9 @@ impl Source for RemoteObject {
         for block in first..=last {
             self.read_ahead(block, last);
             let (content, start) = (self.block(block)?, block * BLOCK_BYTES);
-            bytes.extend_from_slice(&content[offset.saturating_sub(start) as usize..content.len().min((end - start) as usize)]);
+            bytes.extend_from_slice(
+                &content[offset.saturating_sub(start) as usize..content.len().min((end - start) as usize)],
+            );
         }
         Ok(bytes.into())
     }

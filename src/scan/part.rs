@@ -1,0 +1,302 @@
+//! Scanning a run of records, and what is kept of each of them.
+
+use prost::encoding::encode_varint;
+use serde::{Deserialize, Serialize};
+
+use super::checks;
+use super::key_stats::KeyStats;
+use super::problems::Problem;
+use super::stats::{Key, Stats};
+use crate::container::{Frame, frame};
+use crate::meaning::{Array, BoundingBox, Class, DType, FileType, Form, Meaning, Rules};
+use crate::message::{Arena, Feature, Kind, List, Value};
+use crate::record::{Media, Reading, media_of};
+use crate::render::{annotate, json};
+use crate::shared::cache::Weigh;
+use crate::shared::{limits, text};
+
+/// A key whose values take no more than this share of the records is narrow, and is kept.
+const NARROW_SHARE: u64 = 32;
+const KEY_BYTES: usize = 4096;
+
+/// The measures of one record's feature, from which the size of its row in any file follows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    pub values: u64,
+    pub steps: u64,
+    /// Of its arrays.
+    pub elements: u64,
+    /// The size of its bytes values, or of its numbers in their own type.
+    pub stored: u64,
+    /// The size of its text as JSON.
+    pub json: u64,
+    pub media: Option<Media>,
+}
+
+/// What the exports need of a record with a picture.
+#[derive(Serialize, Deserialize)]
+pub struct Target {
+    /// The picture's place in the message.
+    pub feature: usize,
+    pub file_type: FileType,
+    pub size: u64,
+    pub width: u64,
+    pub height: u64,
+    pub annotated_size: Option<u64>,
+    pub class: Option<Class>,
+    /// None if they cannot be written out: their lists are uneven, or hold NaN.
+    pub boxes: Option<Vec<BoundingBox>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Column {
+    pub key: Key,
+    /// Runs of equal cells: the place in the part after each run, and its cell. Records past the
+    /// last run lack the key.
+    pub runs: Vec<(u32, Option<Cell>)>,
+    /// The lists of a narrow key, each after its size, so that reading them reads no record.
+    pub kept: Option<(Kind, Vec<u8>)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Part {
+    /// Sorted by key.
+    pub columns: Vec<Column>,
+    /// By the record's place in the part.
+    pub targets: Vec<(u32, Target)>,
+}
+
+impl Weigh for Part {
+    fn weight(&self) -> usize {
+        let kept = |column: &Column| column.kept.as_ref().map_or(0, |kept| kept.1.capacity());
+        let columns =
+            self.columns.iter().map(|it| 256 + it.key.name.len() + size_of_val(&it.runs[..]) + kept(it));
+        let targets = self.targets.iter().map(|(_, it)| 256 + 2 * it.boxes.as_deref().map_or(0, size_of_val));
+        columns.chain(targets).sum()
+    }
+}
+
+/// The arrays of a feature, in order.
+pub fn arrays_of<'m, 'a>(meaning: &'m Meaning<'a>) -> impl Iterator<Item = &'m Array<'a>> {
+    let own = if let Form::Numbers(array) | Form::Ragged(array) = &meaning.form { Some(array) } else { None };
+    own.into_iter().chain(meaning.items().iter().filter_map(|item| item.array()))
+}
+
+impl Cell {
+    /// None if the feature has no kind.
+    fn of(index: usize, value: &Value, meaning: &Meaning, scratch: &mut Vec<u8>) -> Option<Self> {
+        let mut cell =
+            Self { steps: if value.is_steps() { value.lists().len() as u64 } else { 0 }, ..Self::default() };
+        for list in value.lists() {
+            cell.values += list.len() as u64;
+            cell.stored += Self::stored_size(list);
+        }
+        match meaning.form {
+            Form::Nothing => return None,
+            Form::Text => {
+                scratch.clear();
+                json::text_value(value, scratch);
+                cell.json = scratch.len() as u64;
+            }
+            _ => {
+                cell.elements = arrays_of(meaning).map(Array::elements).sum();
+                cell.media = media_of(index, meaning).map(|media| media.0);
+            }
+        }
+        Some(cell)
+    }
+
+    pub fn stored_size(list: &List) -> u64 {
+        match list.kind() {
+            Some(Kind::Bytes) | None => list.strings().map(|bytes| bytes.len() as u64).sum(),
+            Some(kind) => list.len() as u64 * DType::from(kind).size(),
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.values += other.values;
+        self.steps += other.steps;
+        self.elements += other.elements;
+        self.stored += other.stored;
+        self.json += other.json;
+    }
+}
+
+struct KeyScanner {
+    column: Column,
+    stats: KeyStats,
+    is_wide: bool,
+}
+
+impl KeyScanner {
+    fn add_cell(&mut self, place: u32, cell: Cell) {
+        let runs = &mut self.column.runs;
+        match runs.last_mut() {
+            Some((end, last)) if *end == place && *last == Some(cell) => *end += 1,
+            last => {
+                if last.map_or(0, |run| run.0) < place {
+                    runs.push((place, None));
+                }
+                runs.push((place + 1, Some(cell)));
+            }
+        }
+    }
+
+    fn keep(&mut self, value: &Value, meaning: &Meaning, room: usize, scratch: &mut Vec<u8>) {
+        if let (false, Value::List(list), Form::Numbers(_) | Form::Text) =
+            (self.is_wide, value, &meaning.form)
+            && let Some(kind) = list.kind()
+            && let (kept_kind, kept) = self.column.kept.get_or_insert_with(|| (kind, Vec::new()))
+            && *kept_kind == kind
+            && kept.len() + list.packed_size() <= room
+        {
+            scratch.clear();
+            list.pack(scratch);
+            encode_varint(scratch.len() as u64, kept);
+            kept.extend_from_slice(scratch);
+        } else {
+            (self.is_wide, self.column.kept) = (true, None);
+        }
+    }
+}
+
+pub(super) struct PartScanner<'r> {
+    rules: &'r Rules,
+    first: u64,
+    /// Bytes that one narrow key may take.
+    room: usize,
+    /// Sorted by key, and boxed so that inserting moves little.
+    #[allow(clippy::vec_box)]
+    keys: Vec<Box<KeyScanner>>,
+    targets: Vec<(u32, Target)>,
+    stats: Stats,
+    damaged: Vec<u64>,
+    scratch: Vec<u8>,
+}
+
+impl<'r> PartScanner<'r> {
+    pub fn new(rules: &'r Rules, first: u64, bytes: u64) -> Self {
+        let (room, stats) = ((bytes / NARROW_SHARE).max(256) as usize, Stats::default());
+        Self {
+            rules,
+            first,
+            room,
+            keys: Vec::new(),
+            targets: Vec::new(),
+            stats,
+            damaged: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, number: u64, frame: Frame<&[u8]>) {
+        self.stats.records += 1;
+        let stored = match frame.content {
+            Ok(stored) => stored,
+            Err(damage) => {
+                self.stats.damaged += 1;
+                self.damaged.push(number);
+                return self.problem(Problem::Damage, number, || {
+                    format!("at offset {}, {damage}", frame.extent.start)
+                });
+            }
+        };
+        let arena = Arena::default();
+        let reading = Reading::of(frame::payload(stored), &arena, self.rules);
+        let name = reading.message.message_type.name();
+        match self.stats.message_types.get_mut(name) {
+            Some(count) => *count += 1,
+            None => drop(self.stats.message_types.insert(name.into(), 1)),
+        }
+        let (place, mut cursor) = ((number - self.first) as u32, 0);
+        for (index, (feature, meaning)) in reading.message.features.iter().zip(&reading.meanings).enumerate()
+        {
+            let Some(at) = self.find(feature, cursor) else { continue };
+            let (key, cell) =
+                (&mut self.keys[at], Cell::of(index, &feature.value, meaning, &mut self.scratch));
+            cursor = at + 1;
+            if let Some(cell) = cell {
+                key.add_cell(place, cell);
+                key.keep(&feature.value, meaning, self.room, &mut self.scratch);
+            }
+            if !key.stats.add(number, &feature.value, meaning, cell.as_ref()) {
+                self.problem(Problem::NotFinite, number, || {
+                    format!("{} holds NaN or infinity", text::excerpt(feature.key, 80))
+                });
+            }
+        }
+        checks::check(&reading, self.rules, &mut |problem, cause| self.problem(problem, number, || cause));
+        self.add_target(place, reading);
+    }
+
+    fn problem(&mut self, problem: Problem, record: u64, cause: impl FnOnce() -> String) {
+        self.stats.problems.entry(problem).or_default().add(record, cause);
+    }
+
+    /// The place of a key's scanner. Records mostly have the same keys, so `guess` is mostly right.
+    #[inline]
+    fn find(&mut self, feature: &Feature, guess: usize) -> Option<usize> {
+        let wanted = (feature.key, feature.value.is_steps());
+        let order = |key: &KeyScanner| (&key.column.key.name[..], key.column.key.is_steps).cmp(&wanted);
+        if self.keys.get(guess).is_some_and(|key| order(key).is_eq()) {
+            return Some(guess);
+        }
+        let at = match self.keys.binary_search_by(|key| order(key)) {
+            Ok(at) => return Some(at),
+            Err(at) => at,
+        };
+        self.stats.has_more_keys |=
+            self.keys.len() == limits::KEYS_IN_SCHEMA || feature.key.len() > KEY_BYTES;
+        if at == limits::KEYS_IN_SCHEMA || feature.key.len() > KEY_BYTES {
+            return None;
+        }
+        let column =
+            Column { key: Key { name: wanted.0.into(), is_steps: wanted.1 }, runs: Vec::new(), kept: None };
+        self.keys.truncate(limits::KEYS_IN_SCHEMA - 1);
+        self.keys.insert(
+            at,
+            KeyScanner { column, stats: KeyStats::new(self.rules.is_class_key(feature.key)), is_wide: false }
+                .into(),
+        );
+        Some(at)
+    }
+
+    fn add_target(&mut self, place: u32, Reading { meanings, scene, .. }: Reading) {
+        let Some(feature) = scene.picture else { return };
+        let Some((Media::File(file_type, size), _)) = media_of(feature, &meanings[feature]) else { return };
+        let Some((pixels, [height, width, _])) =
+            meanings[feature].array().and_then(|it| Some((it, it.as_image()?)))
+        else {
+            return;
+        };
+        let annotated_size = scene.is_annotated(&meanings).then(|| annotate::size(pixels));
+        let stats = &mut self.stats;
+        stats.pictures += 1;
+        stats.annotated += u64::from(annotated_size.is_some());
+        stats.with_boxes += u64::from(scene.boxes.is_some());
+        scene.class.iter().for_each(|class| stats.classes.add(scene.class_key, class, 1));
+        let is_usable = |boxes: &Vec<BoundingBox>| {
+            !scene.is_uneven && boxes.iter().flat_map(|it| it.corners).all(f64::is_finite)
+        };
+        let boxes = Some(scene.boxes.unwrap_or_default()).filter(is_usable);
+        stats.with_unusable_boxes += u64::from(boxes.is_none());
+        boxes
+            .iter()
+            .flatten()
+            .for_each(|object| stats.box_classes.add(scene.box_class_key, &object.class, 1));
+        self.targets.push((
+            place,
+            Target { feature, file_type, size, width, height, annotated_size, class: scene.class, boxes },
+        ));
+    }
+
+    /// The part, its statistics and its damaged records.
+    pub fn finish(mut self) -> (Part, Stats, Vec<u64>) {
+        let mut part = Part { columns: Vec::new(), targets: self.targets };
+        for key in self.keys {
+            self.stats.keys.insert(key.column.key.clone(), key.stats);
+            part.columns.push(key.column);
+        }
+        (part, self.stats, self.damaged)
+    }
+}

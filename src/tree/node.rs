@@ -1,0 +1,181 @@
+//! A node is a place in a view. Views compute their places, so no node is stored.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use bytes::Bytes;
+
+use crate::error::{ErrorKind, Result};
+
+const ENTRIES_AT_ONCE: usize = 256;
+
+/// What a node is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NodeKind {
+    /// It has entries.
+    Folder,
+    /// It has bytes.
+    File,
+    /// It stands for another node. Its bytes are the relative path there.
+    Link,
+}
+
+/// Where in its view a node is. What the numbers mean is the view's business.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    pub item: u64,
+    pub entry: u32,
+}
+
+/// One line of a listing.
+pub struct Entry<'a> {
+    pub name: &'a str,
+    pub node: Node,
+    /// A file's size, if the listing knows it at no cost.
+    pub size: Option<u64>,
+    /// The position from which the listing goes on after this entry.
+    pub next: u64,
+}
+
+/// Takes entries, and says whether it wants more.
+pub type Visitor<'v> = &'v mut dyn FnMut(Entry) -> bool;
+
+/// A family of nodes. The same path must always lead to the same view and place.
+pub trait View: Send + Sync {
+    fn lookup(self: Arc<Self>, _folder: Place, _name: &str) -> Result<Node> {
+        Err(ErrorKind::NotFound.into())
+    }
+
+    fn list(self: Arc<Self>, _folder: Place, _from: u64, _visit: Visitor) -> Result<()> {
+        Ok(())
+    }
+
+    fn size(&self, _file: Place) -> Result<u64> {
+        Err(ErrorKind::NotFound.into())
+    }
+
+    /// All of the range that lies within the file, or an error.
+    fn read(self: Arc<Self>, _file: Place, _range: Range<u64>) -> Result<Bytes> {
+        Err(ErrorKind::NotFound.into())
+    }
+
+    fn follow(&self, _link: Place) -> Result<Node> {
+        Err(ErrorKind::NotFound.into())
+    }
+}
+
+/// A folder, file or link of a [`Tree`](super::Tree). Cloning is cheap.
+#[derive(Clone)]
+pub struct Node {
+    pub(crate) view: Arc<dyn View>,
+    pub(crate) place: Place,
+    pub(crate) kind: NodeKind,
+    /// If None, it is that of the folder that the node is found in.
+    pub(crate) modified: Option<SystemTime>,
+}
+
+impl Node {
+    pub(crate) fn new(view: Arc<dyn View>, kind: NodeKind, item: u64, entry: u32) -> Self {
+        Self { view, place: Place { item, entry }, kind, modified: None }
+    }
+
+    /// The only node, or the top one, of a view.
+    pub(crate) fn of(kind: NodeKind, view: impl View + 'static) -> Self {
+        Self::new(Arc::new(view), kind, 0, 0)
+    }
+
+    pub(crate) fn modified_at(self, time: SystemTime) -> Self {
+        Self { modified: Some(time), ..self }
+    }
+
+    fn adopt(&self, child: Self) -> Self {
+        Self { modified: child.modified.or(self.modified), ..child }
+    }
+
+    /// What it is.
+    pub fn kind(&self) -> NodeKind {
+        self.kind
+    }
+
+    /// When its source was last changed.
+    pub fn modified(&self) -> SystemTime {
+        self.modified.unwrap_or(UNIX_EPOCH)
+    }
+
+    /// Exactly how many bytes reading it gives; 0 for a folder.
+    pub fn size(&self) -> Result<u64> {
+        if self.kind == NodeKind::Folder { Ok(0) } else { self.view.size(self.place) }
+    }
+
+    /// A folder's entry, listed or not.
+    pub fn lookup(&self, name: &str) -> Result<Self> {
+        match self.kind {
+            NodeKind::Folder if name.contains('/') => Err(ErrorKind::NotFound.into()),
+            NodeKind::Folder => Ok(self.adopt(self.view.clone().lookup(self.place, name)?)),
+            _ => Err(ErrorKind::NotAFolder.into()),
+        }
+    }
+
+    /// A folder's listed entries with their names, found as they are asked for.
+    pub fn entries(&self) -> Entries {
+        Entries { folder: self.clone(), ready: VecDeque::new(), next: Some(0) }
+    }
+
+    /// `length` bytes from `offset`, or fewer where the file ends.
+    pub fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        self.read_shared(offset, length).map(Vec::from)
+    }
+
+    /// What a link stands for; any other node is itself.
+    pub fn follow(&self) -> Result<Self> {
+        if self.kind == NodeKind::Link {
+            Ok(self.adopt(self.view.follow(self.place)?))
+        } else {
+            Ok(self.clone())
+        }
+    }
+
+    pub(crate) fn read_shared(&self, offset: u64, length: usize) -> Result<Bytes> {
+        if self.kind == NodeKind::Folder {
+            return Err(ErrorKind::IsAFolder.into());
+        }
+        self.view.clone().read(self.place, offset..offset.saturating_add(length as u64))
+    }
+
+    pub(crate) fn list(&self, from: u64, visit: Visitor) -> Result<()> {
+        if self.kind != NodeKind::Folder {
+            return Err(ErrorKind::NotAFolder.into());
+        }
+        self.view
+            .clone()
+            .list(self.place, from, &mut |entry| visit(Entry { node: self.adopt(entry.node), ..entry }))
+    }
+}
+
+/// The iterator of [`Node::entries`]. It ends after an error.
+pub struct Entries {
+    folder: Node,
+    ready: VecDeque<Result<(String, Node)>>,
+    next: Option<u64>,
+}
+
+impl Iterator for Entries {
+    type Item = Result<(String, Node)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.ready.is_empty()
+            && let Some(from) = self.next.take()
+        {
+            let listed = self.folder.list(from, &mut |entry| {
+                self.ready.push_back(Ok((entry.name.into(), entry.node)));
+                self.next = (self.ready.len() == ENTRIES_AT_ONCE).then_some(entry.next);
+                self.next.is_none()
+            });
+            self.ready.extend(listed.err().map(Err));
+        }
+        self.ready.pop_front()
+    }
+}

@@ -1,0 +1,113 @@
+//! The top of the tree: where each dataset lies, and which views a dataset has.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::ValueEnum;
+
+use super::folder::{Plan, file, folder};
+use super::subject::{Scanner, Subject};
+use super::{Node, arrays, by, export, gallery, name_of_file, readme, records, summary};
+use crate::dataset::Dataset;
+use crate::options::{Options, View};
+use crate::record::names::ROOT;
+use crate::scan::bytes_to_download;
+use crate::shared::{limits, text};
+
+fn dataset(subject: Subject) -> Node {
+    let modified = subject.dataset().modified();
+    let plan = move || {
+        let (mut plan, records, described) = (Plan::default(), records::folder(&subject), subject.clone());
+        plan.add(ROOT, "README.txt", file(move || readme::of_dataset(&described)));
+        let views = [
+            (View::Records, "records", records.clone()),
+            (View::Arrays, "arrays", arrays::folder(subject.clone())),
+            (View::Files, "files", gallery::files(subject.clone())),
+            (View::Summary, "summary", summary::folder(subject.clone())),
+            (View::By, "by", by::folder(subject.clone(), records)),
+            (View::Export, "export", export::folder(subject.clone())),
+            (View::Shards, "shards", shards(subject.clone())),
+        ];
+        views
+            .into_iter()
+            .filter(|view| subject.has(view.0))
+            .for_each(|(_, name, node)| plan.add(ROOT, name, node));
+        Ok(plan)
+    };
+    folder(plan).modified_at(modified)
+}
+
+fn shards(whole: Subject) -> Node {
+    folder(move || {
+        let mut plan = Plan::default();
+        for (member, shard) in whole.dataset().shards().enumerate() {
+            let scanner = Scanner::new(whole.dataset().only(member), whole.scanner.skips_damaged);
+            let name = name_of_file(shard.source.path().file_name().unwrap_or_default().as_encoded_bytes());
+            plan.add(ROOT, &name, dataset(Subject { scanner, ..whole.clone() }));
+        }
+        Ok(plan)
+    })
+}
+
+/// The views that were asked for, or else all that are affordable.
+fn views(datasets: &[(PathBuf, Dataset)], options: &Options) -> (Arc<[View]>, bool) {
+    if !options.views.is_empty() {
+        return (options.views.as_slice().into(), false);
+    }
+    match datasets.iter().map(|(_, dataset)| bytes_to_download(dataset)).sum() {
+        ..=limits::REMOTE_SCAN_BYTES => (View::value_variants().into(), false),
+        bytes => {
+            log::info!(
+                "only records/ and shards/ are shown, because other views would download {}",
+                text::size(bytes)
+            );
+            ([View::Records, View::Shards].into(), true)
+        }
+    }
+}
+
+/// The root, and each dataset's path below it.
+pub(super) fn build(
+    datasets: Vec<(PathBuf, Dataset)>,
+    options: &Options,
+) -> (Node, Vec<(String, Arc<Scanner>)>) {
+    let (views, spares_downloads) = views(&datasets, options);
+    let modified = datasets.iter().map(|(_, dataset)| dataset.modified()).max();
+    let (places, scanners): (Vec<_>, Vec<_>) = datasets
+        .into_iter()
+        .map(|(place, dataset)| (place, Scanner::new(dataset, options.skip_damaged)))
+        .unzip();
+    let family: Arc<[_]> = scanners.clone().into();
+    let subject =
+        |scanner| Subject { scanner, family: family.clone(), views: views.clone(), spares_downloads };
+    if let [only] = &scanners[..] {
+        return (dataset(subject(only.clone())), vec![(String::new(), only.clone())]);
+    }
+    let mut plan = Plan::default();
+    let mut placed = Vec::new();
+    for (place, scanner) in places.iter().zip(scanners) {
+        let mut parts: Vec<_> = place.iter().map(|part| name_of_file(part.as_encoded_bytes())).collect();
+        let (name, mut parent) = (parts.pop().unwrap_or("data".into()), ROOT);
+        parts.iter().for_each(|part| parent = plan.folder(parent, part));
+        // The root's own files keep their names.
+        let is_ours = parent == ROOT && matches!(&*name, "README.txt" | export::YOLO_CONFIG);
+        let entry = plan.file(
+            parent,
+            &name,
+            if is_ours { "~2" } else { "" },
+            true,
+            dataset(subject(scanner.clone())),
+        );
+        placed.push((plan.path(entry), subject(scanner)));
+    }
+    let paths = placed.iter().map(|(path, subject)| (path.clone(), subject.scanner.clone())).collect();
+    let placed = Arc::new(placed);
+    let own_files = folder(move || {
+        let (mut plan, listed) = (Plan::default(), placed.clone());
+        plan.add(ROOT, "README.txt", file(move || Ok(readme::of_root(&listed))));
+        export::add_root_config(&mut plan, &placed);
+        Ok(plan)
+    });
+    plan.underlay(ROOT, own_files);
+    (Node { modified, ..plan.into_node() }, paths)
+}
