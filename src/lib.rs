@@ -45,6 +45,10 @@ mod fuse;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
+
 // Any stage may use these.
 mod error;
 mod options;

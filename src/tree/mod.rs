@@ -75,8 +75,7 @@ impl Tree {
             let (file, cause) = (shown(&notice.file), text::printable(&notice.cause));
             match notice.kind {
                 NoticeKind::Unreadable => resources.warn_of_damage(format!("{file} is passed over: {cause}")),
-                NoticeKind::MissingShard => resources.warn_of_damage(format!("{file}: {cause}")),
-                NoticeKind::Sidecar | NoticeKind::WrongCount => resources.warn(format!("{file}: {cause}")),
+                _ => resources.warn(format!("{file}: {cause}")),
             }
         }
         let (root, datasets) = root::build(discovery.datasets, options);

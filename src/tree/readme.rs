@@ -121,6 +121,9 @@ fn main_features(Reading { message, meanings, scene }: &Reading, dataset: &Datas
     let size = |meaning: &Meaning| meaning.array().map_or(0, |array| array.size());
     let mut features: Vec<usize> =
         (0..meanings.len().min(1000)).filter(|&at| !matches!(meanings[at].form, Form::Nothing)).collect();
+    let describes_another =
+        |key: &[u8]| [&b"height"[..], b"width", b"format", b"shape"].iter().any(|word| key.ends_with(word));
+    features.retain(|&at| scene.picture.is_none() || !describes_another(message.features[at].key));
     features.sort_by_key(|&at| {
         (
             Some(at) != scene.picture,

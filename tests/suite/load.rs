@@ -1,0 +1,151 @@
+//! Many readers at once. `TFR_TEST_SECONDS=600` makes this the long form.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use nix::sys::signal::Signal;
+
+use crate::support::mounted::*;
+use crate::support::*;
+
+const READERS: u64 = 64;
+const RECORDS: usize = 300;
+
+fn dataset() -> Scratch {
+    let scratch = Scratch::new();
+    let record = |n: usize| {
+        let mut features = detection(&[([0.1, 0.1, 0.9, 0.9], n as i64 % 5, "thing")]);
+        features.extend([
+            ("raw".into(), strings([noise(n as u64, 1000 + 131 * n)])),
+            ("n".into(), ints(0..n as i64 % 9)),
+        ]);
+        example(features)
+    };
+    scratch.write("data/d0", framed((0..RECORDS / 2).map(record)));
+    scratch.write("data/d1", gzip(&framed((RECORDS / 2..RECORDS).map(record))));
+    scratch
+}
+
+fn mapped(file: &File, length: usize, range: std::ops::Range<usize>) -> Vec<u8> {
+    // SAFETY: the mapping is of a read-only file of this length, and is copied before it is unmapped.
+    unsafe {
+        let map =
+            libc::mmap(std::ptr::null_mut(), length, libc::PROT_READ, libc::MAP_SHARED, file.as_raw_fd(), 0);
+        assert_ne!(map, libc::MAP_FAILED);
+        let bytes = std::slice::from_raw_parts(map.cast::<u8>(), length)[range].to_vec();
+        libc::munmap(map, length);
+        bytes
+    }
+}
+
+/// The name after the first `skipped`, as found by reading on and as found after seeking back to it.
+fn names_around_a_seek(folder: &Path, skipped: usize) -> [Vec<u8>; 2] {
+    let path = std::ffi::CString::new(folder.as_os_str().as_bytes()).unwrap();
+    // SAFETY: the stream is checked, used by this thread alone and closed once; each name is copied at once.
+    unsafe {
+        let stream = libc::opendir(path.as_ptr());
+        assert!(!stream.is_null());
+        let next = || {
+            std::ffi::CStr::from_ptr(libc::readdir(stream).as_ref().unwrap().d_name.as_ptr())
+                .to_bytes()
+                .to_vec()
+        };
+        (0..skipped).for_each(|_| drop(next()));
+        let (position, first) = (libc::telldir(stream), next());
+        libc::rewinddir(stream);
+        libc::seekdir(stream, position);
+        let second = next();
+        libc::closedir(stream);
+        [first, second]
+    }
+}
+
+fn one_operation(rng: &mut Rng, scratch: &Scratch, expected: &[(String, Vec<u8>)]) {
+    let (path, bytes) = &expected[rng.usize(..expected.len())];
+    let (path, start) = (scratch.path("mnt").join(path), rng.usize(..bytes.len()));
+    let (file, range) = (File::open(&path).unwrap(), start..bytes.len().min(start + rng.usize(1..300_000)));
+    // SAFETY: no memory is involved. Without this the kernel would soon answer everything itself.
+    unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+    match rng.u8(..40) {
+        0 => assert!(scratch.command("cat").arg(&path).output().unwrap().stdout == *bytes),
+        1 => {
+            let mut reader = scratch
+                .command("cat")
+                .arg(scratch.path("mnt/arrays/image/encoded.npy"))
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
+            std::thread::sleep(Duration::from_millis(rng.u64(..20)));
+            reader.kill().and_then(|()| reader.wait()).unwrap();
+        }
+        2..5 => assert_eq!(fs::read_dir(scratch.path("mnt/files/image/encoded")).unwrap().count(), RECORDS),
+        5..8 => {
+            let number = rng.usize(..RECORDS);
+            assert_eq!(
+                names_around_a_seek(&scratch.path("mnt/records"), 2 + number),
+                [0; 2].map(|_| format!("{number:08}").into_bytes())
+            );
+        }
+        8..16 => assert!(mapped(&file, bytes.len(), range.clone()) == bytes[range]),
+        _ => {
+            let mut part = vec![0; range.len()];
+            file.read_exact_at(&mut part, start as u64).unwrap();
+            assert!(part == bytes[range], "{}", path.display());
+        }
+    }
+}
+
+#[test]
+fn many_readers_get_the_right_bytes_and_leak_nothing() {
+    needs_fuse!();
+    let scratch = dataset();
+    let tree = scratch.tree();
+    let is_read = |path: &String| {
+        ["records/", "arrays/", "export/coco/", "summary/"].iter().any(|view| path.starts_with(view))
+    };
+    let files: BTreeMap<_, _> =
+        tree.files("").into_keys().filter(is_read).map(|path| (path.clone(), tree.bytes(&path))).collect();
+    assert!(files["arrays/raw.values.npy"] == scratch.tfr("cat data -p arrays/raw.values.npy").ok().bytes);
+    // Large files count for more, or the many small ones would be all that is read.
+    let weighted = files
+        .into_iter()
+        .filter(|file| !file.1.is_empty())
+        .flat_map(|file| vec![file.clone(); if file.1.len() > 1 << 20 { 4 } else { 1 }]);
+    let (expected, mount): (Vec<_>, _) = (weighted.collect(), scratch.mount("data --cache-size 4M"));
+    let operations = AtomicU64::new(0);
+    let half = |first_seed: u64| {
+        let deadline = Instant::now() + test_time() / 2;
+        std::thread::scope(|scope| {
+            for mut rng in (first_seed..first_seed + READERS).map(Rng::with_seed) {
+                let (scratch, expected, operations) = (&scratch, &expected, &operations);
+                scope.spawn(move || {
+                    while Instant::now() < deadline {
+                        one_operation(&mut rng, scratch, expected);
+                        operations.fetch_add(1, Relaxed);
+                    }
+                });
+            }
+        });
+        eventually("no request is left waiting", || mount.meter("requests_waiting") == 0);
+        (mount.descriptors(), mount.process("VmHWM") / 1024)
+    };
+    let (first, second) = (half(0), half(READERS));
+    println!(
+        "{} operations; (descriptors, peak MiB) were {first:?} halfway and {second:?} at the end",
+        operations.load(Relaxed)
+    );
+    assert!(second.0 <= first.0 + 2 && second.1 <= first.1 + 32, "{first:?} {second:?}");
+    eventually("idle threads end", || {
+        mount.process("Threads") < 24 + 2 * std::thread::available_parallelism().unwrap().get() as u64
+    });
+    assert_eq!(mount.status()["problems"], serde_json::json!([]));
+    mount.stop(Signal::SIGTERM);
+}

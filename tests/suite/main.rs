@@ -1,0 +1,25 @@
+//! The product as its users meet it: the library, the commands and real mounts.
+//!
+//! Expected values come from prost, the image crate and models written here. What needs
+//! TensorFlow, numpy or Pillow is in `tests/conformance`.
+
+mod commands;
+mod compression;
+mod damage;
+mod datasets;
+mod exports;
+#[cfg(feature = "fuse")]
+mod load;
+mod manual;
+mod meanings;
+mod model;
+#[cfg(feature = "fuse")]
+mod mount;
+mod problems;
+mod records;
+#[cfg(feature = "remote")]
+mod remote;
+mod saved_state;
+mod sizes;
+mod support;
+mod views;

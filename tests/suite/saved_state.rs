@@ -1,0 +1,122 @@
+//! The saved index and scan.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn a_rewrite_of_the_same_size_and_time_is_noticed() {
+    let scratch = Scratch::with(["aaaaaaaaaaaaaaaaaa".repeat(2)]);
+    let (path, other) = (scratch.path("data/d.tfrecord"), ["bbbbbbbbbb", "cccccccccc"]);
+    let before = fs::metadata(&path).unwrap();
+    scratch.tfr("index data").ok();
+    fs::write(&path, framed(other)).unwrap();
+    fs::File::open(&path).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    assert_eq!(fs::metadata(&path).unwrap().len(), before.len());
+    assert_eq!(scratch.tree().text("arrays/value.txt"), "bbbbbbbbbb\ncccccccccc\n");
+}
+
+#[test]
+fn the_scan_is_saved_for_its_options_and_sidecars() {
+    let scratch = Scratch::with([example([("label", ints([1])), ("raw", strings([[1, 0, 2, 0]]))])]);
+    assert_eq!(scratch.tree().ls("arrays"), "label.npy raw.bytes.npy");
+    assert_eq!(scratch.hinted(&["raw=int16[2]"]).npy("arrays/raw.npy").shape, [1, 2]);
+    for (id, status) in [(1, 0), (2, 1)] {
+        scratch.write("data/map.pbtxt", format!("item {{ id: {id} name: 'x' }}"));
+        assert_eq!(scratch.tree().text("summary/problems.txt").contains("class id 1"), status == 1);
+    }
+}
+
+#[test]
+fn processes_that_build_at_once_agree_and_leave_private_files() {
+    let scratch = Scratch::with(numbered(0..20_000));
+    let sums = scratch.shell("for i in 1 2 3 4; do tfr cat data -p arrays/n.npy | cksum & done; wait; tfr cat data -p arrays/n.npy | cksum").ok();
+    assert_eq!(
+        (
+            sums.out.lines().count(),
+            sums.out.lines().collect::<std::collections::HashSet<_>>().len(),
+            &*sums.err
+        ),
+        (5, 1, "")
+    );
+    assert_eq!(
+        scratch.shell("stat -c %a cache/tfr-mount; find cache -type f -printf '%m\n'").ok().out,
+        "700\n600\n600\n"
+    );
+    assert!(scratch.shell("cat cache/tfr-mount/*.index").bytes.len() <= 8 * 20_000);
+}
+
+#[test]
+fn a_process_killed_at_any_moment_leaves_nothing_wrong() {
+    let scratch = Scratch::new();
+    scratch.write("data/d.tfrecord", gzip(&framed(numbered(0..30_000))));
+    for milliseconds in [5, 30, 60, 120, 250, 500] {
+        let script = format!(
+            "rm -rf cache; timeout -s KILL 0.{milliseconds:03} tfr index data -q || true; tfr cat data -p arrays/n.npy"
+        );
+        assert_eq!(Npy::parse(&scratch.shell(&script).ok().bytes), Npy::ints(&[30_000], 0..30_000));
+    }
+}
+
+#[test]
+fn a_full_cache_folder_costs_only_time() {
+    let scratch = Scratch::with(numbered(0..5000));
+    let run = scratch
+        .shell("trap '' XFSZ; ulimit -f 1; tfr ls data -p by/n/4999; find cache -type f ! -name '*.scan'")
+        .ok();
+    assert_eq!(run.out, "00004999\n");
+    assert_says(&run.err, &["cannot be saved"]);
+}
+
+#[test]
+#[cfg(feature = "fuse")]
+fn a_second_mount_reads_no_records_and_a_new_shard_is_all_that_is_scanned() {
+    mounted::needs_fuse!();
+    let (scratch, shard) = (Scratch::new(), |first| {
+        framed((first..first + 50).map(|n| example([("n", ints([n])), ("big", strings([vec![0; 20_000]]))])))
+    });
+    scratch.write("data/d0", shard(0));
+    scratch.tfr("index data").ok();
+    for (records, read) in [(50, 0..2000), (100, 1_000_000..1_100_000)] {
+        let mount = scratch.mount("data");
+        assert_eq!(fs::read_dir(mount.join("records")).unwrap().count(), records);
+        assert_eq!(Npy::parse(&mount.read("arrays/n.npy")), Npy::ints(&[records], 0..records as i64));
+        assert!(read.contains(&mount.meter("source_bytes_read")), "{}", mount.status());
+        scratch.write("data/d1", shard(50));
+    }
+}
+
+/// A remote shard's state is valid on any machine, which is what lets a fixture hold it.
+#[test]
+#[cfg(feature = "remote")]
+fn the_state_of_every_released_format_opens_whole() {
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/state");
+    let names = ["plain.tfrecord", "packed.tfrecord.gz", "label_map.pbtxt"];
+    let server = server::Server::new(
+        names.map(|name| (format!("fixture/{name}"), fs::read(format!("{fixtures}/data/{name}")).unwrap())),
+    );
+    for version in ["v1"] {
+        let scratch = Scratch::new();
+        scratch.shell(&format!("cp -r '{fixtures}/{version}' saved")).ok();
+        let tfr = |command: &str, state: &str| {
+            server.run(&scratch, TFR, &format!("{command} s3://bucket/fixture/ --index-dir {state}")).bytes
+        };
+        let commands = [
+            "count -v",
+            "schema --json",
+            "cat -p plain/export/coco/annotations.json",
+            "cat -p packed/arrays/n.npy",
+            "cat -p plain/summary/problems.txt",
+        ];
+        let fresh = commands.map(|command| tfr(command, "fresh"));
+        server.state().bytes_sent = 0;
+        assert_eq!(commands.map(|command| tfr(command, "saved")), fresh);
+        assert!(fresh.iter().all(|output| !output.is_empty()));
+        assert!(server.state().bytes_sent < 1000, "more than the label map was read");
+        assert_eq!(
+            tfr("cat -p packed/records/39/record.pb", "saved"),
+            tfr("cat -p packed/records/39/record.pb", "fresh")
+        );
+        scratch.shell(&format!("diff -r '{fixtures}/{version}' saved")).ok();
+    }
+}
