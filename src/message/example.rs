@@ -7,7 +7,7 @@ use prost::encoding::encode_varint;
 use smallvec::SmallVec;
 
 use super::wire::{self, Malformed, Wire};
-use super::{Arena, Feature, Kind, List, Message, MessageType, Refusal, TOO_MANY_KEYS, Value};
+use super::{Arena, Feature, Kind, List, Message, MessageType, Refusal, TOO_MANY_KEYS, Value, as_text};
 use crate::shared::limits;
 
 /// The occurrences of one message field, which protobuf merges.
@@ -70,14 +70,15 @@ impl<'a> Reader<'a> {
         let (mut key, mut parts, mut vanishes) = (None, Parts::new(), false);
         for field in wire::fields(bytes) {
             match field? {
-                (1, Wire::Bytes(bytes)) => key = Some(bytes),
+                (1, Wire::Bytes(bytes)) => self.odd |= key.replace(bytes).is_some(),
                 (2, Wire::Bytes(part)) => parts.push(part),
                 _ => vanishes = true,
             }
         }
         let value =
             if steps { Value::Steps(self.steps(&parts)?) } else { Value::List(self.feature(&parts)?) };
-        self.odd |= vanishes || parts.is_empty();
+        // Some writers leave a Feature of no kind off the wire, but other messages look so too.
+self.odd |= vanishes || parts.is_empty() && key.and_then(as_text).is_none();
         if !vanishes {
             let typed = value.lists().iter().any(|list| list.kind().is_some());
             // Some writers leave an empty key off the wire.

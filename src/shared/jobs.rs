@@ -34,6 +34,7 @@ thread_local! {
     static PATIENCE: RefCell<Patience> = RefCell::default();
 }
 
+#[cfg(any(test, feature = "fuse"))]
 pub fn with_patience<T>(patience: Patience, work: impl FnOnce() -> T) -> T {
     let before = PATIENCE.replace(patience);
     let result = work();

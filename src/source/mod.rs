@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
-pub use finder::{Finder, Listing};
+pub use finder::Finder;
 pub use local::LocalFile;
 
 use crate::error::{Error, Result};

@@ -22,10 +22,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-pub(crate) use node::Entry;
+
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
-pub(crate) use node::{Place, View};
+pub(crate) use node::{Entry, Place, View};
 pub(crate) use progress::{STATUS_FILE, Status};
 pub(crate) use subject::Scanner;
 

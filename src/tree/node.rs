@@ -35,7 +35,8 @@ pub struct Entry<'a> {
     pub name: &'a str,
     pub node: Node,
     /// A file's size, if the listing knows it at no cost.
-    pub size: Option<u64>,
+    #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
+pub size: Option<u64>,
     /// The position from which the listing goes on after this entry.
     pub next: u64,
 }

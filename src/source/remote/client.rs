@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 use url::Url;
 
+use super::transport::Lenient;
 use crate::error::{Error, Result};
 use crate::shared::{jobs, text};
 use crate::source::{shown, without_secrets};
@@ -80,7 +81,7 @@ impl Client {
                     }
                 }
                 let builder =
-                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options);
+                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options).with_http_connector(Lenient);
                 builder.build().map(|store| Box::new(store) as _)
             }
             "gs" | "gcs" => {
@@ -93,7 +94,7 @@ impl Client {
                     });
                 }
                 let builder =
-                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options);
+                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options).with_http_connector(Lenient);
                 builder.build().map(|store| Box::new(store) as _)
             }
             "http" | "https" => {
@@ -109,7 +110,7 @@ impl Client {
                 HttpBuilder::new()
                     .with_url(url)
                     .with_retry(retry)
-                    .with_client_options(options)
+                    .with_client_options(options).with_http_connector(Lenient)
                     .build()
                     .map(|store| Box::new(store) as _)
             }

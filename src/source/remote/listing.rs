@@ -11,8 +11,8 @@ use object_store::{GetOptions, ObjectMeta};
 use super::{Client, RemoteObject};
 use crate::error::{Error, Result};
 use crate::shared::Resources;
-use crate::source::finder::shard_pattern;
-use crate::source::{Listing, SharedSource, shown, without_secrets};
+use crate::source::finder::{Listing, shard_pattern};
+use crate::source::{SharedSource, shown, without_secrets};
 
 fn key_of(text: &str, url: &Path) -> Result<Key> {
     Key::parse(text)

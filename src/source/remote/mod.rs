@@ -2,6 +2,7 @@
 
 mod client;
 mod listing;
+mod transport;
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};

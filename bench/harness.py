@@ -1,0 +1,94 @@
+"""Timing commands, mounts and readers."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+CHILD = [sys.executable, "-S", str(Path(__file__).with_name("child.py"))]
+TIMEOUT = 900
+
+
+@dataclass
+class Result:
+    seconds: float
+    answer: Any
+    peak_kib: int = 0
+    # What `tfr status --json` said at the end.
+    status: dict[str, Any] = field(default_factory=dict)
+
+
+def timed(work: Callable[[], Any]) -> Result:
+    start = time.monotonic()
+    answer = work()
+    return Result(time.monotonic() - start, answer)
+
+
+def command(*arguments: str | Path) -> Result:
+    output = subprocess.check_output([*CHILD, *arguments], timeout=TIMEOUT)
+    answer, measures = output[:-1].rsplit(b"\n", 1)
+    seconds, peak = measures.split()
+    return Result(float(seconds), answer, int(peak))
+
+
+def tfr(*arguments: str | Path) -> Result:
+    """With no saved state."""
+    with tempfile.TemporaryDirectory() as state:
+        return command("tfr", *arguments, "-q", "--index-dir", state)
+
+
+@contextmanager
+def mounted(*arguments: str | Path) -> Iterator[Path]:
+    """Runs a mount command with a mount point as its last argument."""
+    with tempfile.TemporaryDirectory() as place:
+        subprocess.run([*arguments, place], check=True, stdout=subprocess.DEVNULL, timeout=TIMEOUT)
+        try:
+            yield Path(place)
+        finally:
+            subprocess.run(["fusermount3", "-uz", place], check=True, timeout=TIMEOUT)
+
+
+def on_our_mount(source: Path, work: Callable[[Path], Any], *options: str, counts_mounting: bool = True) -> Result:
+    """With no saved state. Work that times itself returns a Result."""
+    with tempfile.TemporaryDirectory() as state:
+        start = time.monotonic()
+        with mounted("tfr-mount", "--index-dir", state, *options, source) as place:
+            mounting = time.monotonic() - start
+            result = timed(lambda: work(place))
+            result = result.answer if isinstance(result.answer, Result) else result
+            result.seconds += mounting if counts_mounting else 0
+            result.status = json.loads(subprocess.check_output(["tfr", "status", place, "--json"], timeout=TIMEOUT))
+            process = Path(f"/proc/{result.status['pid']}/status").read_text()
+            result.peak_kib = int(process.split("VmHWM:")[1].split()[0])
+            return result
+
+
+def read_files(paths: list[str], readers: int) -> Result:
+    children = [subprocess.Popen(CHILD, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(readers)]
+    for first, child in enumerate(children):
+        assert child.stdin
+        child.stdin.write("\n".join(paths[first::readers]).encode())
+    for child in children:
+        assert child.stdin
+        child.stdin.close()
+        child.stdin = None
+    starts, ends, sums = zip(*(child.communicate(timeout=TIMEOUT)[0].split() for child in children), strict=True)
+    return Result(max(map(float, ends)) - min(map(float, starts)), sum(map(int, sums)))
+
+
+def set_page_cache(paths: list[Path], cold: bool) -> None:
+    """Leaves none of the files in the page cache, or all of them."""
+    os.sync()
+    for path in (file for path in paths for file in (path.iterdir() if path.is_dir() else [path])):
+        with path.open("rb", buffering=0) as file:
+            if cold:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while not cold and file.read(1 << 20):
+                pass
