@@ -55,7 +55,9 @@ def mounted(*arguments: str | Path) -> Iterator[Path]:
             subprocess.run(["fusermount3", "-uz", place], check=True, timeout=TIMEOUT)
 
 
-def on_our_mount(source: Path, work: Callable[[Path], Any], *options: str, counts_mounting: bool = True) -> Result:
+def on_our_mount(
+    source: Path, work: Callable[[Path], Any], *options: str, counts_mounting: bool = True
+) -> Result:
     """With no saved state. Work that times itself returns a Result."""
     with tempfile.TemporaryDirectory() as state:
         start = time.monotonic()
@@ -64,14 +66,18 @@ def on_our_mount(source: Path, work: Callable[[Path], Any], *options: str, count
             result = timed(lambda: work(place))
             result = result.answer if isinstance(result.answer, Result) else result
             result.seconds += mounting if counts_mounting else 0
-            result.status = json.loads(subprocess.check_output(["tfr", "status", place, "--json"], timeout=TIMEOUT))
+            result.status = json.loads(
+                subprocess.check_output(["tfr", "status", place, "--json"], timeout=TIMEOUT)
+            )
             process = Path(f"/proc/{result.status['pid']}/status").read_text()
             result.peak_kib = int(process.split("VmHWM:")[1].split()[0])
             return result
 
 
 def read_files(paths: list[str], readers: int) -> Result:
-    children = [subprocess.Popen(CHILD, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(readers)]
+    children = [
+        subprocess.Popen(CHILD, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(readers)
+    ]
     for first, child in enumerate(children):
         assert child.stdin
         child.stdin.write("\n".join(paths[first::readers]).encode())
@@ -79,15 +85,17 @@ def read_files(paths: list[str], readers: int) -> Result:
         assert child.stdin
         child.stdin.close()
         child.stdin = None
-    starts, ends, sums = zip(*(child.communicate(timeout=TIMEOUT)[0].split() for child in children), strict=True)
+    starts, ends, sums = zip(
+        *(child.communicate(timeout=TIMEOUT)[0].split() for child in children), strict=True
+    )
     return Result(max(map(float, ends)) - min(map(float, starts)), sum(map(int, sums)))
 
 
 def set_page_cache(paths: list[Path], cold: bool) -> None:
     """Leaves none of the files in the page cache, or all of them."""
     os.sync()
-    for path in (file for path in paths for file in (path.iterdir() if path.is_dir() else [path])):
-        with path.open("rb", buffering=0) as file:
+    for each in (file for path in paths for file in (path.iterdir() if path.is_dir() else [path])):
+        with each.open("rb", buffering=0) as file:
             if cold:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             while not cold and file.read(1 << 20):

@@ -32,7 +32,9 @@ def gather(batches: Any, rows: int) -> NDArray[Any]:
 def column(path: Path, rows: int, key: str, width: int, dtype: str) -> NDArray[Any]:
     spec = {key: tf.io.FixedLenFeature([width], tf.as_dtype(dtype))}
     batches = records(path).batch(max(65_536 // width, 512))
-    return gather(batches.map(lambda some: tf.io.parse_example(some, spec)[key], num_parallel_calls=AUTO), rows)
+    return gather(
+        batches.map(lambda some: tf.io.parse_example(some, spec)[key], num_parallel_calls=AUTO), rows
+    )
 
 
 def pixels(path: Path, rows: int) -> NDArray[Any]:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 import peers
 from harness import Result, command, mounted, on_our_mount, read_files, tfr, timed
 from workloads import Workloads
@@ -52,19 +51,52 @@ def whole_files(data: Workloads) -> Iterator[Row]:
     yield Row(
         "Mount `photos`, read its last picture",
         [photos],
-        lambda: on_our_mount(photos, lambda place: (place / f"records/{last}/image/encoded.jpg").read_bytes()),
-        [("`cat` of the file", 2, lambda: answering(command("sh", "-c", 'cat "$0" >/dev/null', photos), lambda _: (data.pictures() / f"{last}.jpg").read_bytes()))],
+        lambda: on_our_mount(
+            photos, lambda place: (place / f"records/{last}/image/encoded.jpg").read_bytes()
+        ),
+        [
+            (
+                "`cat` of the file",
+                2,
+                lambda: answering(
+                    command("sh", "-c", 'cat "$0" >/dev/null', photos),
+                    lambda _: (data.pictures() / f"{last}.jpg").read_bytes(),
+                ),
+            )
+        ],
     )
-    read_tiny, read_photos = (partial(timed, partial(peers.count, *it)) for it in [(tiny, 4096), (photos, 16)])
-    yield Row("`tfr count` of `tiny`", [tiny], lambda: answering(tfr("count", tiny), int), [("tf.data", 20, read_tiny)])
-    yield Row("`tfr check` of `tiny`", [tiny], partial(checked_records, tiny), [("tf.data, bare read", 3, read_tiny)])
-    yield Row("`tfr check` of `photos`", [photos], partial(checked_records, photos), [("tf.data, bare read", 2.5, read_photos)])
+    read_tiny, read_photos = (
+        partial(timed, partial(peers.count, *it)) for it in [(tiny, 4096), (photos, 16)]
+    )
+    yield Row(
+        "`tfr count` of `tiny`",
+        [tiny],
+        lambda: answering(tfr("count", tiny), int),
+        [("tf.data", 20, read_tiny)],
+    )
+    yield Row(
+        "`tfr check` of `tiny`",
+        [tiny],
+        partial(checked_records, tiny),
+        [("tf.data, bare read", 3, read_tiny)],
+    )
+    yield Row(
+        "`tfr check` of `photos`",
+        [photos],
+        partial(checked_records, photos),
+        [("tf.data, bare read", 2.5, read_photos)],
+    )
     for name, source, key, width, dtype, target in [
         ("vectors", vectors, "mean_rgb", 1024, "float32", 2),
         ("tiny", tiny, "tokens", 16, "int64", 3),
     ]:
         parse = partial(timed, partial(peers.column, source, data.count(name), key, width, dtype))
-        yield Row(f"Mount, `np.load` of `{key}`", [source], partial(loaded, source, key), [("tf.data", target, parse)])
+        yield Row(
+            f"Mount, `np.load` of `{key}`",
+            [source],
+            partial(loaded, source, key),
+            [("tf.data", target, parse)],
+        )
 
     def sampled(result: Result) -> Result:
         """Two decoders round differently, and two whole arrays would not fit in memory."""
@@ -80,10 +112,15 @@ def whole_files(data: Workloads) -> Iterator[Row]:
 
 
 def random_pictures(data: Workloads) -> Iterator[Row]:
-    photos, order = data.records("photos"), random.Random(1).sample(range(data.count("photos")), data.count("photos"))
+    photos, order = (
+        data.records("photos"),
+        random.Random(1).sample(range(data.count("photos")), data.count("photos")),
+    )
 
     def read(readers: int, passes: int, pattern: str, place: Path) -> Result:
-        return [read_files([f"{place}/{pattern.format(n)}" for n in order], readers) for _ in range(passes)][-1]
+        return [read_files([f"{place}/{pattern.format(n)}" for n in order], readers) for _ in range(passes)][
+            -1
+        ]
 
     def peer(readers: int, *arguments: str | Path) -> Result:
         with mounted(*arguments) as place:
@@ -97,39 +134,70 @@ def random_pictures(data: Workloads) -> Iterator[Row]:
         ratarmount: Contender = partial(peer, readers, "ratarmount", data.tar())
         mounts = [("squashfuse_ll", 1.5, squashfuse), ("ratarmount", 2.5, ratarmount)]
         inputs = [photos, data.squashfs(), data.tar()]
-        yield Row(f"Random pictures, first touch, {who}", inputs, partial(ours, readers, 1), mounts, files_read=len(order))
+        yield Row(
+            f"Random pictures, first touch, {who}",
+            inputs,
+            partial(ours, readers, 1),
+            mounts,
+            files_read=len(order),
+        )
         disk = partial(read, readers, 2, "{:08}.jpg", data.pictures())
-        yield Row(f"The same again, {who}", [photos, data.pictures()], partial(ours, readers, 2), [("local disk", 0.8, disk)])
+        yield Row(
+            f"The same again, {who}",
+            [photos, data.pictures()],
+            partial(ours, readers, 2),
+            [("local disk", 0.8, disk)],
+        )
 
 
 def listing_and_extracting(data: Workloads) -> Iterator[Row]:
     photos, tiny = data.records("photos"), data.records("tiny")
 
     def listed(folder: Path) -> Result:
-        return answering(command("ls", "-f", folder), lambda names: zlib.crc32(b"".join(sorted(names.split()))))
+        return answering(
+            command("ls", "-f", folder), lambda names: zlib.crc32(b"".join(sorted(names.split())))
+        )
 
     def ours() -> Result:
         return on_our_mount(tiny, lambda place: listed(place / "records"), counts_mounting=False)
 
-    yield Row("`ls -f` of the records of `tiny`", [tiny], ours, [("local folder", 1, partial(listed, data.names()))])
+    yield Row(
+        "`ls -f` of the records of `tiny`", [tiny], ours, [("local folder", 1, partial(listed, data.names()))]
+    )
 
     def extracted(extract: Callable[[Path], Result]) -> Result:
         with tempfile.TemporaryDirectory(dir=data.folder) as folder:
             files = Path(folder).iterdir
-            return answering(extract(Path(folder)), lambda _: [zlib.crc32(file.read_bytes()) for file in sorted(files())])
+            return answering(
+                extract(Path(folder)), lambda _: [zlib.crc32(file.read_bytes()) for file in sorted(files())]
+            )
 
     yield Row(
         "`tfr extract` of the pictures of `photos`",
         [photos],
         lambda: extracted(lambda folder: tfr("extract", photos, folder, "-p", "files/image/encoded")),
-        [("`tfrecord` loop", 2, lambda: extracted(lambda folder: timed(lambda: peers.extract(photos, folder))))],
+        [
+            (
+                "`tfrecord` loop",
+                2,
+                lambda: extracted(lambda folder: timed(lambda: peers.extract(photos, folder))),
+            )
+        ],
     )
 
 
 def compressed(data: Workloads) -> Iterator[Row]:
-    packed, numbers = data.gzipped(), random.Random(2).sample(range(data.count("vectors")), min(40, data.count("vectors")))
+    packed, numbers = (
+        data.gzipped(),
+        random.Random(2).sample(range(data.count("vectors")), min(40, data.count("vectors"))),
+    )
     read = partial(timed, partial(peers.count, packed, 512))
-    yield Row("First pass of `vectors.tfrecord.gz`", [packed], lambda: answering(tfr("count", packed), int), [("tf.data", 2, read)])
+    yield Row(
+        "First pass of `vectors.tfrecord.gz`",
+        [packed],
+        lambda: answering(tfr("count", packed), int),
+        [("tf.data", 2, read)],
+    )
 
     def ours() -> Result:
         with tempfile.TemporaryDirectory() as state:
@@ -143,7 +211,9 @@ def compressed(data: Workloads) -> Iterator[Row]:
         return result
 
     def zcat() -> Result:
-        return answering(command("sh", "-c", 'zcat "$0" >/dev/null', packed), lambda _: [f"v{n:06}\n" for n in numbers])
+        return answering(
+            command("sh", "-c", 'zcat "$0" >/dev/null', packed), lambda _: [f"v{n:06}\n" for n in numbers]
+        )
 
     yield Row("A random record of it afterwards", [packed], ours, [("`zcat`", 700, zcat)])
 
@@ -152,10 +222,20 @@ def growth(data: Workloads) -> Iterator[Row]:
     """Our own time on a tenth of the data is the peer, so a ratio of 0.1 is linear."""
 
     def labels(source: Path) -> Result:
-        return answering(loaded(source, "label", "--cache-size", "8M"), lambda labels: np.bincount(labels) / len(labels))
+        return answering(
+            loaded(source, "label", "--cache-size", "8M"), lambda labels: np.bincount(labels) / len(labels)
+        )
 
-    for what, small, large in [("records", data.records("tiny"), data.repeated(10)), ("shards", data.shards(100), data.shards(1000))]:
-        yield Row(f"Labels of ten times the {what}, 8 MiB cache", [small, large], partial(labels, large), [("a tenth", 0.1, partial(labels, small))])
+    for what, small, large in [
+        ("records", data.records("tiny"), data.repeated(10)),
+        ("shards", data.shards(100), data.shards(1000)),
+    ]:
+        yield Row(
+            f"Labels of ten times the {what}, 8 MiB cache",
+            [small, large],
+            partial(labels, large),
+            [("a tenth", 0.1, partial(labels, small))],
+        )
 
 
 def memory(data: Workloads) -> Iterator[Row]:
@@ -166,8 +246,15 @@ def memory(data: Workloads) -> Iterator[Row]:
         return sum(len(os.listdir(folder)) for folder in os.scandir(place / "records"))
 
     yield Row("Walk of `tiny`", [tiny], lambda: on_our_mount(tiny, walk), [])
-    yield Row("`by/text` of `tiny`, 8 MiB cache", [tiny], lambda: on_our_mount(tiny, lambda at: len(os.listdir(at / "by/text")), "--cache-size", "8M"), [])
-    yield Row("`mean_rgb`, 8 MiB cache", [vectors], partial(loaded, vectors, "mean_rgb", "--cache-size", "8M"), [])
+    yield Row(
+        "`by/text` of `tiny`, 8 MiB cache",
+        [tiny],
+        lambda: on_our_mount(tiny, lambda at: len(os.listdir(at / "by/text")), "--cache-size", "8M"),
+        [],
+    )
+    yield Row(
+        "`mean_rgb`, 8 MiB cache", [vectors], partial(loaded, vectors, "mean_rgb", "--cache-size", "8M"), []
+    )
 
 
 GROUPS = [whole_files, random_pictures, listing_and_extracting, compressed, growth, memory]

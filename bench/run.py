@@ -39,7 +39,11 @@ def measure(row: Row, turns: int, cold: bool) -> None:
         results.append([Result(it.seconds, None, it.peak_kib, it.status) for it in turn])
     ours, status = [turn[0] for turn in results], results[-1][0].status
     seconds, peak = statistics.median(it.seconds for it in ours), max(it.peak_kib for it in ours) // 1024
-    waste = figure(status["source_bytes_read"] / status["bytes_served"]) if status.get("bytes_served", 0) > 4096 else ""
+    waste = (
+        figure(status["source_bytes_read"] / status["bytes_served"])
+        if status.get("bytes_served", 0) > 4096
+        else ""
+    )
     waste += f"; {figure(status['requests'] / row.files_read)} requests a file" if row.files_read else ""
     if not row.peers:
         print(f"| {row.work} | {figure(seconds)} s | | | | {peak} | {waste} |", flush=True)
@@ -48,15 +52,24 @@ def measure(row: Row, turns: int, cold: bool) -> None:
         spread = f"**{figure(statistics.median(ratios))}** ({figure(ratios[0])} to {figure(ratios[-1])})"
         verdict = f"{target}{'' if statistics.median(ratios) >= target else ', missed'}"
         peaks = f"{peak} ({results[-1][place].peak_kib // 1024})" if results[-1][place].status else str(peak)
-        print(f"| {row.work} | {figure(seconds)} s | {name} | {spread} | {verdict} | {peaks} | {waste} |", flush=True)
+        print(
+            f"| {row.work} | {figure(seconds)} s | {name} | {spread} | {verdict} | {peaks} | {waste} |",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=ROOT / "target/bench", help="where the workloads are kept")
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the folder of the two commands")
+    parser.add_argument(
+        "--data", type=Path, default=ROOT / "target/bench", help="where the workloads are kept"
+    )
+    parser.add_argument(
+        "--bin", type=Path, default=ROOT / "target/release", help="the folder of the two commands"
+    )
     parser.add_argument("--turns", type=int, default=5)
-    parser.add_argument("--cold", action="store_true", help="drop the data from the page cache before each turn")
+    parser.add_argument(
+        "--cold", action="store_true", help="drop the data from the page cache before each turn"
+    )
     parser.add_argument("--only", default="", metavar="REGEX", help="run only the rows whose work matches")
     parser.add_argument("--smoke", action="store_true", help="one turn on a thousandth of the data")
     arguments = parser.parse_args()

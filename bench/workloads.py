@@ -44,7 +44,9 @@ class Workloads:
         return self.made("vectors.tfrecord.gz", make)
 
     def repeated(self, times: int) -> Path:
-        return self.made(f"tiny-x{times}.tfrecord", lambda p: p.write_bytes(self.records("tiny").read_bytes() * times))
+        return self.made(
+            f"tiny-x{times}.tfrecord", lambda p: p.write_bytes(self.records("tiny").read_bytes() * times)
+        )
 
     def shards(self, count: int) -> Path:
         def make(path: Path) -> None:
@@ -67,10 +69,14 @@ class Workloads:
     def squashfs(self) -> Path:
         # Without -no-duplicates the image would hold only the 200 distinct pictures.
         flags = ["-noI", "-noD", "-noF", "-noX", "-no-duplicates", "-noappend", "-quiet", "-no-progress"]
-        return self.made("pictures.sqfs", lambda p: subprocess.check_call(["mksquashfs", self.pictures(), p, *flags]))
+        return self.made(
+            "pictures.sqfs", lambda p: subprocess.check_call(["mksquashfs", self.pictures(), p, *flags])
+        )
 
     def tar(self) -> Path:
-        return self.made("pictures.tar", lambda p: subprocess.check_call(["tar", "-C", self.pictures(), "-cf", p, "."]))
+        return self.made(
+            "pictures.tar", lambda p: subprocess.check_call(["tar", "-C", self.pictures(), "-cf", p, "."])
+        )
 
     def names(self) -> Path:
         def make(path: Path) -> None:
@@ -93,7 +99,9 @@ def write(path: Path, records: Iterable[Features]) -> None:
                 if isinstance(values, bytes):
                     feature.bytes_list.value.append(values)
                 else:
-                    (feature.int64_list if isinstance(values[0], int) else feature.float_list).value.extend(values)
+                    (feature.int64_list if isinstance(values[0], int) else feature.float_list).value.extend(
+                        values
+                    )
             writer.write(example.SerializeToString(deterministic=True))
 
 

@@ -66,7 +66,9 @@ def scene(rng: random.Random, name: str, main: str) -> dict[str, Values]:
         if shape == "triangle":
             draw.polygon([(left, bottom), (right, bottom), ((left + right) // 2, top)], COLOURS[shape])
         else:
-            (draw.ellipse if shape == "circle" else draw.rectangle)((left, top, right, bottom), COLOURS[shape])
+            (draw.ellipse if shape == "circle" else draw.rectangle)(
+                (left, top, right, bottom), COLOURS[shape]
+            )
     jpeg = io.BytesIO()
     picture.reduce(3).save(jpeg, "JPEG", quality=85, optimize=True)
     return {

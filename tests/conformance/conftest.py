@@ -10,7 +10,9 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 ROOT = Path(__file__).resolve().parents[2]
-os.environ["PATH"] = f"{os.environ.get('TFR_BIN', ROOT / 'target/debug')}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+os.environ["PATH"] = (
+    f"{os.environ.get('TFR_BIN', ROOT / 'target/debug')}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +27,9 @@ def mount(tmp_path):
 
     def mount(source, *options, env=None):
         place = tmp_path / f"mnt{len(daemons)}"
-        daemon = subprocess.Popen(["tfr-mount", "-f", source, place, *options], stdout=subprocess.PIPE, env=env)
+        daemon = subprocess.Popen(
+            ["tfr-mount", "-f", source, place, *options], stdout=subprocess.PIPE, env=env
+        )
         watchdog = threading.Timer(600, daemon.kill)
         watchdog.start()
         daemons.append((daemon, watchdog))

@@ -83,7 +83,9 @@ def same_pixels(actual, stored):
 def check_values(folder, shown, expected):
     """One list of record.json, and the files that it points to."""
     if isinstance(expected, np.ndarray):
-        return same(np.array([float(v) if isinstance(v, str) else v for v in shown], expected.dtype), expected)
+        return same(
+            np.array([float(v) if isinstance(v, str) else v for v in shown], expected.dtype), expected
+        )
     for value, stored in zip(shown or [], expected or [], strict=True):
         if isinstance(value, str):
             assert value.encode() == stored
@@ -125,7 +127,9 @@ def check_arrays(dataset, messages):
             lines = Path(f"{path}.jsonl").read_bytes().splitlines()
             assert [[text.encode() for text in json.loads(line)] for line in lines] == [r or [] for r in rows]
     for key in {key for message in messages for key in message.feature_lists.feature_list}:
-        lists = [m.feature_lists.feature_list[key].feature for m in messages if key in m.feature_lists.feature_list]
+        lists = [
+            m.feature_lists.feature_list[key].feature for m in messages if key in m.feature_lists.feature_list
+        ]
         steps = [values(step) for steps in lists for step in steps if step.WhichOneof("kind")]
         if steps and isinstance(steps[0], np.ndarray):
             same(np.load(dataset / f"arrays/{key}.values.npy").ravel(), np.concatenate(steps))

@@ -34,20 +34,29 @@ def test_folder_mounts_with_no_flag(mount, folder):
             return len(os.listdir(path / "records"))
         return sum(count(child) for child in path.iterdir() if child.is_dir())
 
-    data = [row for file, row in FILES.items() if file.startswith(f"{folder}/") and not file.endswith((".pb", ".spec"))]
+    data = [
+        row
+        for file, row in FILES.items()
+        if file.startswith(f"{folder}/") and not file.endswith((".pb", ".spec"))
+    ]
     assert count(mount(CORPUS / folder)) == sum(int(row["records"]) for row in data)
 
 
 def test_deepvariant_pileups_have_their_shape(mount):
     file = "deepvariant/golden.training_examples.tfrecord-00002-of-00003"
     stored = np.frombuffer(values(first_example(file)["image/encoded"])[0], np.uint8)
-    same(np.load(mount(CORPUS / file) / "arrays/image/encoded.npy", mmap_mode="r")[0], stored.reshape(100, 221, 6))
+    same(
+        np.load(mount(CORPUS / file) / "arrays/image/encoded.npy", mmap_mode="r")[0],
+        stored.reshape(100, 221, 6),
+    )
 
 
 def test_nsynth_plays(mount):
     file = "nsynth/nsynth-test.tfrecord"
     ours = mount(CORPUS / file) / "records/0/audio.wav"
-    assert ours.read_bytes() == tf.audio.encode_wav(values(first_example(file)["audio"])[:, None], 16000).numpy()
+    assert (
+        ours.read_bytes() == tf.audio.encode_wav(values(first_example(file)["audio"])[:, None], 16000).numpy()
+    )
     with wave.open(str(ours)) as sound:
         assert (sound.getframerate(), sound.getnframes()) == (16000, 64000)
 
@@ -56,7 +65,10 @@ def test_events_by_name(mount):
     file = "tensorboard-agents/events.out.tfevents.1599310762"
     events, dataset = [tf.compat.v1.Event.FromString(it) for it in read(CORPUS / file)], mount(CORPUS / file)
     same(np.load(dataset / "arrays/step.npy"), [event.step for event in events])
-    same(np.load(dataset / "records/9/summary/value/0/tensor.npy"), tf.make_ndarray(events[9].summary.value[0].tensor))
+    same(
+        np.load(dataset / "records/9/summary/value/0/tensor.npy"),
+        tf.make_ndarray(events[9].summary.value[0].tensor),
+    )
 
 
 def test_ranking_lists_by_name(mount):

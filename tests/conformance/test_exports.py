@@ -9,7 +9,10 @@ from pycocotools.coco import COCO
 from reference import CORPUS, SAMPLE, example, read, values, write
 
 no_corpus = pytest.mark.skipif(not CORPUS.exists(), reason=f"THERE IS NO CORPUS of real files at {CORPUS}")
-SOURCES = [SAMPLE / "test/shapes.tfrecord", pytest.param(CORPUS / "roboflow-chess/test/pieces.tfrecord", marks=no_corpus)]
+SOURCES = [
+    SAMPLE / "test/shapes.tfrecord",
+    pytest.param(CORPUS / "roboflow-chess/test/pieces.tfrecord", marks=no_corpus),
+]
 
 
 def truth(source):
@@ -38,7 +41,9 @@ def test_pycocotools(mount, source):
 @pytest.mark.parametrize("source", SOURCES)
 def test_supervision(mount, source):
     folder = mount(source) / "export/yolo"
-    yolo = supervision.DetectionDataset.from_yolo(f"{folder}/images", f"{folder}/labels", f"{folder}/data.yaml")
+    yolo = supervision.DetectionDataset.from_yolo(
+        f"{folder}/images", f"{folder}/labels", f"{folder}/data.yaml"
+    )
     for path, (_, boxes, _, names) in zip(sorted(yolo.image_paths), truth(source), strict=True):
         found = yolo.annotations[path]
         assert [yolo.classes[rank] for rank in found.class_id] == names
@@ -56,17 +61,29 @@ def test_class_names_stay_text_in_yaml(mount, tmp_path):
     names = sorted(["null", "a: [b", '"\\', "!!python/name:os.system", "new\nline", "é\u2028"])
     boxes = {f"image/object/bbox/{side}": np.zeros(len(names)) for side in ("xmin", "ymin", "xmax", "ymax")}
     picture = next(truth(SOURCES[0]))[0]
-    record = example({**boxes, "image/encoded": [picture], "image/object/class/text": [n.encode() for n in names]})
-    assert yaml.safe_load((mount(write(tmp_path / "d.tfrecord", [record])) / "export/yolo/data.yaml").read_bytes())["names"] == names
+    record = example(
+        {**boxes, "image/encoded": [picture], "image/object/class/text": [n.encode() for n in names]}
+    )
+    assert (
+        yaml.safe_load(
+            (mount(write(tmp_path / "d.tfrecord", [record])) / "export/yolo/data.yaml").read_bytes()
+        )["names"]
+        == names
+    )
 
 
 def test_keras(mount):
     parsed = tf.io.parse_example(
         read(SOURCES[0]),
-        {"image/encoded": tf.io.FixedLenFeature([], tf.string), "image/class/label": tf.io.FixedLenFeature([], tf.int64)},
+        {
+            "image/encoded": tf.io.FixedLenFeature([], tf.string),
+            "image/class/label": tf.io.FixedLenFeature([], tf.int64),
+        },
     )
     folder = mount(SAMPLE) / "test/export/imagefolder"
-    batches = tf.keras.utils.image_dataset_from_directory(folder, image_size=(160, 224), shuffle=False, batch_size=None)
+    batches = tf.keras.utils.image_dataset_from_directory(
+        folder, image_size=(160, 224), shuffle=False, batch_size=None
+    )
     assert (batches.class_names, len(batches.file_paths)) == (["circle", "square", "triangle"], 12)
     for path, (pixels, rank) in zip(batches.file_paths, batches, strict=True):
         number = int(path[-12:-4])

@@ -33,11 +33,15 @@ def test_every_kind_in_every_compression(mount, tmp_path, options):
             "bits": np.nan_to_num(RNG.integers(0, 2**32, n % 7, np.uint32).view(np.float32)),
             "ints": RNG.integers(-(2**63), 2**63 - 1, 3),
             "maybe": np.array([n]) if n % 3 else None,
-            "text": ["é\n\"".encode()] * (n % 3),
+            "text": ['é\n"'.encode()] * (n % 3),
             "raw": [RNG.bytes(30) + b"\0"],
         }
-        
-        steps = {"even": [RNG.random(4)] * (n % 4), "ragged": [np.arange(k) for k in range(n % 5)], "words": [[b"a"]]}
+
+        steps = {
+            "even": [RNG.random(4)] * (n % 4),
+            "ragged": [np.arange(k) for k in range(n % 5)],
+            "words": [[b"a"]],
+        }
         return example(features, steps)
 
     payloads = [record(n) for n in range(40)]
@@ -50,16 +54,19 @@ def test_our_sample(mount):
 
 def test_joined_records_are_a_tfrecord(mount, tmp_path):
     records = mount(SAMPLE / "test") / "records"
-    (tmp_path / "subset").write_bytes(b"".join((records / f"{n}/record.tfrecord").read_bytes() for n in (1, 5, 9)))
+    (tmp_path / "subset").write_bytes(
+        b"".join((records / f"{n}/record.tfrecord").read_bytes() for n in (1, 5, 9))
+    )
     assert read(tmp_path / "subset") == read(SAMPLE / "test/shapes.tfrecord")[1:10:4]
 
 
 def test_snappy_is_named_in_the_refusal(tmp_path):
-    
 
     payloads = tf.data.Dataset.from_tensor_slices(read(SAMPLE / "test/shapes.tfrecord"))
     tf.data.experimental.TFRecordWriter(str(tmp_path / "d.tfrecord"), "SNAPPY").write(payloads)
-    run = subprocess.run(["tfr", "count", tmp_path / "d.tfrecord"], capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        ["tfr", "count", tmp_path / "d.tfrecord"], capture_output=True, text=True, check=False
+    )
     assert (run.returncode, "Snappy" in run.stderr) == (2, True)
 
 
@@ -70,7 +77,9 @@ def test_pictures_decode_as_in_pillow(mount, tmp_path):
     files += [encoded(photo().convert(mode), "JPEG") for mode in ("L", "CMYK")]
     files += [encoded(photo(), "JPEG", subsampling=s, progressive=p) for s in range(3) for p in (False, True)]
     files += [encoded(photo(), "JPEG", keep_rgb=True), encoded(photo(), "JPEG") + b"trailing bytes"]
-    files += [encoded(photo(), form) for form in ("GIF", "BMP", "TIFF")] + [encoded(photo().quantize(9), "BMP")]
+    files += [encoded(photo(), form) for form in ("GIF", "BMP", "TIFF")] + [
+        encoded(photo().quantize(9), "BMP")
+    ]
     files += [encoded(photo(), "WEBP", lossless=True), encoded(photo(), "TIFF", compression="tiff_lzw")]
     dataset = mount(write(tmp_path / "d.tfrecord", [example({"p": [file]}) for file in files]))
     for number, file in enumerate(files):
@@ -81,7 +90,10 @@ def test_pictures_decode_as_in_pillow(mount, tmp_path):
 def test_resized_pictures_agree_with_pillow(mount, tmp_path):
     pictures = [photo(90, 40), photo(20, 25).convert("L"), photo().convert("P")]
     masks = [photo(*picture.size).quantize(5) for picture in pictures]
-    records = [example({"image": [encoded(p, "PNG")], "m": [encoded(m, "PNG")]}) for p, m in zip(pictures, masks, strict=True)]
+    records = [
+        example({"image": [encoded(p, "PNG")], "m": [encoded(m, "PNG")]})
+        for p, m in zip(pictures, masks, strict=True)
+    ]
     arrays = mount(write(tmp_path / "d.tfrecord", records)) / "arrays"
     expected = np.stack([picture.convert("RGB").resize((32, 24), Image.BILINEAR) for picture in pictures])
     assert np.abs(np.load(arrays / "image.32x24.npy").astype(int) - expected).max() <= 1
@@ -97,11 +109,20 @@ def test_raw_pixels_make_a_png_of_themselves(mount, tmp_path):
 
 
 def test_tensors(mount, tmp_path):
-    arrays = [RNG.normal(0, 50, shape).astype(int).astype(t) for t in DTYPES.split() for shape in [(2, 3), (), (0, 4)]]
-    protos = [tf.io.serialize_tensor(array).numpy() for array in [*arrays, tf.constant([1.5, -3e30], tf.bfloat16)]]
+    arrays = [
+        RNG.normal(0, 50, shape).astype(int).astype(t)
+        for t in DTYPES.split()
+        for shape in [(2, 3), (), (0, 4)]
+    ]
+    protos = [
+        tf.io.serialize_tensor(array).numpy() for array in [*arrays, tf.constant([1.5, -3e30], tf.bfloat16)]
+    ]
     for dtype in [*map(tf.as_dtype, DTYPES.split()), tf.bfloat16]:
         filled = tf.make_tensor_proto(np.array(1, dtype.as_numpy_dtype), shape=(2, 2))
-        protos += [filled.SerializeToString(), type(filled)(dtype=filled.dtype, tensor_shape=filled.tensor_shape).SerializeToString()]
+        protos += [
+            filled.SerializeToString(),
+            type(filled)(dtype=filled.dtype, tensor_shape=filled.tensor_shape).SerializeToString(),
+        ]
     protos += [tf.make_tensor_proto(it, shape=(3,)).SerializeToString() for it in (["a", "bc"], -7, 2 + 3j)]
     protos.append(tf.io.serialize_tensor([["x", "é"], ["", "zz"]]).numpy())
     records = mount(write(tmp_path / "d.tfrecord", [example({"t": [proto]}) for proto in protos])) / "records"
@@ -124,7 +145,6 @@ def test_summaries_show_their_pictures(mount, tmp_path):
 
 
 def test_a_descriptor_set_names_fields(mount, tmp_path):
-    
 
     files = descriptor_pb2.FileDescriptorSet()
     descriptor_pb2.DESCRIPTOR.CopyToProto(files.file.add())

@@ -24,7 +24,13 @@ def floats(*shape, dtype=np.float32):
 
 
 def step(_):
-    return {"action": floats(7), "is_last": True, "camera": pixels(6, 5, 3), "depth": floats(2, 2), "any": floats(3)}
+    return {
+        "action": floats(7),
+        "is_last": True,
+        "camera": pixels(6, 5, 3),
+        "depth": floats(2, 2),
+        "any": floats(3),
+    }
 
 
 STEP = {
@@ -39,12 +45,21 @@ FEATURES = {
     "matrix": (f.Tensor(shape=(None, 2), dtype=np.int16), lambda n: np.ones((n, 2), np.int16)),
     "huge": (f.Scalar(np.uint64), lambda n: np.uint64(2**64 - 1)),
     "half": (f.Tensor(shape=(2,), dtype=np.float16), lambda n: floats(2, dtype=np.float16)),
-    "exact": (f.Tensor(shape=(3,), dtype=np.float64, encoding="bytes"), lambda n: floats(3, dtype=np.float64)),
-    "free": (f.Tensor(shape=(None, None), dtype=np.uint16, encoding="zlib"), lambda n: pixels(n, 3, dtype=np.uint16)),
+    "exact": (
+        f.Tensor(shape=(3,), dtype=np.float64, encoding="bytes"),
+        lambda n: floats(3, dtype=np.float64),
+    ),
+    "free": (
+        f.Tensor(shape=(None, None), dtype=np.uint16, encoding="zlib"),
+        lambda n: pixels(n, 3, dtype=np.uint16),
+    ),
     "image": (f.Image(), lambda n: pixels(20, 30 + n, 3)),
     "deep": (f.Image(shape=(4, 4, 1), dtype=np.uint16), lambda n: pixels(4, 4, 1, dtype=np.uint16)),
     "float_picture": (f.Image(shape=(4, 3, 1), dtype=np.float32), lambda n: floats(4, 3, 1)),
-    "classes": (f.LabeledImage(labels=["void", "road"], shape=(None, None, 1)), lambda n: pixels(20, 30 + n, 1) % 2),
+    "classes": (
+        f.LabeledImage(labels=["void", "road"], shape=(None, None, 1)),
+        lambda n: pixels(20, 30 + n, 1) % 2,
+    ),
     "video": (f.Video(shape=(None, 4, 4, 3)), lambda n: pixels(n, 4, 4, 3)),
     "speech": (f.Audio(sample_rate=8000), lambda n: np.arange(10 * n)),
     "label": (f.ClassLabel(names=["no", "yes"]), lambda n: n % 2),
@@ -52,7 +67,10 @@ FEATURES = {
     "pair": (f.Translation(["de", "en"]), lambda n: {"de": "ja", "en": "yes"}),
     "many": (f.TranslationVariableLanguages(["de", "en"]), lambda n: {"de": ["ja", "doch"], "en": "yes"}),
     "objects": (f.Sequence(OBJECT), lambda n: [{"bbox": f.BBox(0.1, 0.2, 0.5, 0.9), "label": 1}] * (n - 1)),
-    "nested": (f.Sequence(f.Sequence(f.Tensor(shape=(2,), dtype=np.int32))), lambda n: [[[1, 2]] * n, [], [[3, 4]]]),
+    "nested": (
+        f.Sequence(f.Sequence(f.Tensor(shape=(2,), dtype=np.int32))),
+        lambda n: [[[1, 2]] * n, [], [[3, 4]]],
+    ),
     "steps": (f.Dataset(STEP), lambda n: list(map(step, range(n + 2)))),
 }
 
@@ -62,13 +80,20 @@ def older(node, oldest):
     name = f"{type(node).__module__}.{type(node).__name__}"
     if not oldest:
         content = node.to_json_content()
-        return {"type": name, "proto_cls": content.DESCRIPTOR.full_name, "content": json_format.MessageToJson(content)}
+        return {
+            "type": name,
+            "proto_cls": content.DESCRIPTOR.full_name,
+            "content": json_format.MessageToJson(content),
+        }
     if isinstance(node, f.FeaturesDict):
         return {"type": name, "content": {key: older(child, True) for key, child in node.items()}}
     if isinstance(node, f.Sequence):
         return {"type": name, "content": {"feature": older(node.feature, True), "length": None}}
     encoding = getattr(getattr(node, "_encoding", None), "value", None)
-    return {"type": name, "content": {"shape": node.shape, "dtype": np.dtype(node.np_dtype).name, "encoding": encoding}}
+    return {
+        "type": name,
+        "content": {"shape": node.shape, "dtype": np.dtype(node.np_dtype).name, "encoding": encoding},
+    }
 
 
 def build(folder, keys, form="current"):
@@ -99,7 +124,11 @@ def compare(folder, key, decoded):
 
 @pytest.mark.parametrize("form", ["current", "middle", "oldest"])
 def test_every_feature_class(mount, tmp_path, form):
-    keys = ["matrix", "exact", "float_picture", "label", "objects", "nested"] if form == "oldest" else list(FEATURES)
+    keys = (
+        ["matrix", "exact", "float_picture", "label", "objects", "nested"]
+        if form == "oldest"
+        else list(FEATURES)
+    )
     features, payloads = build(tmp_path / "toy", keys, form)
     dataset = mount(tmp_path / "toy")
     for number, payload in enumerate(payloads):
