@@ -1,4 +1,4 @@
-"""The work as an expert would give it to tf.data and to the `tfrecord` package."""
+"""The work as an expert would give it to tf.data."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
-from tfrecord.reader import tfrecord_loader
+
 
 AUTO = tf.data.AUTOTUNE
 
@@ -43,9 +43,3 @@ def pixels(path: Path, rows: int) -> NDArray[Any]:
         return tf.ensure_shape(tf.io.decode_jpeg(jpeg["image/encoded"], 3), (375, 500, 3))
 
     return gather(records(path).map(decode, num_parallel_calls=AUTO).batch(16), rows)
-
-
-def extract(path: Path, folder: Path) -> None:
-    for number, record in enumerate(tfrecord_loader(str(path), None, {"image/encoded": "byte"})):
-        with open(f"{folder}/{number:08}.jpg", "wb") as file:
-            file.write(record["image/encoded"])

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -165,6 +166,10 @@ def listing_and_extracting(data: Workloads) -> Iterator[Row]:
         "`ls -f` of the records of `tiny`", [tiny], ours, [("local folder", 1, partial(listed, data.names()))]
     )
 
+    def loop(folder: Path) -> Result:
+        script = Path(__file__).with_name("extract_loop.py")
+        return Result(float(command(sys.executable, script, photos, folder).answer), None)
+
     def extracted(extract: Callable[[Path], Result]) -> Result:
         with tempfile.TemporaryDirectory(dir=data.folder) as folder:
             files = Path(folder).iterdir
@@ -180,7 +185,7 @@ def listing_and_extracting(data: Workloads) -> Iterator[Row]:
             (
                 "`tfrecord` loop",
                 2,
-                lambda: extracted(lambda folder: timed(lambda: peers.extract(photos, folder))),
+                partial(extracted, loop),
             )
         ],
     )

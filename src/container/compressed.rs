@@ -6,6 +6,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -59,6 +60,8 @@ struct Frontier {
     /// Kept here so that a failed read loses no output.
     unfinished: Vec<u8>,
     min_span: usize,
+    /// The checkpoint of the last mark, whose window another core is compressing.
+    packing: Option<(Boundary, Receiver<Vec<u8>>)>,
 }
 
 pub struct Compressed {
@@ -153,35 +156,39 @@ impl Compressed {
 
     fn add_span(&self, slot: &mut Option<Frontier>) -> Result<()> {
         let started = Instant::now();
-        let Frontier { inflater, unfinished, min_span } = match slot {
+        let Frontier { inflater, unfinished, min_span, packing } = match slot {
             Some(frontier) => frontier,
             None => slot.insert(Frontier {
                 inflater: Inflater::new(self.source.clone(), self.codec)?,
                 unfinished: Vec::new(),
                 min_span: 4 * MIN_SPAN,
+                packing: None,
             }),
         };
-        let (checkpoint, end) = loop {
+        let (boundary, end) = loop {
             // Growing in steps spares a small file a large buffer.
             let limit = unfinished.capacity().max(unfinished.len() + (64 << 10)).min(MAX_SPAN);
             match inflater.advance(unfinished, limit)? {
                 Pause::End(fault) => break (None, Some(fault)),
-                Pause::Boundary(boundary) if unfinished.len() >= *min_span => {
-                    let window = pack(&inflater.window());
-                    *min_span = MIN_SPAN.max(window.len() * SPAN_PER_WINDOW);
-                    break (Some((boundary, self.windows.push(&window))), None);
-                }
+                Pause::Boundary(boundary) if unfinished.len() >= *min_span => break (Some(boundary), None),
                 _ if unfinished.len() >= MAX_SPAN => break (None, None),
                 _ => {}
             }
         };
-        let mark = Mark { output: inflater.output, input: inflater.position(), checkpoint };
+        let packed = packing.take().and_then(|(boundary, packed)| Some((boundary, packed.recv().ok()?)));
+        let checkpoint = packed.map(|(boundary, window)| {
+            *min_span = MIN_SPAN.max(window.len() * SPAN_PER_WINDOW);
+            (boundary, self.windows.push(&window))
+        });
+        *packing = boundary.map(|boundary| (boundary, pack(inflater.window())));
+        let mark = Mark { output: inflater.output, input: inflater.position(), checkpoint: None };
         let next = Vec::with_capacity(if end.is_some() { 0 } else { *min_span + (256 << 10) });
         let bytes = Bytes::from(std::mem::replace(unfinished, next).into_boxed_slice());
         self.resources.meters.inflated_bytes.add(bytes.len() as u64);
         let span = self.spans.read().marks.len() as u64 - 1;
         self.resources.streaming.insert((self.id, span), Arc::new(bytes), started);
         let mut spans = self.spans.write();
+        spans.marks[span as usize].checkpoint = checkpoint;
         spans.marks.push(mark);
         if let Some(fault) = end {
             (spans.complete, spans.fault, *slot) = (true, fault, None);
@@ -240,9 +247,13 @@ impl Compressed {
     }
 }
 
-fn pack(window: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Compression::new(2));
-    encoder.write_all(window).and_then(|()| encoder.finish()).unwrap_or_default()
+fn pack(window: Vec<u8>) -> Receiver<Vec<u8>> {
+    let (sender, packed) = mpsc::channel();
+    jobs::spawn(move || {
+        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Compression::new(3));
+        let _ = encoder.write_all(&window).and_then(|()| encoder.finish()).map(|bytes| sender.send(bytes));
+    });
+    packed
 }
 
 fn unpack(packed: &[u8]) -> Option<Vec<u8>> {

@@ -1,5 +1,8 @@
 //! A frame: the payload's length, that length's CRC, the payload, the payload's CRC.
 
+use std::array::from_fn;
+use std::sync::LazyLock;
+
 pub const HEADER_BYTES: usize = 12;
 pub const FOOTER_BYTES: usize = 4;
 pub const OVERHEAD: u64 = (HEADER_BYTES + FOOTER_BYTES) as u64;
@@ -13,9 +16,21 @@ pub fn checksum(bytes: &[u8]) -> [u8; 4] {
 }
 
 /// The payload length that `bytes` start with, if they start with a valid header.
+#[inline]
 pub fn payload_length(bytes: &[u8]) -> Option<u64> {
     let (length, rest) = bytes.split_first_chunk::<8>()?;
-    (*rest.first_chunk()? == checksum(length)).then(|| u64::from_le_bytes(*length))
+    (*rest.first_chunk()? == length_checksum(length)).then(|| u64::from_le_bytes(*length))
+}
+
+/// [`checksum`], without a call for so few bytes. A CRC is linear, so what each byte adds can be looked up.
+#[inline]
+fn length_checksum(length: &[u8; 8]) -> [u8; 4] {
+    static ADDED: LazyLock<[[u32; 256]; 8]> = LazyLock::new(|| {
+        let crc = |place: usize, byte: usize| crc32c::crc32c(&((byte as u64) << (8 * place)).to_le_bytes());
+        // The CRC of zeros cancels out unless it is in an odd number of the tables.
+        from_fn(|place| from_fn(|byte| crc(place, byte) ^ if place == 0 { 0 } else { crc(0, 0) }))
+    });
+    mask(ADDED.iter().zip(length).fold(0, |crc, (added, &byte)| crc ^ added[usize::from(byte)]))
 }
 
 /// The payload length of a header that is one bit away from being valid.

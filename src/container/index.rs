@@ -10,6 +10,8 @@ use crate::shared::{limits, text};
 
 /// The low half of the record's offset, then its fingerprint.
 const ENTRY_BYTES: usize = 7;
+/// From this size on the allocator grows a vector in place, and leaves no smaller copies behind.
+const LARGE_BYTES: usize = 33 << 20;
 
 /// The first bytes of a record's stored CRC. They tell a rewritten file from the indexed one.
 pub type Fingerprint = [u8; 3];
@@ -74,16 +76,34 @@ impl Index {
         Self { entries: Vec::new(), carries, end: self.end, damage, complete: true }
     }
 
+    /// An index of the records from an offset on, to be appended to that of those before.
+    pub fn starting_at(end: u64) -> Self {
+        Self { end, ..Self::default() }
+    }
+
+    #[inline]
     pub fn push(&mut self, end: u64, content: Result<Fingerprint, Damage>) {
-        let (number, start) = (self.len(), self.end);
-        self.carries.resize((start >> 32) as usize, number);
-        let fingerprint = content.unwrap_or_else(|damage| {
-            self.damage.insert(number, damage);
+        let start = std::mem::replace(&mut self.end, end);
+        while (self.carries.len() as u64) < start >> 32 {
+            self.carries.push(self.len());
+        }
+        let [e, f, g] = content.unwrap_or_else(|damage| {
+            self.damage.insert(self.len(), damage);
             Fingerprint::default()
         });
-        self.entries.extend_from_slice(&(start as u32).to_le_bytes());
-        self.entries.extend_from_slice(&fingerprint);
-        self.end = end;
+        let [a, b, c, d] = (start as u32).to_le_bytes();
+        self.entries.extend_from_slice(&[a, b, c, d, e, f, g]);
+    }
+
+    pub fn append(&mut self, later: &Self) {
+        let first = self.len();
+        self.carries.extend(later.carries.iter().skip(self.carries.len()).map(|number| first + number));
+        self.damage.extend(later.damage.iter().map(|(number, damage)| (first + number, damage.clone())));
+        if self.entries.len() > LARGE_BYTES / 32 {
+            self.entries.reserve(LARGE_BYTES.saturating_sub(self.entries.len()));
+        }
+        self.entries.extend_from_slice(&later.entries);
+        self.end = later.end;
     }
 
     fn entry(&self, number: u64) -> Option<&[u8; ENTRY_BYTES]> {
@@ -115,7 +135,11 @@ mod tests {
     fn offsets_carry_past_four_gibibytes() {
         let ends = [100, 1 << 32, (1 << 32) + 5, 5 << 32, (5 << 32) + 16];
         let mut index = Index::default();
-        ends.iter().for_each(|&end| index.push(end, Ok([1, 2, 3])));
+        for some in ends.chunks(2) {
+            let mut step = Index::starting_at(index.end);
+            some.iter().for_each(|&end| step.push(end, Ok([1, 2, 3])));
+            index.append(&step);
+        }
         assert_eq!((0..5).map(|number| index.extent(number).end).collect::<Vec<_>>(), ends);
         assert!(index.entries.len() <= 8 * ends.len());
     }

@@ -45,11 +45,17 @@ impl<'a> Indexer<'a> {
         Self { stream, position, ahead: None, buffer: Bytes::new(), buffer_start: 0, read_size: 0 }
     }
 
-    /// Whether the next record can be found without reading.
-    pub fn has_buffered_record(&self) -> bool {
-        let buffer_end = self.buffer_start + self.buffer.len() as u64;
-        matches!(self.ahead, Some(Next::Header(length))
-            if length.saturating_add(self.position + OVERHEAD + HEADER_BYTES as u64) <= buffer_end)
+    /// Finds the records that are sound at a glance and need no reading, which is nearly all small ones.
+    pub fn each_buffered(&mut self, mut found: impl FnMut(u64, Fingerprint)) {
+        while let Some(Next::Header(length @ ..=limits::RECORD_BYTES)) = self.ahead
+            && let end = self.position + OVERHEAD + length
+            && let Some(footer) = (end - FOOTER_BYTES as u64).checked_sub(self.buffer_start)
+            && let Some(&[a, b, c, _, ref header @ ..]) = self.buffer.get(footer as usize..)
+            && let Some(next) = frame::payload_length(header)
+        {
+            (self.position, self.ahead) = (end, Some(Next::Header(next)));
+            found(end, [a, b, c]);
+        }
     }
 
     pub fn next(&mut self) -> Result<Option<Found>> {

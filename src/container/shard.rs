@@ -21,7 +21,7 @@ use crate::shared::{Resources, jobs};
 use crate::source::{Change, SharedSource, changed};
 
 /// The most that is indexed before waiters get to see it.
-const STEP_RECORDS: usize = 16_384;
+const STEP_RECORDS: u64 = 16_384;
 const STEP_BYTES: u64 = 32 << 20;
 
 /// A record as it is stored.
@@ -269,32 +269,38 @@ impl Shard {
     /// Indexes a step further, but reads nothing more once `wanted` is found.
     fn extend(&self, stream: &Stream, wanted: u64) -> Result<()> {
         let (first, start) = (self.known().0, self.index.read().end);
-        let (mut indexer, mut batch) = (Indexer::new(stream, start), Vec::<Found>::new());
-        let complete = loop {
+        let (mut indexer, mut step) = (Indexer::new(stream, start), Index::starting_at(start));
+        let fault = || stream.compressed().and_then(Compressed::fault).map(Damage::Stream);
+        while !step.complete {
             match indexer.next() {
-                Ok(Some(found)) => batch.push(found),
-                Ok(None) => break true,
-                Err(error) if batch.is_empty() => return Err(error),
+                // What cut the record short is the fault in its stream, if there is one.
+                Ok(Some(Found { end, content: Err(Damage::Cut) })) => {
+                    step.push(end, Err(fault().unwrap_or(Damage::Cut)));
+                    step.complete = true;
+                }
+                Ok(Some(Found { end, content })) => step.push(end, content),
+                Ok(None) => {
+                    fault().into_iter().for_each(|fault| step.push(step.end, Err(fault)));
+                    step.complete = true;
+                }
+                Err(error) if step.len() == 0 => return Err(error),
                 // Keep what was found; the next step meets the error again, if it is needed.
-                Err(_) => break false,
+                Err(_) => break,
             }
-            let end = batch.last().map_or(start, |found| found.end);
-            let enough = first + batch.len() as u64 > wanted || end - start > STEP_BYTES;
-            let more = stream.length() != Some(end);
-            if more && (batch.len() >= STEP_RECORDS || enough && !indexer.has_buffered_record()) {
-                break false;
+            indexer.each_buffered(|end, fingerprint| step.push(end, Ok(fingerprint)));
+            let is_enough =
+                first + step.len() > wanted || step.len() >= STEP_RECORDS || step.end - start > STEP_BYTES;
+            if is_enough && stream.length() != Some(step.end) {
+                break;
             }
-        };
-        if complete && let Some(fault) = stream.compressed().and_then(Compressed::fault) {
-            batch.pop_if(|last| last.content == Err(Damage::Cut));
-            batch.push(Found { end: stream.length().unwrap_or(start), content: Err(Damage::Stream(fault)) });
         }
         let change = self.source.change();
         if change == Change::Altered || change == Change::Grown && !self.still_starts_alike(stream)? {
             return Err(changed(self.source.path()));
         }
-        self.publish(first, batch);
-        if complete {
+        self.index.write().append(&step);
+        step.damage.iter().for_each(|(number, damage)| drop(self.report(first + number, damage)));
+        if step.complete {
             if change == Change::None {
                 self.save(stream);
             }
@@ -314,15 +320,6 @@ impl Shard {
         let (end, fingerprint) = (index.end, index.fingerprint(last));
         drop(index);
         Ok(stream.read(end - FOOTER_BYTES as u64, fingerprint.len())? == fingerprint[..])
-    }
-
-    fn publish(&self, first: u64, batch: Vec<Found>) {
-        let mut index = self.index.write();
-        batch.into_iter().for_each(|found| index.push(found.end, found.content));
-        let damage: Vec<_> =
-            index.damage.range(first..).map(|(&number, damage)| (number, damage.clone())).collect();
-        drop(index);
-        damage.iter().for_each(|(number, damage)| drop(self.report(*number, damage)));
     }
 
     fn save(&self, stream: &Stream) {

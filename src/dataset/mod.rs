@@ -154,7 +154,13 @@ impl Dataset {
     /// A record by its number within a member.
     pub fn record_in(&self, member: usize, within: u64) -> Result<Arc<Record>> {
         let Member { shard, stated_count, id } = &*self.members[member];
-        self.resources.cache.load((*id, within), || {
+        // A record that is not indexed yet may be of any size.
+        let size = if within < shard.known().0 {
+            shard.offset(within + 1).saturating_sub(shard.offset(within))
+        } else {
+            u64::MAX
+        };
+        self.resources.load_on_probation((*id, within), size, || {
             // Reaching the last stated record is the moment to see whether more follow.
             shard
                 .reach(within + u64::from(self.trusts_stated_counts && *stated_count == Some(within + 1)))?;

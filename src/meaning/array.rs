@@ -135,15 +135,6 @@ impl<'a> Array<'a> {
                     text::size(limits::EXPANDED_BYTES)
                 ))
             }
-            _ if matches!(self.dtype, DType::Bytes(_))
-                && self.elements() > limits::FILES_IN_RECORD as u64 =>
-            {
-                Some(format!(
-                    "{} is over the limit of {} strings",
-                    shape(),
-                    text::grouped(limits::FILES_IN_RECORD as u64)
-                ))
-            }
             _ => None,
         }
     }

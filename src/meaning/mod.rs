@@ -7,6 +7,7 @@ mod declaration;
 mod dtype;
 mod hint;
 mod picture;
+mod plain;
 mod rules;
 mod scene;
 mod siblings;
@@ -22,13 +23,14 @@ use declaration::{Declaration, Spec};
 pub use dtype::{DType, Number, numbers};
 pub use hint::Hint;
 pub use picture::{Picture, PictureFormat};
+pub use plain::is_plain;
 pub use rules::Rules;
 pub use scene::{BoundingBox, Class, Scene, names_a_mask};
 use serde::{Deserialize, Serialize};
 pub use signature::FileType;
 
 use crate::message::{Feature, Kind, List, Message, Value, as_text};
-use crate::shared::limits;
+use crate::shared::{limits, text};
 
 /// Who said what a value is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -180,19 +182,16 @@ pub fn is_value(bytes: &[u8]) -> bool {
 /// The meaning of each of a message's features.
 pub fn interpret_all<'a>(message: &Message<'a>, rules: &Rules) -> Vec<Meaning<'a>> {
     let mut room = limits::FILES_IN_RECORD;
-    let meanings = message.features.iter().map(|feature| {
-        let meaning = Interpreter::new(message, feature, rules, room).run();
-        if let Form::Many(items, _) = &meaning.form {
-            room -= items.len();
-        }
-        meaning
-    });
-    meanings.collect()
+    message
+        .features
+        .iter()
+        .map(|feature| Interpreter::new(message, feature, rules, &mut room).run())
+        .collect()
 }
 
 /// The meaning of one feature.
 pub fn interpret<'a>(message: &Message<'a>, feature: &Feature<'a>, rules: &Rules) -> Meaning<'a> {
-    Interpreter::new(message, feature, rules, limits::FILES_IN_RECORD).run()
+    Interpreter::new(message, feature, rules, &mut { limits::FILES_IN_RECORD }).run()
 }
 
 struct Interpreter<'r, 'a> {
@@ -200,14 +199,19 @@ struct Interpreter<'r, 'a> {
     feature: &'r Feature<'a>,
     rules: &'r Rules,
     declared: Declaration<&'r Spec>,
-    /// How many values may still get a file each.
-    room: usize,
+    /// How many values of the record may still get a file each.
+    room: &'r mut usize,
     origin: Origin,
     note: Option<Note>,
 }
 
 impl<'r, 'a> Interpreter<'r, 'a> {
-    fn new(message: &'r Message<'a>, feature: &'r Feature<'a>, rules: &'r Rules, room: usize) -> Self {
+    fn new(
+        message: &'r Message<'a>,
+        feature: &'r Feature<'a>,
+        rules: &'r Rules,
+        room: &'r mut usize,
+    ) -> Self {
         let declared = rules.declaration(feature.key);
         Self { message, feature, rules, declared, room, origin: Origin::Stored, note: None }
     }
@@ -281,13 +285,12 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             return Form::Many(Vec::new(), Some(stack));
         }
         // Text is told first without collecting, because lists of words can be very long.
+        let room = *self.room;
         if values().all(|(index, stored)| matches!(self.item(stored, index).content, Content::Text)) {
             return Form::Text;
         }
-        if count > self.room {
-            let limit = crate::shared::text::grouped(limits::FILES_IN_RECORD as u64);
-            self.note =
-                Some(Note::OverLimit(format!("over the limit of {limit} files for the values of a record")));
+        *self.room = room;
+        if !self.take_room(count as u64) {
             return Form::Unsorted;
         }
         let mut items: Vec<Item> = values().map(|(index, stored)| self.item(stored, index)).collect();
@@ -352,6 +355,9 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let Some(array) = self.within_limits(tensor.array()) else { return Some(Content::Opaque) };
         self.origin = self.origin.max(Origin::Tensor);
         let Some(strings) = tensor.strings() else { return Some(Content::Array(array)) };
+        if !self.take_room(array.elements()) {
+            return Some(Content::Opaque);
+        }
         let mut element = |stored| {
             let text = || as_text(stored).map(|_| Content::Text);
             Item { stored, content: self.as_file(stored).or_else(text).unwrap_or(Content::Opaque) }
@@ -372,6 +378,16 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let format = PictureFormat::by_magic_alone(stored)?;
         self.note = Some(Note::BrokenPicture);
         Some(Content::File(FileType::Picture(format), stored, None))
+    }
+
+    fn take_room(&mut self, files: u64) -> bool {
+        let left = self.room.checked_sub(files as usize).inspect(|&left| *self.room = left);
+        if left.is_none() {
+            let limit = text::grouped(limits::FILES_IN_RECORD as u64);
+            self.note =
+                Some(Note::OverLimit(format!("over the limit of {limit} files for the values of a record")));
+        }
+        left.is_some()
     }
 
     fn within_limits(&mut self, array: Array<'a>) -> Option<Array<'a>> {

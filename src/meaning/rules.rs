@@ -38,6 +38,12 @@ impl Rules {
         Self { hints, ..self }
     }
 
+    /// Whether no option or sidecar bears on what a value is, or on its class.
+    pub(super) fn say_nothing(&self) -> bool {
+        let is_silent = self.metadata.declarations.is_empty() && self.metadata.patch.is_none();
+        is_silent && self.hints.is_empty() && self.label_map.is_none() && self.class_key.is_none()
+    }
+
     /// The metadata's word on a key, overridden by each hint in turn.
     #[inline]
     pub(super) fn declaration(&self, key: &[u8]) -> Declaration<&Spec> {

@@ -101,11 +101,19 @@ pub fn uint8_shape(message: &Message, key: &[u8], stored: &[u8]) -> Option<Shape
     })
 }
 
+#[inline]
+pub fn names_samples(key: &[u8]) -> bool {
+    let before = key
+        .strip_suffix(b"audio")
+        .or_else(|| key.strip_suffix(b"waveform"))
+        .or_else(|| key.strip_suffix(b"samples"));
+    matches!(before, Some([] | [.., b'/']))
+}
+
 /// The rate beside a key that is named like samples.
 #[inline]
 pub fn sample_rate(message: &Message, key: &[u8]) -> Option<u32> {
-    let name = key.rsplit(|&byte| byte == b'/').next()?;
-    if !matches!(name, b"audio" | b"waveform" | b"samples") {
+    if !names_samples(key) {
         return None;
     }
     let words = ["sample_rate", "sampling_rate", "samplerate", "sample_rate_hz", "sr"];

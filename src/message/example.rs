@@ -7,7 +7,9 @@ use prost::encoding::encode_varint;
 use smallvec::SmallVec;
 
 use super::wire::{self, Malformed, Wire};
-use super::{Arena, Feature, Kind, List, Message, MessageType, Refusal, TOO_MANY_KEYS, Value, as_text};
+use super::{
+    Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text,
+};
 use crate::shared::limits;
 
 /// The occurrences of one message field, which protobuf merges.
@@ -49,13 +51,38 @@ pub(super) fn parse<'a>(payload: &'a [u8], arena: &'a Arena) -> Result<Message<'
     Ok(Message::new(message_type, reader.features, reader.odd))
 }
 
+/// An entry as nearly all writers lay it out: the key, then one list in one run.
+#[inline(always)]
+fn usual_entry(entry: &[u8]) -> Option<Feature<'_>> {
+    let (1, key, rest) = wire::split_delimited(entry)? else { return None };
+    let (2, feature, []) = wire::split_delimited(rest)? else { return None };
+    let (number, list, []) = wire::split_delimited(feature)? else { return None };
+    let list = match (number, wire::split_delimited(list)?) {
+        (1, (1, value, [])) => List::Bytes(Strings::one(value)),
+        (2, (1, packed, [])) => List::unpack(Kind::Float, packed).ok()?,
+        (3, (1, packed, [])) => List::unpack(Kind::Int64, packed).ok()?,
+        _ => return None,
+    };
+    Some(Feature { key, value: Value::List(list) })
+}
+
 impl<'a> Reader<'a> {
     fn new(arena: &'a Arena) -> Self {
         Self { arena, features: Vec::with_capacity(8), steps: 0, odd: false, convincing: false }
     }
 
     /// Reads a Features message, or with `steps` a FeatureLists.
-    fn map(&mut self, bytes: &'a [u8], steps: bool) -> Result<(), Refusal> {
+    fn map(&mut self, mut bytes: &'a [u8], steps: bool) -> Result<(), Refusal> {
+        while let Some((1, entry, rest)) = wire::split_delimited(bytes) {
+            match usual_entry(entry).filter(|_| !steps && self.features.len() < limits::KEYS_IN_RECORD) {
+                Some(feature) => {
+                    self.features.push(feature);
+                    self.convincing = true;
+                }
+                None => self.entry(entry, steps)?,
+            }
+            bytes = rest;
+        }
         for field in wire::fields(bytes) {
             match field? {
                 (1, Wire::Bytes(entry)) => self.entry(entry, steps)?,
@@ -78,7 +105,7 @@ impl<'a> Reader<'a> {
         let value =
             if steps { Value::Steps(self.steps(&parts)?) } else { Value::List(self.feature(&parts)?) };
         // Some writers leave a Feature of no kind off the wire, but other messages look so too.
-self.odd |= vanishes || parts.is_empty() && key.and_then(as_text).is_none();
+        self.odd |= vanishes || parts.is_empty() && key.and_then(as_text).is_none();
         if !vanishes {
             let typed = value.lists().iter().any(|list| list.kind().is_some());
             // Some writers leave an empty key off the wire.
@@ -124,7 +151,7 @@ self.odd |= vanishes || parts.is_empty() && key.and_then(as_text).is_none();
         let Some(kind) = current else { return Ok(List::Unset) };
         let packed = match lists[..] {
             [list] if kind == Kind::Bytes || list.is_empty() => Some(list),
-            [list] => wire::sole_field(list),
+            [list] if let Some((1, packed, [])) = wire::split_delimited(list) => Some(packed),
             _ => None,
         };
         packed

@@ -42,7 +42,7 @@ pub enum List<'a> {
 
 impl<'a> List<'a> {
     /// Reads what [`List::pack`] wrote: a packed run of numbers, or strings as field 1.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(kind: Kind, packed: &'a [u8]) -> Result<Self, Malformed> {
         fn whole<const N: usize>(packed: &[u8]) -> Result<&[[u8; N]], Malformed> {
             let (values, rest) = packed.as_chunks();
@@ -133,14 +133,16 @@ pub struct Ints<'a> {
 impl<'a> Ints<'a> {
     #[inline]
     fn unpack(packed: &'a [u8]) -> Result<Self, Malformed> {
-        let (mut len, mut run, mut longest) = (0, 0, 0);
-        for &byte in packed {
-            let goes_on = usize::from(byte >> 7);
-            len += 1 - goes_on;
-            run = (run + 1) * goes_on;
-            longest = longest.max(run);
+        let len = packed.iter().filter(|&&byte| byte < 0x80).count();
+        // A varint of over ten bytes would fill some word of four, and few lists have such a word.
+        let is_full = |word: &[u8; 4]| u32::from_le_bytes(*word) & 0x8080_8080 == 0x8080_8080;
+        let is_overlong = packed.as_chunks().0.iter().any(is_full)
+            && packed.split(|&byte| byte < 0x80).any(|run| run.len() >= 10);
+        if is_overlong || packed.last().is_some_and(|&byte| byte >= 0x80) {
+            Err(Malformed)
+        } else {
+            Ok(Self { packed, len })
         }
-        if run == 0 && longest < 10 { Ok(Self { packed, len }) } else { Err(Malformed) }
     }
 
     pub fn len(&self) -> usize {

@@ -127,11 +127,13 @@ impl Parser {
             None => flatten(None),
             built_in => flatten(built_in).or_else(|refusal| otherwise(refusal, &|| flatten(None))),
         };
-        let named = self.descriptor.clone().map_or(Err(Refusal::Mismatch), |named| flatten(Some(named)));
-        named
-            .or_else(|refusal| otherwise(refusal, &|| example::parse(payload, arena)))
-            .or_else(|refusal| otherwise(refusal, &guess))
-            .unwrap_or_else(|refusal| {
+        let stated = match &self.descriptor {
+            Some(named) => flatten(Some(named.clone()))
+                .or_else(|refusal| otherwise(refusal, &|| example::parse(payload, arena))),
+            None => example::parse(payload, arena),
+        };
+        stated.unwrap_or_else(|refusal| {
+            otherwise(refusal, &guess).unwrap_or_else(|refusal| {
                 let message_type = match refusal {
                     Refusal::Mismatch => MessageType::Bare,
                     Refusal::TooLarge(limit) => MessageType::TooLarge(limit),
@@ -139,6 +141,7 @@ impl Parser {
                 let value = Value::List(List::Bytes(Strings::one(payload)));
                 Message::new(message_type, vec![Feature { key: BARE_KEY, value }], false)
             })
+        })
     }
 }
 

@@ -18,6 +18,14 @@ pub enum Wire<'a> {
 /// Like the protobuf library, and unlike prost, this drops the excess bits of a tenth byte.
 #[inline]
 pub fn take_varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
+    // Lengths of two and three bytes alternate at random in real lists, so these take no branch.
+    if let Some(word) = bytes.first_chunk().map(|word| u32::from_le_bytes(*word))
+        && let ends @ 1.. = !word & 0x8080_8080
+    {
+        let word = word & (ends ^ (ends - 1));
+        *bytes = &bytes[ends.trailing_zeros() as usize / 8 + 1..];
+        return Ok((word & 0x7f | word >> 1 & 0x3f80 | word >> 2 & 0x1f_c000 | word >> 3 & 0xfe0_0000).into());
+    }
     let mut value = 0;
     for (index, &byte) in bytes.iter().enumerate().take(10) {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -66,13 +74,20 @@ pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = Result<(u32, Wire<'_>), 
     })
 }
 
-/// The content of a message that is one length-delimited field 1 and nothing else.
-#[inline]
-pub fn sole_field(mut bytes: &[u8]) -> Option<&[u8]> {
-    match take_field(&mut bytes) {
-        Ok((1, Wire::Bytes(content))) if bytes.is_empty() => Some(content),
-        _ => None,
-    }
+/// The number and content of the first field and the bytes after it, if that field is
+/// length-delimited and numbered below 16.
+#[inline(always)]
+pub fn split_delimited(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
+    let (length, rest) = match *bytes {
+        [_, length @ ..0x80, ref rest @ ..] => (length.into(), rest),
+        [_, ref rest @ ..] => {
+            let mut rest = rest;
+            (take_varint(&mut rest).ok()? as usize, rest)
+        }
+        [] => return None,
+    };
+    let (content, rest) = rest.split_at_checked(length)?;
+    (bytes[0] & 0x87 == 2 && bytes[0] > 7).then_some((bytes[0] >> 3, content, rest))
 }
 
 /// Appends a length-delimited field 1.

@@ -44,7 +44,10 @@ pub struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn of(payload: &'a [u8], arena: &'a Arena, rules: &Rules) -> Self {
-        let message = rules.parser.parse(payload, arena);
+        Self::of_message(rules.parser.parse(payload, arena), rules)
+    }
+
+    pub fn of_message(message: Message<'a>, rules: &Rules) -> Self {
         let meanings = interpret_all(&message, rules);
         Self { scene: Scene::of(&message, &meanings, rules), message, meanings }
     }

@@ -9,7 +9,7 @@ use crate::shared::text;
 /// Also escapes what JSON allows but a terminal would obey.
 pub fn string(value: &str, out: &mut Vec<u8>) {
     out.push(b'"');
-    if is_plain(value.as_bytes()) {
+    if text::is_simple(value.as_bytes()) {
         out.extend_from_slice(value.as_bytes());
     } else {
         for c in value.chars() {
@@ -21,12 +21,6 @@ pub fn string(value: &str, out: &mut Vec<u8>) {
         }
     }
     out.push(b'"');
-}
-
-fn is_plain(bytes: &[u8]) -> bool {
-    bytes
-        .iter()
-        .fold(true, |plain, &byte| plain & (0x20..0x7f).contains(&byte) & (byte != b'"') & (byte != b'\\'))
 }
 
 /// JSON has no NaN or infinity, so those are strings.

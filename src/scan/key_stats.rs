@@ -189,8 +189,10 @@ impl Distinct {
     }
 }
 
+#[inline]
 fn tally_of<T: Ord + Copy>(tallies: &mut Vec<(T, Tally)>, which: T) -> &mut Tally {
-    let at = tallies.binary_search_by_key(&which, |entry| entry.0).unwrap_or_else(|at| {
+    let at = tallies.iter().position(|entry| entry.0 == which).unwrap_or_else(|| {
+        let at = tallies.partition_point(|entry| entry.0 < which);
         tallies.insert(at, (which, Tally::default()));
         at
     });
@@ -237,6 +239,26 @@ impl KeyStats {
             lists.iter().for_each(|list| self.distinct.add(list));
         }
         arrays_of(meaning).fold(true, |finite, array| self.add_range(array) & finite)
+    }
+
+    /// [`Self::add`] for a plain list with the kind and size of the last, so that no extreme but its values can be new.
+    #[inline]
+    pub(super) fn add_plain_again(&mut self, record: u64, list: &List, cell: &Cell) -> bool {
+        let Some(kind) = list.kind() else { return true };
+        self.present += 1;
+        self.empty += u64::from(cell.values == 0);
+        self.total.add(cell);
+        let (nature, count) = match kind {
+            Kind::Bytes => (Nature::Text, &mut self.lines),
+            _ => (Nature::Numbers(kind.into()), &mut self.shaped),
+        };
+        *count += 1;
+        tally_of(&mut self.kinds, kind).add(record, String::new);
+        tally_of(&mut self.natures, nature).add(record, String::new);
+        if !self.distinct.is_over_limit {
+            self.distinct.add(list);
+        }
+        kind == Kind::Bytes || self.add_numbers(list, kind.into())
     }
 
     fn add_shape(&mut self, meaning: &Meaning, cell: &Cell) {

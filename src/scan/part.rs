@@ -8,8 +8,8 @@ use super::key_stats::KeyStats;
 use super::problems::Problem;
 use super::stats::{Key, Stats};
 use crate::container::{Frame, frame};
-use crate::meaning::{Array, BoundingBox, Class, DType, FileType, Form, Meaning, Rules};
-use crate::message::{Arena, Feature, Kind, List, Value};
+use crate::meaning::{Array, BoundingBox, Class, DType, FileType, Form, Meaning, Rules, interpret, is_plain};
+use crate::message::{Arena, Feature, Kind, List, Message, Value};
 use crate::record::{Media, Reading, media_of};
 use crate::render::{annotate, json};
 use crate::shared::cache::Weigh;
@@ -106,6 +106,7 @@ impl Cell {
         Some(cell)
     }
 
+    #[inline]
     pub fn stored_size(list: &List) -> u64 {
         match list.kind() {
             Some(Kind::Bytes) | None => list.strings().map(|bytes| bytes.len() as u64).sum(),
@@ -126,6 +127,8 @@ struct KeyScanner {
     column: Column,
     stats: KeyStats,
     is_wide: bool,
+    /// The kind and size that it last had, if that was in a plain record.
+    plain_measures: Option<(Option<Kind>, u64)>,
 }
 
 impl KeyScanner {
@@ -142,9 +145,20 @@ impl KeyScanner {
         }
     }
 
-    fn keep(&mut self, value: &Value, meaning: &Meaning, room: usize, scratch: &mut Vec<u8>) {
-        if let (false, Value::List(list), Form::Numbers(_) | Form::Text) =
-            (self.is_wide, value, &meaning.form)
+    /// Gives this place the cell of the place before, if that has one.
+    #[inline]
+    fn repeat_cell(&mut self, place: u32) -> Option<Cell> {
+        let (end, cell) = self.column.runs.last_mut().filter(|run| run.0 == place)?;
+        *end += 1;
+        *cell
+    }
+
+    #[inline]
+    fn keep(&mut self, value: &Value, is_numbers_or_text: bool, room: usize, scratch: &mut Vec<u8>) {
+        if self.is_wide {
+            return;
+        }
+        if let (true, Value::List(list)) = (is_numbers_or_text, value)
             && let Some(kind) = list.kind()
             && let (kept_kind, kept) = self.column.kept.get_or_insert_with(|| (kind, Vec::new()))
             && *kept_kind == kind
@@ -202,31 +216,61 @@ impl<'r> PartScanner<'r> {
             }
         };
         let arena = Arena::default();
-        let reading = Reading::of(frame::payload(stored), &arena, self.rules);
-        let name = reading.message.message_type.name();
+        let message = self.rules.parser.parse(frame::payload(stored), &arena);
+        let name = message.message_type.name();
         match self.stats.message_types.get_mut(name) {
             Some(count) => *count += 1,
             None => drop(self.stats.message_types.insert(name.into(), 1)),
         }
+        if is_plain(&message, self.rules) {
+            return self.add_features(number, &message, None);
+        }
+        let reading = Reading::of_message(message, self.rules);
+        self.add_features(number, &reading.message, Some(&reading.meanings));
+        checks::check(&reading, self.rules, &mut |problem, cause| self.problem(problem, number, || cause));
+        self.add_target((number - self.first) as u32, reading);
+    }
+
+    /// A plain record comes without meanings. Its features mostly repeat the measures of the record before.
+    #[inline]
+    fn add_features(&mut self, number: u64, message: &Message, meanings: Option<&[Meaning]>) {
         let (place, mut cursor) = ((number - self.first) as u32, 0);
-        for (index, (feature, meaning)) in reading.message.features.iter().zip(&reading.meanings).enumerate()
-        {
+        for (index, feature) in message.features.iter().enumerate() {
             let Some(at) = self.find(feature, cursor) else { continue };
-            let (key, cell) =
-                (&mut self.keys[at], Cell::of(index, &feature.value, meaning, &mut self.scratch));
-            cursor = at + 1;
-            if let Some(cell) = cell {
-                key.add_cell(place, cell);
-                key.keep(&feature.value, meaning, self.room, &mut self.scratch);
-            }
-            if !key.stats.add(number, &feature.value, meaning, cell.as_ref()) {
+            let (key, value) = (&mut self.keys[at], &feature.value);
+            let measures = value
+                .lists()
+                .first()
+                .filter(|_| meanings.is_none())
+                .map(|list| (list.kind(), Cell::stored_size(list)));
+            let is_finite = if measures.is_some()
+                && key.plain_measures == measures
+                && let Some(cell) = key.repeat_cell(place)
+            {
+                key.keep(value, true, self.room, &mut self.scratch);
+                key.stats.add_plain_again(number, &value.lists()[0], &cell)
+            } else {
+                let own = meanings.is_none().then(|| interpret(message, feature, self.rules));
+                let Some(meaning) = own.as_ref().or_else(|| meanings?.get(index)) else { continue };
+                let cell = Cell::of(index, value, meaning, &mut self.scratch);
+                if let Some(cell) = cell {
+                    key.add_cell(place, cell);
+                    key.keep(
+                        value,
+                        matches!(meaning.form, Form::Numbers(_) | Form::Text),
+                        self.room,
+                        &mut self.scratch,
+                    );
+                }
+                key.stats.add(number, value, meaning, cell.as_ref())
+            };
+            (key.plain_measures, cursor) = (measures, at + 1);
+            if !is_finite {
                 self.problem(Problem::NotFinite, number, || {
                     format!("{} holds NaN or infinity", text::excerpt(feature.key, 80))
                 });
             }
         }
-        checks::check(&reading, self.rules, &mut |problem, cause| self.problem(problem, number, || cause));
-        self.add_target(place, reading);
     }
 
     fn problem(&mut self, problem: Problem, record: u64, cause: impl FnOnce() -> String) {
@@ -255,8 +299,13 @@ impl<'r> PartScanner<'r> {
         self.keys.truncate(limits::KEYS_IN_SCHEMA - 1);
         self.keys.insert(
             at,
-            KeyScanner { column, stats: KeyStats::new(self.rules.is_class_key(feature.key)), is_wide: false }
-                .into(),
+            KeyScanner {
+                column,
+                stats: KeyStats::new(self.rules.is_class_key(feature.key)),
+                is_wide: false,
+                plain_measures: None,
+            }
+            .into(),
         );
         Some(at)
     }

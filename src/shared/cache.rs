@@ -16,6 +16,7 @@ use crate::error::Result;
 
 /// What the map, the list and the allocator spend on an entry.
 const ENTRY_OVERHEAD: u64 = 192;
+const TRIM_BYTES: u64 = 16 << 20;
 const GIANT_IDLE_LIFE: Duration = Duration::from_secs(5);
 
 /// A name space in the cache. Each holds values of one type.
@@ -52,6 +53,8 @@ pub struct Cache {
 struct State {
     entries: LruCache<Key, Entry>,
     used: u64,
+    /// Evicted since memory was last returned.
+    freed: u64,
     /// Values too large for their share. They stay while they are in use, or each 128 KiB read of
     /// one would load it again.
     giants: Vec<(Key, Entry, Instant)>,
@@ -83,6 +86,7 @@ impl Cache {
         let state = State {
             entries: LruCache::unbounded(),
             used: 0,
+            freed: 0,
             giants: Vec::new(),
             sweeping: false,
             loading: HashSet::new(),
@@ -152,8 +156,23 @@ impl Cache {
             && let Some((_, oldest)) = state.entries.pop_lru()
         {
             state.used -= oldest.weight;
+            state.freed += oldest.weight;
             evicted.push(oldest);
         }
+        if self.capacity > 2 * TRIM_BYTES && state.freed > TRIM_BYTES {
+            state.freed = 0;
+            drop((state, evicted));
+            return_free_memory();
+        }
+    }
+}
+
+/// glibc keeps what one thread frees from the others, so a churning cache would outgrow its bound.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only gives back pages that hold no allocation.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 

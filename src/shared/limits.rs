@@ -12,6 +12,8 @@ pub const STEPS_IN_RECORD: usize = 2_000_000;
 pub const PIXELS: u64 = 1 << 28;
 /// Bytes that one tensor, picture or compressed value may expand to.
 pub const EXPANDED_BYTES: u64 = 1 << 30;
+/// Bytes in one row of a whole-dataset array, which is made at once.
+pub const ROW_BYTES: u64 = 2 << 30;
 /// Dimensions of one array. numpy allows 64, and whole-dataset arrays add some.
 pub const DIMENSIONS: usize = 32;
 /// Levels of nested messages, metadata and folders made from a key.

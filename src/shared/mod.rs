@@ -7,14 +7,17 @@ pub mod store;
 pub mod text;
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use cache::Cache;
+use cache::{Cache, Key, Weigh};
 use store::Store;
+
+use crate::error::Result;
 
 const MIN_STREAMING_CACHE: u64 = 16 << 20;
 
@@ -27,6 +30,8 @@ pub struct Resources {
     pub cache_size: u64,
     pub store: Store,
     pub meters: Meters,
+    /// Hashes of keys that were lately loaded on probation.
+    loaded: Box<[AtomicU64]>,
     troubles: Mutex<BTreeSet<String>>,
     damage_met: AtomicBool,
 }
@@ -65,9 +70,31 @@ impl Resources {
             cache_size,
             store: Store::new(index_dir),
             meters: Meters::default(),
+            loaded: (0..1 << 15).map(|_| AtomicU64::new(0)).collect(),
             troubles: Mutex::default(),
             damage_met: AtomicBool::new(false),
         })
+    }
+
+    /// Keeps a small value in the main cache only from its second load on. Most records are read
+    /// once, and filling fresh memory with them would cost more than reading them does.
+    pub fn load_on_probation<T: Weigh>(
+        &self,
+        key: Key,
+        size: u64,
+        load: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(value) = self.streaming.get(key) {
+            return Ok(value);
+        }
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(key);
+        let mark = &self.loaded[hash as usize % self.loaded.len()];
+        if mark.load(Relaxed) == hash || size > self.streaming.capacity() / 32 {
+            return self.cache.load(key, load);
+        }
+        self.cache
+            .get(key)
+            .map_or_else(|| self.streaming.load(key, load).inspect(|_| mark.store(hash, Relaxed)), Ok)
     }
 
     /// Warns of something once, and remembers it for `tfr status`.

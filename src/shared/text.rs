@@ -9,6 +9,17 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Whether bytes are printable ASCII without a quote or a backslash.
+#[inline]
+pub fn is_simple(bytes: &[u8]) -> bool {
+    let is_simple = |chunk: &[u8]| {
+        chunk.iter().fold(true, |simple, &byte| {
+            simple & (0x20..0x7f).contains(&byte) & (byte != b'"') & (byte != b'\\')
+        })
+    };
+    bytes.chunks(64).all(is_simple)
+}
+
 /// Bytes as text that is safe to print: everything else becomes a backslash escape.
 pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     let mut text = String::new();

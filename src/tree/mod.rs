@@ -22,7 +22,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
 pub(crate) use node::{Entry, Place, View};

@@ -36,7 +36,7 @@ pub struct Entry<'a> {
     pub node: Node,
     /// A file's size, if the listing knows it at no cost.
     #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
-pub size: Option<u64>,
+    pub size: Option<u64>,
     /// The position from which the listing goes on after this entry.
     pub next: u64,
 }

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::render::clamp;
 use crate::scan::{Row, Scan, Slice};
 use crate::shared::cache::{Cache, Owner, Weigh};
-use crate::shared::jobs;
+use crate::shared::{jobs, limits, text};
 
 const BLOCK_BYTES: u64 = 1 << 20;
 
@@ -168,6 +168,12 @@ impl Assembly {
     fn make(&self, block: &Block, pieces: &dyn Pieces) -> Result<MadeBlock> {
         let (size, mut slice) = ((block.bytes.end - block.bytes.start) as usize, self.scan.slice(block.part));
         slice.records = block.records.clone();
+        if size as u64 > limits::ROW_BYTES {
+            let (record, limit) = (block.records.start, text::size(limits::ROW_BYTES));
+            let cause =
+                format!("the row of record {record} is over the limit of {limit}; read it under records/");
+            return Err(Error::io(slice.shard().source.shown(), cause));
+        }
         let mut writer = Writer { slice: &slice, bytes: Vec::new(), rows: 0, failures: Vec::new() };
         writer.bytes.try_reserve_exact(size).map_err(|_| Error::io("making a row", "out of memory"))?;
         pieces.write(&slice, block.count, &mut writer)?;
@@ -199,14 +205,14 @@ impl Assembly {
         }
         (*streak, *last_end) = (*streak + range.end.saturating_sub(range.start.max(*last_end)), range.end);
         let reach = blocks[current].bytes.end
-            + (self.cache(&blocks[current]).capacity() / 2).min(4 * streak.saturating_sub(BLOCK_BYTES / 2));
+            + (self.cache(&blocks[current]).capacity() / 2).min(4 * streak.saturating_sub(BLOCK_BYTES));
         let ahead = (current + 1..blocks.len())
-            .take(2 * jobs::cores() + 2)
+            .take(jobs::cores() + 2)
             .take_while(|&next| blocks[next].bytes.end <= reach);
         for next in ahead.filter(|next| next >= begun).collect::<Vec<_>>() {
             let file = self.clone();
             // A failure is met again by whoever needs the block.
-            rayon::spawn_fifo(move || drop(jobs::guarded(|| file.load(next))));
+            jobs::spawn(move || drop(jobs::guarded(|| file.load(next))));
             *begun = next + 1;
         }
     }

@@ -115,9 +115,8 @@ fn sidecars_read_alike_however_they_were_saved() {
     let utf16 =
         |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     let windows = |text: &str| format!("\u{feff}\r\n{}\r\n", text.replace('\n', "\r\n\r\n")).into_bytes();
-    let savers: [(&dyn Fn(&str) -> Vec<u8>, fn(&str) -> String); 3] =
-        [(&|text| text.into(), str::to_owned), (&utf16, str::to_owned), (&windows, str::to_uppercase)];
-    for (save, name) in savers {
+    let savers: [fn(&str) -> Vec<u8>; 3] = [|text| text.into(), utf16, windows];
+    for (save, name) in savers.into_iter().zip([str::to_owned, str::to_owned, str::to_uppercase]) {
         let scratch = Scratch::with([example([("label", ints([1])), ("x", ints([1, 2]))])]);
         scratch.write(&format!("data/{}", name("features.json")), save(features));
         scratch.write(&format!("data/{}", name("label.labels.txt")), save("cat\ndög\n"));

@@ -99,6 +99,22 @@ fn passing_faults_are_retried_and_lasting_ones_are_not_saved_as_damage() {
 }
 
 #[test]
+fn keys_and_the_endpoint_may_come_from_a_profile() {
+    let (scratch, server) = (Scratch::new(), Server::new([("d.tfrecord", framed(numbered(0..2)))]));
+    scratch.write(
+        "home/.aws/credentials",
+        "[work]\r\naws_access_key_id = made-up\r\naws_secret_access_key = made-up\r\n",
+    );
+    scratch.write("home/.aws/config", format!("[profile work]\nendpoint_url = {}\n", server.url));
+    // Were the profile missed, the client would still ask nobody but our server.
+    let fallbacks = format!("AWS_METADATA_ENDPOINT={0} HTTPS_PROXY={0}", server.url);
+    assert_eq!(
+        scratch.shell(&format!("AWS_PROFILE=work {fallbacks} tfr count s3://bucket/")).ok().out,
+        "2\n"
+    );
+}
+
+#[test]
 fn secrets_reach_no_message() {
     let (scratch, server) = (Scratch::new(), Server::new([("d.tfrecord", framed(numbered(0..1)))]));
     let signed = format!(

@@ -95,7 +95,11 @@ fn the_state_of_every_released_format_opens_whole() {
     let server = server::Server::new(
         names.map(|name| (format!("fixture/{name}"), fs::read(format!("{fixtures}/data/{name}")).unwrap())),
     );
-    for version in ["v1"] {
+    let versions =
+        fs::read_dir(fixtures).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let versions: Vec<String> = versions.filter(|name| name != "data").collect();
+    assert!(!versions.is_empty());
+    for version in versions {
         let scratch = Scratch::new();
         scratch.shell(&format!("cp -r '{fixtures}/{version}' saved")).ok();
         let tfr = |command: &str, state: &str| {

@@ -48,6 +48,13 @@ fn a_hundred_thousand_keys_and_ten_thousand_frames() {
     assert_eq!(capped(&scratch, 500, script).ok().out, "200002\n[99999]\n9999.png\n120128\n");
 }
 
+#[test]
+fn many_tiny_tensors_that_each_stand_for_many_strings() {
+    let tensor = [vec![0x08, 7], field(2, field(2, [0x08, 0xc0, 0x9a, 0x0c])), field(8, "x")].concat();
+    let scratch = Scratch::with([example([("t", strings(vec![tensor; 5000]))])]);
+    assert_says(&capped(&scratch, 400, "tfr show data").ok().out, &["limit of 250,000 files"]);
+}
+
 fn a_different_key_in_each(records: i64) {
     let scratch = Scratch::with((0..records).map(|n| example([(format!("k{n:07}"), ints([n]))])));
     let schema = capped(&scratch, 300, "tfr schema data --json").ok().json();

@@ -53,6 +53,29 @@ fn each_feature_gets_the_arrays_that_fit_it() {
 }
 
 #[test]
+fn the_scans_short_cut_for_plain_records_changes_nothing() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut record = || {
+        let (n, text) = (
+            rng.i64(..) >> rng.u8(..64),
+            ["a", "b", "two\nlines", "", "%PDF-1.4 and %%EOF"][rng.usize(..5) / rng.usize(1..4)],
+        );
+        let features = [
+            ("n", ints([n])),
+            ("f", floats(vec![1.0 / (n % 9) as f32; rng.usize(..9) / 4])),
+            ("t", strings([text])),
+        ];
+        example(features.into_iter().filter(|_| rng.u8(..) > 20))
+    };
+    let scratch = Scratch::with((0..500).map(|_| record()));
+    // Any hint makes the scan interpret every record.
+    let (quick, thorough) = (scratch.tree(), scratch.hinted(&["other=text"]));
+    for path in ["summary", "arrays"].into_iter().flat_map(|view| thorough.files(view).into_keys()) {
+        assert_eq!(quick.bytes(&path), thorough.bytes(&path), "{path}");
+    }
+}
+
+#[test]
 fn steps_are_rows_and_ragged_steps_have_offsets_of_their_own() {
     let record = |steps: i64| {
         let each = |make: fn(i64) -> Feature| (0..steps).map(make).collect();

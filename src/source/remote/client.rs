@@ -80,8 +80,11 @@ impl Client {
                         builder = builder.with_config(key, value);
                     }
                 }
-                let builder =
-                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options).with_http_connector(Lenient);
+                let builder = builder
+                    .with_skip_signature(anonymous)
+                    .with_retry(retry)
+                    .with_client_options(options)
+                    .with_http_connector(Lenient);
                 builder.build().map(|store| Box::new(store) as _)
             }
             "gs" | "gcs" => {
@@ -93,8 +96,11 @@ impl Client {
                         format!("http://{host}")
                     });
                 }
-                let builder =
-                    builder.with_skip_signature(anonymous).with_retry(retry).with_client_options(options).with_http_connector(Lenient);
+                let builder = builder
+                    .with_skip_signature(anonymous)
+                    .with_retry(retry)
+                    .with_client_options(options)
+                    .with_http_connector(Lenient);
                 builder.build().map(|store| Box::new(store) as _)
             }
             "http" | "https" => {
@@ -110,7 +116,8 @@ impl Client {
                 HttpBuilder::new()
                     .with_url(url)
                     .with_retry(retry)
-                    .with_client_options(options).with_http_connector(Lenient)
+                    .with_client_options(options)
+                    .with_http_connector(Lenient)
                     .build()
                     .map(|store| Box::new(store) as _)
             }

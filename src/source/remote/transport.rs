@@ -1,7 +1,9 @@
 //! The HTTP transport, made to accept servers that answer a range correctly but with status 200.
 
 use object_store::ClientOptions;
-use object_store::client::{HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector};
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
+};
 
 #[derive(Debug)]
 pub struct Lenient;

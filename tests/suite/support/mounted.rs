@@ -19,7 +19,8 @@ pub fn lacks(what: &str, is_there: bool) -> bool {
     if !is_there {
         assert!(std::env::var_os("CI").is_none(), "this test needs {what}");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "\nSKIPPED {test}: it needs {what}").unwrap();
+        // The harness would swallow `eprintln!` of a test that passes.
+        std::io::stderr().write_all(format!("\nSKIPPED {test}: it needs {what}\n").as_bytes()).unwrap();
     }
     !is_there
 }
