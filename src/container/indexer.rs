@@ -78,7 +78,7 @@ impl<'a> Indexer<'a> {
         let Some((&[a, b, c, _], rest)) =
             self.peek(end - FOOTER_BYTES as u64, OVERHEAD as usize)?.split_first_chunk()
         else {
-            return Ok(self.cut());
+            return self.past_the_end(start);
         };
         let next = classify(rest);
         // If no header follows, either that header is broken or this record has lost bytes.
@@ -109,6 +109,17 @@ impl<'a> Indexer<'a> {
             return Ok(Found { end, content: Err(Damage::TooLarge(length)) });
         }
         self.stretch(start, Damage::TooLarge(length))
+    }
+
+    /// A record that would end past the stream is cut, unless it has lost bytes and whole records
+    /// follow it to the very end.
+    fn past_the_end(&mut self, start: u64) -> Result<Found> {
+        let found = self.stretch(start, Damage::Framing)?;
+        let (mut at, cut) = (found.end, self.cut());
+        while let Next::Header(length @ ..=limits::RECORD_BYTES) = self.look(at)? {
+            at += OVERHEAD + length;
+        }
+        Ok(if found.end < cut.end && at == cut.end { found } else { cut })
     }
 
     /// The rest of the stream, whose end has been seen.

@@ -92,15 +92,21 @@ pub fn group(names: &[FileName], merge: bool) -> Vec<Group> {
     groups
 }
 
-/// The split that a stem names first, and its word for it.
+/// The split that a stem names, and its word for it. A whole word beats one inside `retrieval`.
 pub fn split_word(stem: &str) -> Option<(usize, &'static str)> {
-    let stem = stem.to_lowercase();
+    let stem = &stem.to_lowercase();
     let words =
         SPLITS.iter().enumerate().flat_map(|(split, words)| words.iter().map(move |word| (split, *word)));
-    words
-        .filter_map(|found| Some((stem.find(found.1)?, found)))
-        .min_by_key(|(at, _)| *at)
-        .map(|(_, found)| found)
+    let places =
+        words.flat_map(|(split, word)| stem.match_indices(word).map(move |(at, _)| (at, split, word)));
+    let best = places.min_by_key(|&(at, _, word)| {
+        (
+            stem[..at].ends_with(char::is_alphabetic),
+            stem[at + word.len()..].starts_with(char::is_alphabetic),
+            at,
+        )
+    });
+    best.map(|(_, split, word)| (split, word))
 }
 
 /// The stem without the digits that vary, and without the separators that they leave dangling.
@@ -156,6 +162,13 @@ mod tests {
                 expected.iter().map(|&(name, files)| (name.to_owned(), files.to_owned())).collect();
             assert_eq!(grouped(files.split(' ')), expected);
         }
+    }
+
+    #[test]
+    fn a_whole_split_word_beats_one_within_another_word() {
+        let words = ["retrieval-train-x", "device_val", "latest-validation", "trainAb"]
+            .map(|stem| split_word(stem).unwrap().1);
+        assert_eq!(words, ["train", "val", "validation", "train"]);
     }
 
     #[test]

@@ -114,8 +114,11 @@ impl Dataset {
         self.shards().map(|shard| shard.source.facts().modified).max().unwrap_or(UNIX_EPOCH)
     }
 
-    /// The number of records, if every file has been indexed.
+    /// The number of records, if every file has been indexed or has its count stated.
     pub fn known_count(&self) -> Option<u64> {
+        if let Some(&total) = self.starts.read().get(self.members.len()) {
+            return Some(total);
+        }
         self.shards().map(|shard| Some(shard.known()).filter(|known| known.1).map(|known| known.0)).sum()
     }
 

@@ -46,7 +46,7 @@ impl Mount {
             log::warn!("auto_unmount needs fusermount3 3.15 or later, so it is left out");
             attempt(false)
         });
-        session.map(Self).inspect(|_| mount_point::raise_readahead(at)).map_err(|error| diagnose(at, &error))
+        session.map(Self).map_err(|error| diagnose(at, &error))
     }
 
     /// Returns once the tree is unmounted.

@@ -29,22 +29,18 @@ fn resolve(path: &Path) -> PathBuf {
     absolute.ancestors().find_map(resolved).unwrap_or(absolute).components().collect()
 }
 
-/// The device number and the type of the topmost mount at a path.
-fn mounted(path: &Path) -> Option<[String; 2]> {
+/// The type of the topmost mount at a path.
+fn mounted_type(path: &Path) -> Option<String> {
     let table = fs::read("/proc/self/mountinfo").ok()?;
     table.split(|&byte| byte == b'\n').rev().find_map(|line| {
-        let mut fields = line.split(|&byte| byte == b' ');
-        let (device, place) = (fields.nth(2)?, unescape(fields.nth(1)?));
-        let name = fields.skip_while(|field| *field != b"-").nth(1).filter(|_| Path::new(&place) == path)?;
-        Some([device, name].map(|field| String::from_utf8_lossy(field).into()))
+        let mut fields = line.split(|&byte| byte == b' ').skip(4);
+        let is_here = Path::new(&unescape(fields.next()?)) == path;
+        fields
+            .skip_while(|field| *field != b"-")
+            .nth(1)
+            .filter(|_| is_here)
+            .map(|name| String::from_utf8_lossy(name).into())
     })
-}
-
-/// Makes the kernel read our own mount in requests of 1 MiB instead of 128 KiB. Only root may.
-pub fn raise_readahead(path: &Path) {
-    if let Some([device, _]) = mounted(path) {
-        let _ = fs::write(format!("/sys/class/bdi/{device}/read_ahead_kb"), "1024");
-    }
 }
 
 /// The mount table writes blanks and backslashes as `\040`.
@@ -59,7 +55,7 @@ fn unescape(field: &[u8]) -> OsString {
 }
 
 fn is_ours(path: &Path) -> bool {
-    mounted(path).is_some_and(|[_, name]| name.strip_prefix("fuse.") == Some(SUBTYPE))
+    mounted_type(path).is_some_and(|name| name.strip_prefix("fuse.") == Some(SUBTYPE))
 }
 
 /// The kernel answers `stat` from its cache even when the daemon is dead, but never `statfs`.
@@ -92,7 +88,7 @@ impl MountPoint {
             !is_url(source) && (path.starts_with(resolve(source)) || resolve(source).starts_with(&path))
         };
         // Looking into an automounter's folder would make it mount again, and wait for us.
-        let entries = if mounted(&path).is_some_and(|[_, name]| name == "autofs") {
+        let entries = if mounted_type(&path).as_deref() == Some("autofs") {
             Ok(0)
         } else {
             fs::read_dir(&path).map(|it| it.take(1).count())

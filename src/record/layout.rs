@@ -30,7 +30,7 @@ pub(super) fn of(Reading { message, meanings, scene }: &Reading, rules: &Rules) 
         let (folder, stem) = names.place(feature.key);
         let mut key = Key { names: &mut names, feature: index, lists_derived: rules.lists_derived };
         key.add(Spot { folder, stem: &stem, item: None, listed: true }, feature, meaning);
-        if let count @ 1.. = bin_count(feature) {
+        if let count @ 1.. = bin_count(feature, meaning) {
             let folder = names.folder(folder, &stem);
             names.file(folder, BINS, "", false, File::Bins { first: bins, count });
             bins += count;
@@ -40,8 +40,11 @@ pub(super) fn of(Reading { message, meanings, scene }: &Reading, rules: &Rules) 
 }
 
 /// How many `KEY/0000.bin` a feature has.
-pub(super) fn bin_count(feature: &Feature) -> u32 {
-    if let Value::List(list @ List::Bytes(_)) = feature.value { list.len() as u32 } else { 0 }
+pub(super) fn bin_count(feature: &Feature, meaning: &Meaning) -> u32 {
+    let has_no_other_files = !feature.value.is_steps() || matches!(meaning.form, Form::Unsorted);
+    let lists =
+        feature.value.lists().iter().filter(|list| has_no_other_files && matches!(list, List::Bytes(_)));
+    lists.map(|list| list.len() as u32).sum()
 }
 
 /// The name of one of `count` values, with enough digits to sort.
@@ -101,7 +104,7 @@ impl Key<'_> {
         if meaning.sample_rate.is_some() {
             self.file(spot, ".wav", self.lists_derived, Part::Wav);
         }
-        if bin_count(feature) == 1 && !matches!(meaning.form, Form::One(_)) {
+        if bin_count(feature, meaning) == 1 && !matches!(meaning.form, Form::One(_)) {
             self.file(first, ".bin", false, Part::Stored);
         }
     }

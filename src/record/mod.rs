@@ -119,7 +119,9 @@ impl Record {
             return self.names.leaf(entry).copied();
         };
         self.with_reading(|reading| {
-            let mut counts = reading.message.features.iter().map(layout::bin_count).enumerate();
+            let features = reading.message.features.iter().zip(&reading.meanings);
+            let mut counts =
+                features.map(|(feature, meaning)| layout::bin_count(feature, meaning)).enumerate();
             let (feature, _) =
                 counts.find(|&(_, count)| index.checked_sub(count).map(|rest| index = rest).is_none())?;
             Some(File::Of { feature: feature as u32, item: Some(index), part: Part::Stored })

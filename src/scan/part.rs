@@ -36,8 +36,6 @@ pub struct Cell {
 /// What the exports need of a record with a picture.
 #[derive(Serialize, Deserialize)]
 pub struct Target {
-    /// The picture's place in the message.
-    pub feature: usize,
     pub file_type: FileType,
     pub size: u64,
     pub width: u64,
@@ -82,6 +80,12 @@ pub fn arrays_of<'m, 'a>(meaning: &'m Meaning<'a>) -> impl Iterator<Item = &'m A
     own.into_iter().chain(meaning.items().iter().filter_map(|item| item.array()))
 }
 
+fn json_size(text: &Value, scratch: &mut Vec<u8>) -> u64 {
+    scratch.clear();
+    json::text_value(text, scratch);
+    scratch.len() as u64
+}
+
 impl Cell {
     /// None if the feature has no kind.
     fn of(index: usize, value: &Value, meaning: &Meaning, scratch: &mut Vec<u8>) -> Option<Self> {
@@ -93,12 +97,10 @@ impl Cell {
         }
         match meaning.form {
             Form::Nothing => return None,
-            Form::Text => {
-                scratch.clear();
-                json::text_value(value, scratch);
-                cell.json = scratch.len() as u64;
-            }
+            Form::Text => cell.json = json_size(value, scratch),
             _ => {
+                // Were it empty in every record, it would count as text.
+                cell.json = if cell.values == 0 { json_size(value, scratch) } else { 0 };
                 cell.elements = arrays_of(meaning).map(Array::elements).sum();
                 cell.media = media_of(index, meaning).map(|media| media.0);
             }
@@ -335,7 +337,7 @@ impl<'r> PartScanner<'r> {
             .for_each(|object| stats.box_classes.add(scene.box_class_key, &object.class, 1));
         self.targets.push((
             place,
-            Target { feature, file_type, size, width, height, annotated_size, class: scene.class, boxes },
+            Target { file_type, size, width, height, annotated_size, class: scene.class, boxes },
         ));
     }
 

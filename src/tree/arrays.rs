@@ -103,7 +103,11 @@ impl<'a> Feature<'a> {
         } else {
             files.push((".offsets.npy", listed, self.offsets(Form::Offsets(per_row), rows)));
         }
-        if let Some(rank @ 2..) = stats.dims().map(<[_]>::len).filter(|_| row.is_none() && !key.is_steps) {
+        // Grey pictures among coloured ones have an axis less.
+        let of_pictures = (self.elements != Elements::Bytes && stats.pictures == stats.present).then_some(3);
+        if let Some(rank @ 2..) =
+            stats.dims().map(<[_]>::len).or(of_pictures).filter(|_| row.is_none() && !key.is_steps)
+        {
             files.push((
                 ".shapes.npy",
                 listed,

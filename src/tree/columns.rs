@@ -121,7 +121,9 @@ impl Column {
             Form::Shapes(rank) => {
                 let shape =
                     found.and_then(|(_, meaning)| meaning.array()).map_or(&[][..], |array| &array.shape);
-                out.extend((0..rank).flat_map(|axis| shape.get(axis).unwrap_or(&0).to_le_bytes()));
+                out.extend((0..rank).flat_map(|axis| {
+                    shape.get(axis).copied().unwrap_or(u64::from(!shape.is_empty())).to_le_bytes()
+                }));
             }
             Form::StepOffsets => {
                 let mut arrays = arrays();

@@ -84,6 +84,17 @@ fn missing_bytes_and_broken_headers_lose_one_record_plain_or_gzipped() {
 }
 
 #[test]
+fn a_record_that_lost_more_bytes_than_follow_it_costs_no_other() {
+    let (scratch, written) = (Scratch::new(), [vec![vec![7; 100_000]], numbered(0..10)].concat());
+    let mut file = framed(&written);
+    file.drain(1000..51_000);
+    assert_eq!(open(&scratch, &file).unwrap().payloads(""), losing(&written, 0));
+    // The frames inside a cut record are not records of the file.
+    let nested = framed([framed(numbered(0..10))]);
+    assert_eq!(open(&scratch, &nested[..nested.len() - 9]).unwrap().payloads(""), [None]);
+}
+
+#[test]
 fn zeros_after_the_last_record_are_one_damaged_record() {
     let (scratch, written) = (Scratch::new(), numbered(0..2));
     for file in [framed(&written), gzip(&framed(&written))] {

@@ -52,6 +52,7 @@ fn a_label_map_gives_the_ranks_and_coco_keeps_the_stored_ids() {
     let tree = scratch.tree_with(|options| options.label_map = Some(map));
     assert!(tree.text("valid/export/yolo/labels/00000000.txt").starts_with("2 "));
     assert!(tree.text("test/export/yolo/labels/00000000.txt").starts_with("3 "));
+    assert_says(&tree.text("data.yaml"), &["nc: 4"]);
     let coco = tree.json("train/export/coco/annotations.json");
     assert_eq!(coco["images"][1], json!({"id": 1, "file_name": "00000001.png", "width": 200, "height": 100}));
     let second = json!({"id": 2, "image_id": 0, "category_id": 7, "bbox": [50.0, 50.0, 100.0, 50.0], "area": 5000.0, "iscrowd": 0, "segmentation": []});
@@ -93,6 +94,16 @@ fn class_folders_are_the_same_in_every_split() {
         [1; 4]
     );
     assert!(tree.find("train/export/imagefolder/cat/00000000.png").is_err());
+}
+
+#[test]
+fn a_class_that_the_label_map_lacks_has_its_folder_in_every_split() {
+    let (scratch, record) =
+        (Scratch::new(), |label| example([("image", strings([png(1, 1, 0)])), ("label", ints([label]))]));
+    scratch.write("data/train.tfrecord", framed([1].map(record)));
+    scratch.write("data/test.tfrecord", framed([1, -1].map(record)));
+    scratch.write("data/m.pbtxt", "item { id: 1 name: 'cat' }");
+    assert_eq!(scratch.tree().ls("train/export/imagefolder"), "-1 cat");
 }
 
 #[test]

@@ -58,6 +58,7 @@ fn any_picture_of_a_thousand_shards_costs_the_listing_and_a_few_requests() {
         png(2, 2, (1999 % 256) as u8)
     );
     assert_eq!(server.state().requests, 3 + 2);
+    server.run(&scratch, TFR, "show s3://bucket/set/ -n 9999").refuses(&["2,000 records"]);
 }
 
 #[test]

@@ -55,6 +55,15 @@ fn many_tiny_tensors_that_each_stand_for_many_strings() {
     assert_says(&capped(&scratch, 400, "tfr show data").ok().out, &["limit of 250,000 files"]);
 }
 
+#[test]
+fn steps_past_the_limit_on_files_keep_their_bytes() {
+    let tree = Scratch::with([sequence([], [("s", vec![strings([[0, 1]]); 250_001])])]).into_tree();
+    assert_eq!(
+        (tree.ls("records/0"), tree.bytes("records/0/s/250000.bin")),
+        ("record.json record.txt s.json".into(), vec![0, 1])
+    );
+}
+
 fn a_different_key_in_each(records: i64) {
     let scratch = Scratch::with((0..records).map(|n| example([(format!("k{n:07}"), ints([n]))])));
     let schema = capped(&scratch, 300, "tfr schema data --json").ok().json();

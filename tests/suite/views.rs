@@ -172,6 +172,15 @@ fn pictures_stack_resize_and_lie_side_by_side() {
 }
 
 #[test]
+fn grey_among_colour_has_shapes_and_an_always_empty_list_is_readable() {
+    let grey = example([("p", strings([[0; 2]])), ("p_shape", ints([1, 2])), ("k", strings([""; 0]))]);
+    let scratch = Scratch::with([grey, example([("p", strings([[0; 3]])), ("p_shape", ints([1, 1, 3]))])]);
+    let tree = scratch.hinted(&["k=float32[4]"]);
+    assert_eq!(tree.npy("arrays/p.shapes.npy"), Npy::ints(&[2, 3], [1, 2, 1, 1, 1, 3]));
+    assert_eq!(tree.text("arrays/k.jsonl"), "[]\n[]\n");
+}
+
+#[test]
 fn by_links_to_the_records_with_a_value() {
     let record = |id: &str, labels: &[i64]| {
         example([("video/id", strings([id])), ("labels", ints(labels.to_vec())), ("f", floats([1.0]))])

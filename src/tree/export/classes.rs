@@ -21,8 +21,10 @@ pub struct Classes {
 
 pub type Pick = fn(&Stats) -> &ClassCounts;
 
+pub const BOXES: Pick = |stats| &stats.box_classes;
+
 pub fn of_boxes(subject: Subject) -> Lazy<Classes> {
-    Lazy::new(move || Classes::of(&subject, |stats| &stats.box_classes))
+    Lazy::new(move || Classes::of(&subject, BOXES))
 }
 
 fn names_for<'a>(rules: &'a Rules, counts: &ClassCounts) -> Option<&'a LabelMap> {
@@ -71,7 +73,7 @@ impl Classes {
     }
 
     /// An id is named by its most common text. A text without any id gets the next free one.
-    fn add_unlisted(&mut self, seen: &BTreeMap<Class, u64>) {
+    pub fn add_unlisted(&mut self, seen: &BTreeMap<Class, u64>) {
         let mut names = BTreeMap::<i64, (u64, Option<&str>)>::new();
         for (class, &count) in seen {
             if let Some(id) = class.id.filter(|id| !self.by_id.contains_key(id)) {

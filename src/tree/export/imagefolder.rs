@@ -24,13 +24,13 @@ struct ClassFolders {
 
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
-        let (scan, classes, mut plan) = (subject.scan()?, Classes::of(&subject, PICK)?, Plan::default());
+        let (scan, mut classes, mut plan) = (subject.scan()?, Classes::of(&subject, PICK)?, Plan::default());
+        let seen = seen(&subject, PICK)?;
+        classes.add_unlisted(&seen);
         let pictures = gallery(scan, Exhibit::Picture { for_detector: false });
         let view = Arc::new(ClassFolders { postings: sort(scan, &classes)?, pictures });
         // Readers number the folders that they find, so each split has those of all splits.
-        for rank in
-            seen(&subject, PICK)?.keys().filter_map(|class| classes.rank(class)).collect::<BTreeSet<_>>()
-        {
+        for rank in seen.keys().filter_map(|class| classes.rank(class)).collect::<BTreeSet<_>>() {
             let name = escape(classes.all[rank].1.as_bytes());
             // They also pass over hidden folders.
             let name = name.strip_prefix('.').map_or(name.clone(), |rest| format!("%2E{rest}").into());

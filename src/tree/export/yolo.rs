@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::sync::Arc;
 
-use super::classes::Classes;
+use super::classes::{BOXES, Classes, seen};
 use crate::dataset::split_word;
 use crate::options::View;
 use crate::record::names::ROOT;
@@ -91,10 +91,12 @@ pub fn add_root_config(plan: &mut Plan, datasets: &[(String, Subject)]) {
     // Without a label map the names need a scan, which `ls -l` of the root must not wait long for.
     let listed = is_quick || subject.dataset().rules.label_map.is_some();
     let file = folder::file(move || {
-        let classes = match subject.dataset().rules.label_map.as_deref() {
-            Some(names) => Classes::named(&subject, Some(names)),
-            None => Classes::of(&subject, |stats| &stats.box_classes)?,
-        };
+        let names = subject.dataset().rules.label_map.as_deref();
+        let mut classes =
+            if names.is_some() { Classes::named(&subject, names) } else { Classes::of(&subject, BOXES)? };
+        if is_quick {
+            classes.add_unlisted(&seen(&subject, BOXES)?);
+        }
         Ok(config(&splits, &classes))
     });
     plan.file(ROOT, CONFIG, "", listed, file);
