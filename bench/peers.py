@@ -7,7 +7,6 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-
 AUTO = tf.data.AUTOTUNE
 
 

@@ -194,6 +194,20 @@ fn ordinary_tools_copy_what_extract_writes() {
     assert_eq!(scratch.shell(script).ok().err, "");
 }
 
+/// A file in one of our own mounts is a source that can be made to fail.
+#[test]
+fn read_errors_from_the_source_are_errors_and_are_not_saved_as_damage() {
+    needs_fuse!();
+    let outer = framed([example([("inner", strings([framed(numbered(0..20_000))]))])]);
+    let scratch = Scratch::new();
+    scratch.write("data/d.tfrecord", &outer);
+    let _mount = scratch.mount("data --as inner=uint8[-1]");
+    let script = "stat mnt/arrays/inner.npy >/dev/null; : > data/d.tfrecord
+        ln -s mnt/arrays/inner.npy failing.tfrecord; rm -r cache/tfr-mount/*.*; tfr index failing.tfrecord";
+    scratch.shell(script).refuses(&["failing.tfrecord", "input/output error"]);
+    assert_eq!(scratch.shell("ls cache/tfr-mount").out, "logs\n");
+}
+
 #[test]
 fn a_value_far_larger_than_the_cache_is_read_from_the_source_once() {
     needs_fuse!();
