@@ -43,9 +43,7 @@ impl Sidecars {
     pub fn read(files: &[SharedSource], wants_label_map: bool) -> Self {
         let notices = RefCell::new(Vec::new());
         let attempt = |file: &SharedSource, parse: &mut dyn FnMut(&[u8]) -> Result<(), String>| {
-            let unreadable = |error: Error| {
-                error.to_string().trim_start_matches(&format!("{}: ", file.shown())).to_owned()
-            };
+            let unreadable = |error| file.cause_of(&error);
             if let Err(cause) = file.read_sidecar().map_err(unreadable).and_then(|bytes| parse(&bytes)) {
                 let cause = format!("{cause}; the data opens without this file");
                 notices.borrow_mut().push(Notice {

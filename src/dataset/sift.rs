@@ -105,7 +105,10 @@ pub fn sift(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Verdict>
         let has_family = families.contains(&(candidate.folder(), name.family()));
         let is_expected =
             has_family || name.says_tfrecord() || *is_named && !candidate.has_extension(&OTHER_EXTENSIONS);
-        let other = |what: &str| if is_expected { Verdict::Lost } else { Verdict::Other }(format!("not a TFRecord: it is {what}"));
+        let other = |what: &str| {
+            let cause = format!("not a TFRecord: it is {what}");
+            if is_expected { Verdict::Lost(cause) } else { Verdict::Other(cause) }
+        };
         match format {
             _ if is_aside(candidate) && folders.contains(candidate.folder()) => {
                 other("a description of the data")
@@ -137,7 +140,7 @@ pub fn sift(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Verdict>
             }
             Some(Ok(Format::Stranger(what))) => other(&what),
             Some(Err(error)) => {
-                let cause = error.to_string().trim_start_matches(&format!("{}: ", source.shown())).to_owned();
+                let cause = source.cause_of(&error);
                 let advice = if cause == "permission denied" { "; check its permissions" } else { "" };
                 if is_expected || candidate.needs_a_look() {
                     Verdict::Lost(cause + advice)

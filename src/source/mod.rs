@@ -73,6 +73,11 @@ impl dyn Source {
         shown(self.path())
     }
 
+    /// An error of its own without the path, for a message that names the file already.
+    pub fn cause_of(&self, error: &Error) -> String {
+        error.to_string().trim_start_matches(&format!("{}: ", self.shown())).to_owned()
+    }
+
     /// Up to `length` bytes: fewer only at the end.
     pub fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
         match self.size().saturating_sub(offset).min(length as u64) {
