@@ -13,6 +13,8 @@ struct Service(HttpClient);
 
 impl HttpConnector for Lenient {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+        // A program that embeds us may have chosen its own provider already, and that one stands.
+        let _ = rustls::crypto::ring::default_provider().install_default();
         Ok(HttpClient::new(Service(ReqwestConnector::default().connect(options)?)))
     }
 }
