@@ -14,8 +14,8 @@ use crate::meaning::sidecars::{LabelMap, Metadata, parse_json, splits};
 use crate::meaning::{Hint, Rules};
 use crate::record::{File, Location, Record};
 use crate::shared::Resources;
-use crate::shared::store::Label;
 use crate::source::{Change, Facts, Source};
+use crate::state::StateKey;
 use crate::{Node, NodeKind, Options, Result, Tree};
 
 /// A few bytes may declare a gibibyte, within the limits; making it would only slow the search.
@@ -49,7 +49,7 @@ impl Source for Memory {
         Ok(self.1.slice(offset as usize..offset as usize + length))
     }
 
-    fn label(&self) -> Option<Label> {
+    fn state_key(&self) -> Option<StateKey> {
         None
     }
 

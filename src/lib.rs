@@ -53,6 +53,7 @@ pub mod fuzz;
 mod error;
 mod options;
 mod shared;
+mod state;
 
 pub use error::{Error, ErrorKind, Result};
 pub use options::{Derived, Options, View};

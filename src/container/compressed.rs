@@ -12,14 +12,13 @@ use std::time::Instant;
 use bytes::Bytes;
 use flate2::Compression;
 use parking_lot::{Mutex, RwLock};
-use serde::{Deserialize, Serialize};
 
 use super::inflate::{Boundary, Codec, Inflater, Pause};
 use crate::error::Result;
 use crate::shared::cache::Owner;
-use crate::shared::store::Blobs;
 use crate::shared::{Resources, jobs};
 use crate::source::{SharedSource, changed};
+use crate::state::Blobs;
 
 const MIN_SPAN: usize = 512 << 10;
 /// Deflate blocks can be any length, so a span this long ends without a checkpoint.
@@ -28,20 +27,20 @@ const MAX_SPAN: usize = 4 << 20;
 const SPAN_PER_WINDOW: usize = 55;
 
 /// What the first pass has learnt so far.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Spans {
     /// Span i runs from mark i to mark i + 1.
-    marks: Vec<Mark>,
-    complete: bool,
-    fault: Option<String>,
+    pub marks: Vec<Mark>,
+    pub complete: bool,
+    pub fault: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Mark {
-    output: u64,
-    input: u64,
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub output: u64,
+    pub input: u64,
     /// With the number of the blob that holds its window.
-    checkpoint: Option<(Boundary, usize)>,
+    pub checkpoint: Option<(Boundary, usize)>,
 }
 
 impl Spans {

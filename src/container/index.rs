@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use crate::shared::{limits, text};
 
 /// The low half of the record's offset, then its fingerprint.
@@ -17,7 +15,7 @@ const LARGE_BYTES: usize = 33 << 20;
 pub type Fingerprint = [u8; 3];
 
 /// Why a record cannot be served.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Damage {
     Payload,
     /// A flipped bit in the header. The record's extent is still certain.
@@ -51,13 +49,12 @@ impl Display for Damage {
 }
 
 /// The records found so far. They lie end to end, so each ends where the next starts.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Index {
     /// Saved as a blob of its own.
-    #[serde(skip)]
     pub entries: Vec<u8>,
     /// For each multiple of 4 GiB, the first record that starts at or past it.
-    carries: Vec<u64>,
+    pub carries: Vec<u64>,
     /// Where the last record ends.
     pub end: u64,
     /// What the framing shows. A bad payload is only found by reading it.
@@ -68,12 +65,6 @@ pub struct Index {
 impl Index {
     pub fn len(&self) -> u64 {
         (self.entries.len() / ENTRY_BYTES) as u64
-    }
-
-    /// The finished index without its entries.
-    pub fn outline(&self) -> Self {
-        let (carries, damage) = (self.carries.clone(), self.damage.clone());
-        Self { entries: Vec::new(), carries, end: self.end, damage, complete: true }
     }
 
     /// An index of the records from an offset on, to be appended to that of those before.

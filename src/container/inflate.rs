@@ -4,7 +4,6 @@ use std::ffi::{CStr, c_int};
 
 use bytes::{Buf, Bytes};
 use libz_rs_sys as z;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::source::SharedSource;
@@ -14,7 +13,7 @@ const WINDOW_BYTES: usize = 32 << 10;
 const RAW: c_int = -15;
 
 /// A compression that wraps a whole file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
     Gzip,
     Zlib,
@@ -48,12 +47,12 @@ impl Codec {
 }
 
 /// A place between two deflate blocks, from which inflating can resume given the window.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Boundary {
     /// The first byte that is wholly unread.
     pub input: u64,
     /// Unread bits of the byte before it.
-    bits: u8,
+    pub bits: u8,
 }
 
 pub enum Pause {

@@ -6,6 +6,7 @@ pub mod frame;
 mod index;
 mod indexer;
 mod inflate;
+mod saved;
 mod shard;
 mod stream;
 

@@ -6,19 +6,19 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
-use serde::{Deserialize, Serialize};
 
-use super::compressed::{Compressed, Spans};
+use super::compressed::Compressed;
 use super::detect::{Format, detect};
 use super::frame::{self, FOOTER_BYTES, OVERHEAD};
 use super::index::{Damage, Fingerprint, Index};
 use super::indexer::{Found, Indexer};
 use super::inflate::Codec;
+use super::saved::{freeze_index, freeze_spans, thaw_index, thaw_spans};
 use super::stream::Stream;
 use crate::error::{Error, Result};
-use crate::shared::store::Saved;
 use crate::shared::{Resources, jobs};
 use crate::source::{Change, SharedSource, changed};
+use crate::state::latest;
 
 /// The most that is indexed before waiters get to see it.
 const STEP_RECORDS: u64 = 16_384;
@@ -30,19 +30,6 @@ pub struct Frame<B = Bytes> {
     pub extent: Range<u64>,
     /// The whole frame, with both checksums verified.
     pub content: Result<B, Damage>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedIndex {
-    /// The index without its entries, which are the last blob.
-    index: Index,
-    /// The other blobs are the checkpoints' windows.
-    compression: Option<(Codec, Spans)>,
-}
-
-impl Saved for SavedIndex {
-    const EXTENSION: &str = "index";
-    const VERSION: u32 = 1;
 }
 
 pub struct Shard {
@@ -196,9 +183,9 @@ impl Shard {
         let Some(stream) = self.stream.get() else { return Err(changed(self.source.path())) };
         let bytes = stream.read(extent.start, length)?;
         if stream.compressed().is_some_and(|compressed| compressed.lost_windows.load(Relaxed))
-            && let Some(label) = self.source.label()
+            && let Some(label) = self.source.state_key()
         {
-            self.resources.store.discard::<SavedIndex>(&label);
+            self.resources.store.discard::<latest::Index>(&label);
         }
         if bytes.len() == length { Ok(bytes) } else { Err(changed(self.source.path())) }
     }
@@ -234,9 +221,9 @@ impl Shard {
     }
 
     fn restore(&self) -> Option<(Stream, Index)> {
-        let (SavedIndex { mut index, compression }, blobs) =
-            self.resources.store.load(&self.source.label()?)?;
-        index.entries = blobs.get(blobs.len().checked_sub(1)?).ok()?;
+        let (mut saved, blobs) = self.resources.store.load::<latest::Index>(&self.source.state_key()?)?;
+        let compression = saved.compression.take().map(thaw_spans);
+        let index = thaw_index(saved, blobs.get(blobs.len().checked_sub(1)?).ok()?);
         let source = self.source.clone();
         let stream = match compression {
             None => Stream::Plain(source),
@@ -323,15 +310,13 @@ impl Shard {
     }
 
     fn save(&self, stream: &Stream) {
-        let (Some(label), store, index) = (self.source.label(), &self.resources.store, self.index.read())
+        let (Some(label), store, index) = (self.source.state_key(), &self.resources.store, self.index.read())
         else {
             return;
         };
         let compressed = stream.compressed();
-        let saved = SavedIndex {
-            index: index.outline(),
-            compression: compressed.map(|compressed| (compressed.codec, compressed.spans())),
-        };
+        let compression = compressed.map(|compressed| freeze_spans(compressed.codec, compressed.spans()));
+        let saved = freeze_index(&index, compression);
         let none = store.blobs();
         store.save(
             &label,

@@ -62,7 +62,7 @@ pub struct Dataset {
     starts: RwLock<Vec<u64>>,
     /// Records are numbered by the stated counts, so that reaching one reads no earlier shard.
     pub trusts_stated_counts: bool,
-    fingerprint: OnceLock<Vec<u8>>,
+    fingerprint: OnceLock<[u8; 16]>,
 }
 
 impl Dataset {

@@ -9,8 +9,8 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult};
 
 use crate::error::{Error, Result, cause};
-use crate::shared::store;
 use crate::source::shown;
+use crate::state;
 
 pub enum Role {
     /// With the status to exit with.
@@ -70,8 +70,8 @@ impl Log {
     /// The mount point's log in the cache folder, begun afresh; failing that, a temporary file.
     pub fn of(mount_point: &Path) -> Option<Self> {
         let in_cache = || {
-            let folder = store::default_folder()?.join("logs");
-            store::create_private_folder(&folder).ok()?;
+            let folder = state::default_folder()?.join("logs");
+            state::create_private_folder(&folder).ok()?;
             let name = mount_point.file_name().unwrap_or_default().to_string_lossy();
             let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
             let path = folder.join(format!(

@@ -3,11 +3,10 @@
 use std::fmt::{self, Display};
 
 use half::f16;
-use serde::{Deserialize, Serialize};
 
 use crate::message::{Kind, List};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DType {
     Bool,
     U8,
@@ -45,7 +44,7 @@ const NUMERIC: [(DType, &str, char, u8); 14] = [
     (DType::C128, "complex128", 'c', 16),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Int(i64),
     UInt(u64),

@@ -5,6 +5,7 @@
 mod array;
 mod declaration;
 mod dtype;
+mod fingerprint;
 mod hint;
 mod interpret;
 mod picture;
@@ -21,17 +22,17 @@ use std::fmt::Display;
 
 pub use array::{Array, Data, Encoding, Shape, shape_text};
 pub use dtype::{DType, Number, numbers};
+pub use fingerprint::RULES_REVISION;
 pub use hint::Hint;
 pub use interpret::{interpret, interpret_all, is_value};
 pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
 pub use rules::Rules;
 pub use scene::{BoundingBox, Class, Scene, names_a_mask};
-use serde::{Deserialize, Serialize};
 pub use signature::FileType;
 
 /// Who said what a value is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     #[default]
     Stored,

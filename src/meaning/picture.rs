@@ -4,11 +4,10 @@ use std::io::Cursor;
 
 use image::ImageDecoder;
 use image::codecs::{bmp::BmpDecoder, tiff::TiffDecoder, webp::WebPDecoder};
-use serde::{Deserialize, Serialize};
 
 use super::DType;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PictureFormat {
     Jpeg,
     Png,

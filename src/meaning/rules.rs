@@ -86,14 +86,4 @@ impl Rules {
         let own = || self.metadata.classes.get(key)?.as_ref();
         self.label_map.as_deref().filter(|_| self.is_class_key(key)).or_else(own)
     }
-
-    /// Text that differs between any two sets of rules that could scan a record differently.
-    pub fn fingerprint(&self) -> Vec<u8> {
-        let Self { parser, hints, metadata, label_map, image_key, class_key, lists_derived: _ } = self;
-        let hints: Vec<_> = hints.iter().map(|hint| (&hint.key, &hint.declaration)).collect();
-        let label_map = label_map.as_ref().map(|map| &map.items);
-        let message = parser.descriptor.as_ref().map(|it| (it.full_name(), it.parent_pool().encode_to_vec()));
-        let all = format!("{hints:?}{metadata:?}{label_map:?}{image_key:?}{class_key:?}{message:?}");
-        xxhash_rust::xxh3::xxh3_128(all.as_bytes()).to_le_bytes().into()
-    }
 }

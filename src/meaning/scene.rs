@@ -1,7 +1,5 @@
 //! A record as a labelled picture: which feature is the picture, and its class, boxes and masks.
 
-use serde::{Deserialize, Serialize};
-
 use super::sidecars::BoxLayout;
 use super::{Meaning, Rules};
 use crate::message::{List, Message};
@@ -23,13 +21,13 @@ const MASK_WORDS: [&str; 4] = ["mask", "segment", "annotation", "label"];
 const NAME_BYTES: usize = 200;
 
 /// A class as a record states it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class {
     pub id: Option<i64>,
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct BoundingBox {
     /// xmin, ymin, xmax, ymax as fractions of the picture's size, exactly as stored.
     pub corners: [f64; 4],

@@ -1,10 +1,8 @@
 //! Well-known files. Raw data can start with any few bytes, so each test also looks past the magic.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Picture, PictureFormat};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileType {
     Picture(PictureFormat),
     Wav,

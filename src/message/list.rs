@@ -1,11 +1,9 @@
 //! Lists of values, left in their wire form and decoded as they are read.
 
-use serde::{Deserialize, Serialize};
-
 use super::wire::{self, Malformed, Wire};
 
 /// What a list holds. An Example has only the first three.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Bytes,
     Float,

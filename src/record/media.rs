@@ -1,12 +1,10 @@
 //! The one file that stands for a picture, a sound or another well-known file outside its record.
 
-use serde::{Deserialize, Serialize};
-
 use super::{File, Part};
 use crate::meaning::{Content, FileType, Form, Item, Meaning};
 use crate::render::{png, wav};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Media {
     File(FileType, u64),
     /// A list of values, some of which are files.

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
-use serde::{Deserialize, Serialize};
-
 use super::part::{Cell, arrays_of};
 use super::problems::Tally;
 use crate::meaning::{
@@ -19,14 +17,14 @@ use crate::shared::limits;
 const CATEGORY_BYTES: usize = 100;
 
 /// The least and the most that was seen.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
     pub min: u64,
     pub max: u64,
 }
 
 /// A meaning, without what may differ between healthy records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Nature {
     Numbers(DType),
     Text,
@@ -40,16 +38,16 @@ pub enum Nature {
 }
 
 /// The values of an int or text key with their counts, while they are few.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Distinct {
     pub ints: BTreeMap<i64, u64>,
     pub texts: BTreeMap<Vec<u8>, u64>,
     pub is_over_limit: bool,
     /// A class key is allowed more values.
-    is_class: bool,
+    pub(super) is_class: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct KeyStats {
     /// Records in which it has a kind.
     pub present: u64,
@@ -63,9 +61,9 @@ pub struct KeyStats {
     pub step_length: Span,
     /// Records in which it is one array, and that array's dimensions.
     pub shaped: u64,
-    dims: Vec<Span>,
+    pub(super) dims: Vec<Span>,
     /// Somewhere it has another number of dimensions, or is not one array.
-    is_irregular: bool,
+    pub(super) is_irregular: bool,
     /// The size of one bytes value.
     pub value_size: Span,
     /// The sum of all cells.

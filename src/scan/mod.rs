@@ -8,6 +8,7 @@ pub mod deep;
 mod key_stats;
 mod part;
 mod problems;
+mod saved;
 mod slice;
 mod stats;
 
@@ -15,7 +16,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
 pub use key_stats::{KeyStats, Nature, Span};
 pub use part::{Cell, Target, arrays_of};
@@ -26,35 +26,30 @@ pub use stats::{ClassCounts, Key, Stats};
 
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
+use crate::meaning::RULES_REVISION;
 use crate::shared::cache::Owner;
-use crate::shared::store::{Blobs, Label, Saved};
 use crate::shared::{jobs, text};
 use crate::source::Change;
+use crate::state::{Blobs, StateKey, latest};
 
 const PART_RECORDS: u64 = 4096;
 const PART_BYTES: u64 = 4 << 20;
 /// Each thread holds a part in memory.
 const MAX_THREADS: usize = 12;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct ShardScan {
     stats: Stats,
     /// In order.
     parts: Vec<PartEntry>,
 }
 
-impl Saved for ShardScan {
-    const EXTENSION: &str = "scan";
-    const VERSION: u32 = 1;
-}
-
-#[derive(Serialize, Deserialize)]
 struct PartEntry {
     /// Within the shard.
     records: Range<u64>,
     damaged: Vec<u64>,
     /// The blob that holds the [`Part`].
-    blob: usize,
+    blob: u64,
 }
 
 struct PlacedPart {
@@ -192,12 +187,12 @@ impl Scan {
         let PlacedPart { entry, member, .. } = &self.parts[index];
         self.dataset.resources.cache.load((self.id, index as u64), || {
             jobs::slow()?;
-            let blob = self.blobs[*member].as_ref().and_then(|blobs| blobs.get(entry.blob).ok());
-            if let Some(part) = blob.and_then(|blob| postcard::from_bytes(&blob).ok()) {
-                return Ok(part);
+            let blob = self.blobs[*member].as_ref().and_then(|blobs| blobs.get(entry.blob as usize).ok());
+            if let Some(part) = blob.and_then(|blob| postcard::from_bytes::<latest::Chunk>(&blob).ok()) {
+                return Ok(part.into());
             }
             if let Some(label) = label(&self.dataset, *member) {
-                self.dataset.resources.store.discard::<ShardScan>(&label);
+                self.dataset.resources.store.discard::<latest::Scan>(&label);
             }
             scan_part(&self.dataset, *member, entry.records.clone()).map(|scanned| scanned.0)
         })
@@ -206,15 +201,16 @@ impl Scan {
 
 /// The bytes of remote shards that a scan would have to download.
 pub fn bytes_to_download(dataset: &Dataset) -> u64 {
-    let is_saved =
-        |member| label(dataset, member).is_some_and(|label| dataset.resources.store.has::<ShardScan>(&label));
+    let is_saved = |member| {
+        label(dataset, member).is_some_and(|label| dataset.resources.store.has::<latest::Scan>(&label))
+    };
     let remote = dataset.shards().enumerate().filter(|(_, shard)| shard.source.facts().is_remote);
     remote.filter(|(member, _)| !is_saved(*member)).map(|(_, shard)| shard.source.size()).sum()
 }
 
 /// Scans under other options are saved side by side.
-fn label(dataset: &Dataset, member: usize) -> Option<Label> {
-    let mut label = dataset.members[member].shard.source.label()?;
+fn label(dataset: &Dataset, member: usize) -> Option<StateKey> {
+    let mut label = dataset.members[member].shard.source.state_key()?;
     label.subject.extend(dataset.fingerprint());
     Some(label)
 }
@@ -242,30 +238,41 @@ fn scan_shard(
 ) -> Result<(ShardScan, Blobs)> {
     let (shard, resources, label) =
         (&dataset.members[member].shard, &dataset.resources, label(dataset, member));
-    if let Some(saved) = label.as_ref().filter(|_| trusts_saved).and_then(|label| resources.store.load(label))
+    if trusts_saved
+        && let Some(label) = &label
+        && let Some((saved, blobs)) = resources.store.load::<latest::Scan>(label)
     {
-        resources.meters.scanned_bytes.add(shard.source.size());
-        return Ok(saved);
+        if saved.rules_revision == RULES_REVISION {
+            resources.meters.scanned_bytes.add(shard.source.size());
+            return Ok((saved.into(), blobs));
+        }
+        resources.warn(format!(
+            "{}: its saved scan applied other rules, so it is scanned again",
+            shard.source.shown()
+        ));
     }
     let (scan, blobs) = (Mutex::new(ShardScan::default()), resources.store.blobs());
     jobs::in_parallel(threads, shard.runs(PART_RECORDS, PART_BYTES), |records| {
         let records = records?;
         let (part, stats, damaged) = scan_part(dataset, member, records.clone())?;
-        let blob =
-            blobs.push(&postcard::to_stdvec(&part).map_err(|cause| Error::io("saving a scan", cause))?);
+        let blob = blobs.push(
+            &postcard::to_stdvec(&latest::Chunk::from(part))
+                .map_err(|cause| Error::io("saving a scan", cause))?,
+        );
         resources
             .meters
             .scanned_bytes
             .add(shard.stored_offset(records.end).saturating_sub(shard.stored_offset(records.start)));
         let mut scan = scan.lock();
         scan.stats.merge(stats, 0);
-        scan.parts.push(PartEntry { records, damaged, blob });
+        scan.parts.push(PartEntry { records, damaged, blob: blob as u64 });
         Ok(())
     })?;
     let mut scan = scan.into_inner();
     scan.parts.sort_by_key(|part| part.records.start);
+    let saved = latest::Scan::from(scan);
     if let Some(label) = label.filter(|_| shard.source.change() == Change::None) {
-        resources.store.save(&label, &scan, &blobs, None);
+        resources.store.save(&label, &saved, &blobs, None);
     }
-    Ok((scan, blobs))
+    Ok((saved.into(), blobs))
 }

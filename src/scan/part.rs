@@ -1,7 +1,6 @@
 //! Scanning a run of records, and what is kept of each of them.
 
 use prost::encoding::encode_varint;
-use serde::{Deserialize, Serialize};
 
 use super::checks;
 use super::key_stats::KeyStats;
@@ -20,7 +19,7 @@ const NARROW_SHARE: u64 = 32;
 const KEY_BYTES: usize = 4096;
 
 /// The measures of one record's feature, from which the size of its row in any file follows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cell {
     pub values: u64,
     pub steps: u64,
@@ -34,8 +33,9 @@ pub struct Cell {
 }
 
 /// What the exports need of a record with a picture.
-#[derive(Serialize, Deserialize)]
 pub struct Target {
+    /// Its record's place in the part.
+    pub position: u32,
     pub file_type: FileType,
     pub size: u64,
     pub width: u64,
@@ -46,30 +46,31 @@ pub struct Target {
     pub boxes: Option<Vec<BoundingBox>>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub(super) struct Column {
     pub key: Key,
     /// Runs of equal cells: the place in the part after each run, and its cell. Records past the
     /// last run lack the key.
-    pub runs: Vec<(u32, Option<Cell>)>,
+    pub size_runs: Vec<(u32, Option<Cell>)>,
     /// The lists of a narrow key, each after its size, so that reading them reads no record.
-    pub kept: Option<(Kind, Vec<u8>)>,
+    pub inline_values: Option<(Kind, Vec<u8>)>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub(super) struct Part {
     /// Sorted by key.
-    pub columns: Vec<Column>,
+    pub features: Vec<Column>,
     /// By the record's place in the part.
-    pub targets: Vec<(u32, Target)>,
+    pub pictures: Vec<Target>,
 }
 
 impl Weigh for Part {
     fn weight(&self) -> usize {
-        let kept = |column: &Column| column.kept.as_ref().map_or(0, |kept| kept.1.capacity());
-        let columns =
-            self.columns.iter().map(|it| 256 + it.key.name.len() + size_of_val(&it.runs[..]) + kept(it));
-        let targets = self.targets.iter().map(|(_, it)| 256 + 2 * it.boxes.as_deref().map_or(0, size_of_val));
+        let kept = |column: &Column| column.inline_values.as_ref().map_or(0, |kept| kept.1.capacity());
+        let columns = self
+            .features
+            .iter()
+            .map(|it| 256 + it.key.name.len() + size_of_val(&it.size_runs[..]) + kept(it));
+        let targets = self.pictures.iter().map(|it| 256 + 2 * it.boxes.as_deref().map_or(0, size_of_val));
         columns.chain(targets).sum()
     }
 }
@@ -135,7 +136,7 @@ struct KeyScanner {
 
 impl KeyScanner {
     fn add_cell(&mut self, place: u32, cell: Cell) {
-        let runs = &mut self.column.runs;
+        let runs = &mut self.column.size_runs;
         match runs.last_mut() {
             Some((end, last)) if *end == place && *last == Some(cell) => *end += 1,
             last => {
@@ -150,7 +151,7 @@ impl KeyScanner {
     /// Gives this place the cell of the place before, if that has one.
     #[inline]
     fn repeat_cell(&mut self, place: u32) -> Option<Cell> {
-        let (end, cell) = self.column.runs.last_mut().filter(|run| run.0 == place)?;
+        let (end, cell) = self.column.size_runs.last_mut().filter(|run| run.0 == place)?;
         *end += 1;
         *cell
     }
@@ -162,7 +163,7 @@ impl KeyScanner {
         }
         if let (true, Value::List(list)) = (is_numbers_or_text, value)
             && let Some(kind) = list.kind()
-            && let (kept_kind, kept) = self.column.kept.get_or_insert_with(|| (kind, Vec::new()))
+            && let (kept_kind, kept) = self.column.inline_values.get_or_insert_with(|| (kind, Vec::new()))
             && *kept_kind == kind
             && kept.len() + list.packed_size() <= room
         {
@@ -171,7 +172,7 @@ impl KeyScanner {
             encode_varint(scratch.len() as u64, kept);
             kept.extend_from_slice(scratch);
         } else {
-            (self.is_wide, self.column.kept) = (true, None);
+            (self.is_wide, self.column.inline_values) = (true, None);
         }
     }
 }
@@ -184,7 +185,7 @@ pub(super) struct PartScanner<'r> {
     /// Sorted by key, and boxed so that inserting moves little.
     #[allow(clippy::vec_box)]
     keys: Vec<Box<KeyScanner>>,
-    targets: Vec<(u32, Target)>,
+    targets: Vec<Target>,
     stats: Stats,
     damaged: Vec<u64>,
     scratch: Vec<u8>,
@@ -296,8 +297,11 @@ impl<'r> PartScanner<'r> {
         if at == limits::KEYS_IN_SCHEMA || feature.key.len() > KEY_BYTES {
             return None;
         }
-        let column =
-            Column { key: Key { name: wanted.0.into(), is_steps: wanted.1 }, runs: Vec::new(), kept: None };
+        let column = Column {
+            key: Key { name: wanted.0.into(), is_steps: wanted.1 },
+            size_runs: Vec::new(),
+            inline_values: None,
+        };
         self.keys.truncate(limits::KEYS_IN_SCHEMA - 1);
         self.keys.insert(
             at,
@@ -335,18 +339,24 @@ impl<'r> PartScanner<'r> {
             .iter()
             .flatten()
             .for_each(|object| stats.box_classes.add(scene.box_class_key, &object.class, 1));
-        self.targets.push((
-            place,
-            Target { file_type, size, width, height, annotated_size, class: scene.class, boxes },
-        ));
+        self.targets.push(Target {
+            position: place,
+            file_type,
+            size,
+            width,
+            height,
+            annotated_size,
+            class: scene.class,
+            boxes,
+        });
     }
 
     /// The part, its statistics and its damaged records.
     pub fn finish(mut self) -> (Part, Stats, Vec<u64>) {
-        let mut part = Part { columns: Vec::new(), targets: self.targets };
+        let mut part = Part { features: Vec::new(), pictures: self.targets };
         for key in self.keys {
             self.stats.keys.insert(key.column.key.clone(), key.stats);
-            part.columns.push(key.column);
+            part.features.push(key.column);
         }
         (part, self.stats, self.damaged)
     }

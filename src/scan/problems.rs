@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Scan;
 use crate::dataset::NoticeKind;
@@ -11,7 +11,7 @@ use crate::shared::limits;
 use crate::shared::text::{self, counted, excerpt, grouped};
 
 /// The names are those of `tfr check --json`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Problem {
     Damage,
@@ -66,11 +66,11 @@ impl Problem {
 }
 
 /// How often something occurs, and where first.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Tally {
     pub count: u64,
     /// The member, the record within it, and the cause.
-    first: Vec<(u32, u64, String)>,
+    pub(super) first: Vec<(u32, u64, String)>,
 }
 
 impl Tally {

@@ -32,7 +32,7 @@ pub struct Row {
 
 impl Part {
     fn column(&self, key: &Key) -> Option<&Column> {
-        self.columns.binary_search_by(|column| column.key.cmp(key)).ok().map(|at| &self.columns[at])
+        self.features.binary_search_by(|column| column.key.cmp(key)).ok().map(|at| &self.features[at])
     }
 }
 
@@ -92,7 +92,7 @@ impl<'a> Slice<'a> {
     /// Each row with the key's cell, if the record has the key.
     pub fn cells(&self, key: &Key) -> Result<Vec<(Row, Option<Cell>)>> {
         let part = self.scan.part(self.part)?;
-        let mut runs = part.column(key).map_or(&[][..], |column| &column.runs);
+        let mut runs = part.column(key).map_or(&[][..], |column| &column.size_runs);
         let cells = self.rows().map(|row| {
             if runs.first().is_some_and(|run| run.0 <= self.place(row)) {
                 runs = &runs[runs.partition_point(|run| run.0 <= self.place(row))..];
@@ -104,9 +104,9 @@ impl<'a> Slice<'a> {
 
     /// Maps each row and what the exports know of it.
     pub fn targets<T>(&self, mut map: impl FnMut(Row, Option<&Target>) -> T) -> Result<Vec<T>> {
-        let Part { targets, .. } = &*self.scan.part(self.part)?;
+        let Part { pictures: targets, .. } = &*self.scan.part(self.part)?;
         let target = |row| {
-            targets.binary_search_by_key(&self.place(row), |entry| entry.0).ok().map(|at| &targets[at].1)
+            targets.binary_search_by_key(&self.place(row), |it| it.position).ok().map(|at| &targets[at])
         };
         Ok(self.rows().map(|row| map(row, target(row))).collect())
     }
@@ -131,8 +131,10 @@ impl<'a> Slice<'a> {
     /// Each row's values of some keys of numbers or text. If all are narrow, no record is read.
     pub fn each_values(&self, keys: &[Key], mut visit: impl FnMut(Row, &[Option<&Value>])) -> Result<()> {
         let part = self.scan.part(self.part)?;
-        let is_kept =
-            |key| part.column(key).is_none_or(|column| column.kept.is_some() || column.runs.is_empty());
+        let is_kept = |key| {
+            part.column(key)
+                .is_none_or(|column| column.inline_values.is_some() || column.size_runs.is_empty())
+        };
         if !keys.iter().all(is_kept) {
             return self.each_message(|row, message| {
                 let value = |key| Some(&key_in(message?, key)?.value);
@@ -164,7 +166,8 @@ pub fn key_in<'m, 'a>(message: &'m Message<'a>, key: &Key) -> Option<&'m Feature
 
 /// A narrow key's lists, each with its record's place in the part.
 fn kept_lists(column: Option<&Column>) -> impl Iterator<Item = (u32, List<'_>)> {
-    let (runs, kept) = column.map_or((&[][..], None), |column| (&column.runs, column.kept.as_ref()));
+    let (runs, kept) =
+        column.map_or((&[][..], None), |column| (&column.size_runs, column.inline_values.as_ref()));
     let starts = [0].into_iter().chain(runs.iter().map(|run| run.0));
     let places = starts.zip(runs).filter(|(_, run)| run.1.is_some()).flat_map(|(start, run)| start..run.0);
     let mut rest = kept.map_or(&[][..], |kept| &kept.1);

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::key_stats::KeyStats;
 use super::problems::{Problem, Tally};
 use crate::meaning::Class;
 use crate::shared::limits;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub name: Vec<u8>,
     /// It is a feature list.
     pub is_steps: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Stats {
     /// Damaged ones included.
     pub records: u64,
@@ -39,7 +37,7 @@ pub struct Stats {
     pub with_unusable_boxes: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct ClassCounts {
     /// The key that states the classes; the first in byte order, should records differ.
     pub key: Option<Vec<u8>>,

@@ -3,7 +3,6 @@
 pub mod cache;
 pub mod jobs;
 pub mod limits;
-pub mod store;
 pub mod text;
 
 use std::collections::BTreeSet;
@@ -15,9 +14,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use cache::{Cache, Key, Weigh};
-use store::Store;
 
 use crate::error::Result;
+use crate::state::Store;
 
 const MIN_STREAMING_CACHE: u64 = 16 << 20;
 

@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use super::{Change, Facts, SharedSource, Source, changed, shown};
 use crate::error::{Error, Result, cause};
 use crate::shared::cache::Owner;
-use crate::shared::store::Label;
 use crate::shared::{Resources, jobs};
+use crate::state::StateKey;
 
 /// File times come from a clock that ticks up to this slowly.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
@@ -127,10 +127,13 @@ impl Source for LocalFile {
         Ok(bytes.into())
     }
 
-    fn label(&self) -> Option<Label> {
+    fn state_key(&self) -> Option<StateKey> {
         let Stamp { inode, size, modified, changed } = self.stamp;
         let subject = self.absolute.canonicalize().ok()?.into_os_string().into_encoded_bytes();
-        Some(Label { subject, identity: format!("{inode} {size} {modified:?} {changed:?}").into() })
+        // Saved files hold this text, so its spelling is frozen.
+        let spelt = |(seconds, nanoseconds): (i64, i64)| format!("({seconds}, {nanoseconds})");
+        let identity = format!("{inode} {size} {} {}", spelt(modified), spelt(changed));
+        Some(StateKey { subject, identity: identity.into() })
     }
 
     fn change(&self) -> Change {

@@ -15,8 +15,8 @@ pub use finder::Finder;
 pub use local::LocalFile;
 
 use crate::error::{Error, Result};
-use crate::shared::store::Label;
 use crate::shared::{limits, text};
+use crate::state::StateKey;
 
 /// How a source differs from when it was found.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub trait Source: Send + Sync {
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes>;
 
     /// The name and identity of its saved state, if it can be told from its other versions.
-    fn label(&self) -> Option<Label>;
+    fn state_key(&self) -> Option<StateKey>;
 
     fn change(&self) -> Change;
 

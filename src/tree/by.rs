@@ -53,8 +53,9 @@ fn sort(scan: &Scan, key: &Key, is_unsigned: bool) -> Result<Postings> {
                 .flat_map(numbers)
                 .map(name)
                 .chain(lists().flat_map(List::strings).map(|text| escape(text).into()));
-            names
-                .for_each(|name| sorter.add(Posting { name: name.into(), row: row.number, file_type: None }));
+            names.for_each(|name| {
+                sorter.add(Posting { name: name.into(), row: row.number, extension: "".into() })
+            });
         })?;
     }
     sorter.finish()

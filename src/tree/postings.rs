@@ -7,10 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::meaning::FileType;
 use crate::shared::Resources;
 use crate::shared::cache::{Owner, Weigh};
-use crate::shared::store::Blobs;
+use crate::state::Blobs;
 
 const BLOCK_POSTINGS: usize = 512;
 /// Memory in which postings are sorted before they go to disk as a run.
@@ -22,12 +21,13 @@ const RUNS_AT_ONCE: usize = 128;
 pub struct Posting {
     pub name: Box<str>,
     pub row: u64,
-    pub file_type: Option<FileType>,
+    /// That of the record's file, for a listing that names files.
+    pub extension: Box<str>,
 }
 
 impl Posting {
     fn weight(&self) -> usize {
-        size_of::<Self>() + (self.name.len() + 8).max(32)
+        size_of::<Self>() + (self.name.len() + 8).max(32) + 8 * self.extension.len()
     }
 }
 
@@ -175,7 +175,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for index in 0..20_000 {
             let (name, row) = (rng.u8(..).to_string(), rng.u64(..50));
-            sorter.add(Posting { name: name.as_str().into(), row, file_type: None });
+            sorter.add(Posting { name: name.as_str().into(), row, extension: "".into() });
             expected.insert((name, row));
             if index % 70 == 0 {
                 sorter.spill();

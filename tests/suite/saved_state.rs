@@ -124,3 +124,57 @@ fn the_state_of_every_released_format_opens_whole() {
         scratch.shell(&format!("diff -r '{fixtures}/{version}' saved")).ok();
     }
 }
+
+/// The names are those that the release of commit 1403893 gave the same scans.
+#[test]
+#[cfg(feature = "remote")]
+fn scans_keep_their_file_names_under_every_kind_of_rule() {
+    let label_map =
+        "item { id: -1 name: \"it's \\\"a\\\" \\\\ \\t\" } item { id: 2 display_name: 'é猫e\u{301}\u{85}' }";
+    let features = r#"{"featuresDict": {"features": {
+        "image": {"image": {"shape": {"dimensions": ["-1", "4", "3"]}, "dtype": "uint8"}},
+        "label": {"classLabel": {"numClasses": "2"}},
+        "text": {"text": {}},
+        "sound": {"audio": {"shape": {"dimensions": ["-1"]}, "dtype": "int64", "sampleRate": "8000"}},
+        "packed": {"tensor": {"shape": {"dimensions": ["-1", "-1"]}, "dtype": "float16", "encoding": "zlib"}},
+        "objects": {"sequence": {"length": "-1", "feature": {"featuresDict": {"features": {
+            "bbox": {"boundingBox": {"shape": {"dimensions": ["4"]}, "dtype": "float32"}}}}}}}}}}"#;
+    let objects = [
+        ("bare/d.tfrecord", framed(numbered(0..1))),
+        ("mapped/d.tfrecord", framed(numbered(0..1))),
+        ("mapped/label_map.pbtxt", label_map.into()),
+        ("tfds/d.tfrecord", framed(numbered(0..1))),
+        ("tfds/features.json", features.into()),
+        ("tfds/label.labels.txt", "cat\ndog\n".into()),
+        ("earth/d.tfrecord", framed(numbered(0..1))),
+        ("earth/mixer.json", r#"{"patchDimensions": [3, 5]}"#.into()),
+    ];
+    let server = server::Server::new(objects);
+    let dtypes =
+        "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 float32 float64 complex64 complex128";
+    let every_dtype: String = dtypes.split(' ').map(|dtype| format!(" --as n={dtype}[]")).collect();
+    let cases = [
+        ("bare/", "", "406f02ecd918a0a6f2078a5f889a074e"),
+        (
+            "bare/",
+            " --as a=text --as b*=bytes --as c=list --as d=audio:16000",
+            "ee21f760c743fb699081cb5e77cec726",
+        ),
+        (
+            "bare/",
+            " --as a=zlib:uint8[h,-1,3] --as b=base64:int16[2] --image-key i --class-key c",
+            "2a3d923179cfa506c75a03d9b6df3f42",
+        ),
+        ("bare/", &every_dtype, "50dbd9270b102c4cdd40e6df7e7d6680"),
+        ("bare/", " --proto m.proto --message M", "fbc06463be0fae0189d79ff0f9b4d044"),
+        ("mapped/", "", "27431525147b2e3c78fdfb4a525d28e0"),
+        ("tfds/", "", "982cfbcf0dba8f3e49fc6b3929483b19"),
+        ("earth/", "", "5c0603d788383d1bc057b1e42ebc97a0"),
+    ];
+    for (folder, options, name) in cases {
+        let scratch = Scratch::new();
+        scratch.write("m.proto", "syntax = 'proto3'; package p; message M { int32 a = 1; }");
+        server.run(&scratch, TFR, &format!("index s3://bucket/{folder} --index-dir state{options}")).ok();
+        assert_eq!(scratch.shell("cd state; ls *.scan").out, format!("{name}.scan\n"), "{folder}{options}");
+    }
+}

@@ -4,13 +4,13 @@
 //! what editors do to a file.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use prost::Message;
 
 use crate::message::proto;
 use crate::shared::{limits, text};
 
+#[derive(Debug)]
 pub struct LabelMap {
     /// The name of the file that it came from.
     pub origin: String,
@@ -20,15 +20,8 @@ pub struct LabelMap {
 
 #[derive(Debug, PartialEq)]
 pub struct Names {
-    name: Option<String>,
-    display_name: Option<String>,
-}
-
-/// Leaves out the origin, which does not change what a record means.
-impl fmt::Debug for LabelMap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.items.fmt(f)
-    }
+    pub name: Option<String>,
+    pub display_name: Option<String>,
 }
 
 impl LabelMap {

@@ -17,8 +17,8 @@ pub use listing::{beside, find};
 use super::{Change, Facts, SharedSource, Source, changed};
 use crate::error::Result;
 use crate::shared::cache::{Cache, Owner};
-use crate::shared::store::Label;
 use crate::shared::{Resources, jobs};
+use crate::state::StateKey;
 
 const BLOCK_BYTES: u64 = 2 << 20;
 const MAX_BLOCKS_AHEAD: u64 = 8;
@@ -153,14 +153,14 @@ impl Source for RemoteObject {
     }
 
     /// Holds nothing of this machine, so that any other can use the saved state.
-    fn label(&self) -> Option<Label> {
+    fn state_key(&self) -> Option<StateKey> {
         let version = match (entity_tag(&self.meta), self.meta.last_modified.timestamp()) {
             (Some(tag), _) => tag.to_owned(),
             (None, 0) => return None,
             (None, modified) => format!("{modified} {}", self.client.query_hash),
         };
         let subject = self.facts.path.as_os_str().as_encoded_bytes().into();
-        Some(Label { subject, identity: format!("{} {version}", self.facts.size).into() })
+        Some(StateKey { subject, identity: format!("{} {version}", self.facts.size).into() })
     }
 
     /// Every read is pinned, so a change shows as a failed read instead.

@@ -14,6 +14,7 @@ struct Service(HttpClient);
 impl HttpConnector for Lenient {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
         // A program that embeds us may have chosen its own provider already, and that one stands.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, which docs/buckets.md says")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         Ok(HttpClient::new(Service(ReqwestConnector::default().connect(options)?)))
     }

@@ -49,7 +49,7 @@ fn sort(scan: &Scan, classes: &Classes) -> Result<Postings> {
                 sorter.add(Posting {
                     name: rank.to_string().into(),
                     row: row.number,
-                    file_type: Some(target.file_type),
+                    extension: target.file_type.extension().into(),
                 });
             }
         })?;
@@ -58,11 +58,7 @@ fn sort(scan: &Scan, classes: &Classes) -> Result<Postings> {
 }
 
 fn file_name(posting: &Posting) -> String {
-    format!(
-        "{}.{}",
-        record_name(posting.row),
-        posting.file_type.map_or("", |file_type| file_type.extension())
-    )
+    format!("{}.{}", record_name(posting.row), posting.extension)
 }
 
 impl View for ClassFolders {

@@ -1,0 +1,177 @@
+//! The fingerprint of a set of rules, which is part of a saved scan's file name.
+//!
+//! **The text that is hashed is frozen.** Any change to it would orphan the scans that users have
+//! saved, so it is spelt out here, and owes nothing to the names or the order of live fields. A new
+//! rule may add to the end of the text, provided that it adds nothing while it is not in use.
+
+use prost_reflect::MessageDescriptor;
+
+use super::declaration::{ArraySpec, Declaration, Dim, PictureSpec, Spec};
+use super::sidecars::{BoxLayout, LabelMap, Metadata};
+use super::{DType, Encoding, Origin, Rules};
+
+/// The revision of the rules that give records their meanings and problems. Raise it when a change
+/// to them makes a scan conclude something else, so that older scans are made again.
+pub const RULES_REVISION: u32 = 1;
+
+impl Rules {
+    /// It differs between any two sets of rules that could scan a record differently.
+    pub fn fingerprint(&self) -> [u8; 16] {
+        xxhash_rust::xxh3::xxh3_128(spell_rules(self).as_bytes()).to_le_bytes()
+    }
+}
+
+fn spell_rules(rules: &Rules) -> String {
+    // Naming every field makes whoever adds one decide whether it belongs here.
+    let Rules { parser, hints, metadata, label_map, image_key, class_key, lists_derived: _ } = rules;
+    let hints = hints.iter().map(|hint| pair(string(&hint.key), declaration(&hint.declaration)));
+    let parts = [
+        list(hints),
+        spell_metadata(metadata),
+        optional(label_map.as_deref().map(spell_label_map)),
+        optional(image_key.as_deref().map(string)),
+        optional(class_key.as_deref().map(string)),
+        optional(parser.descriptor.as_ref().map(message)),
+    ];
+    parts.concat()
+}
+
+fn spell_metadata(metadata: &Metadata) -> String {
+    let Metadata { declarations, classes, boxes, patch } = metadata;
+    let declarations = map(declarations.iter().map(|(key, declared)| (bytes(key), declaration(declared))));
+    let class_names = |names: &Option<LabelMap>| optional(names.as_ref().map(spell_label_map));
+    let classes = map(classes.iter().map(|(key, names)| (bytes(key), class_names(names))));
+    let boxes = optional(boxes.as_ref().map(|(key, layout)| pair(bytes(key), box_layout(*layout).into())));
+    let patch = optional(patch.map(|(height, width)| pair(height.to_string(), width.to_string())));
+    format!("Metadata {{ declarations: {declarations}, classes: {classes}, boxes: {boxes}, patch: {patch} }}")
+}
+
+/// Leaves out the file's name, which does not change what a record means.
+fn spell_label_map(label_map: &LabelMap) -> String {
+    map(label_map.items.iter().map(|(id, names)| {
+        let name = optional(names.name.as_deref().map(string));
+        let display_name = optional(names.display_name.as_deref().map(string));
+        (id.to_string(), format!("Names {{ name: {name}, display_name: {display_name} }}"))
+    }))
+}
+
+fn message(descriptor: &MessageDescriptor) -> String {
+    pair(string(descriptor.full_name()), bytes(&descriptor.parent_pool().encode_to_vec()))
+}
+
+fn declaration(declared: &Declaration) -> String {
+    let Declaration { spec, is_list, sample_rate, origin } = declared;
+    let spec = spell_spec(spec);
+    let rate = optional(sample_rate.map(|rate| rate.to_string()));
+    let origin = match origin {
+        Origin::Stored => "Stored",
+        Origin::Header => "Header",
+        Origin::Tensor => "Tensor",
+        Origin::Siblings => "Siblings",
+        Origin::Metadata => "Metadata",
+        Origin::Hint => "Hint",
+    };
+    format!("Declaration {{ spec: {spec}, is_list: {is_list}, sample_rate: {rate}, origin: {origin} }}")
+}
+
+fn spell_spec(spec: &Spec) -> String {
+    match spec {
+        Spec::Any => "Any".into(),
+        Spec::Text => "Text".into(),
+        Spec::Bytes => "Bytes".into(),
+        Spec::Array(ArraySpec { encoding, dtype, dims }) => {
+            let encoding = match encoding {
+                None => "None",
+                Some(Encoding::Base64) => "Some(Base64)",
+                Some(Encoding::Zlib) => "Some(Zlib)",
+            };
+            let dtype = spell_dtype(*dtype);
+            let dims = list(dims.iter().map(dimension));
+            format!("Array(ArraySpec {{ encoding: {encoding}, dtype: {dtype}, dims: {dims} }})")
+        }
+        Spec::Picture(PictureSpec { dtype, dims }) => {
+            let dtype = spell_dtype(*dtype);
+            let dims = list(dims.iter().map(|dim| optional(dim.map(|size| size.to_string()))));
+            format!("Picture(PictureSpec {{ dtype: {dtype}, dims: {dims} }})")
+        }
+    }
+}
+
+fn dimension(dim: &Dim) -> String {
+    match dim {
+        Dim::Fixed(size) => format!("Fixed({size})"),
+        Dim::Unknown => "Unknown".into(),
+        Dim::Key(key) => format!("Key({})", string(key)),
+        Dim::LengthOf(key) => format!("LengthOf({})", string(key)),
+        Dim::Listed(key) => format!("Listed({})", string(key)),
+    }
+}
+
+fn spell_dtype(dtype: DType) -> String {
+    let name = match dtype {
+        DType::Bool => "Bool",
+        DType::U8 => "U8",
+        DType::U16 => "U16",
+        DType::U32 => "U32",
+        DType::U64 => "U64",
+        DType::I8 => "I8",
+        DType::I16 => "I16",
+        DType::I32 => "I32",
+        DType::I64 => "I64",
+        DType::F16 => "F16",
+        DType::F32 => "F32",
+        DType::F64 => "F64",
+        DType::C64 => "C64",
+        DType::C128 => "C128",
+        DType::Bytes(width) => return format!("Bytes({width})"),
+    };
+    name.into()
+}
+
+fn box_layout(layout: BoxLayout) -> &'static str {
+    match layout {
+        BoxLayout::RelativeYxyx => "RelativeYxyx",
+        BoxLayout::RelativeXyxy => "RelativeXyxy",
+        BoxLayout::Xyxy => "Xyxy",
+        BoxLayout::Yxyx => "Yxyx",
+        BoxLayout::Xywh => "Xywh",
+    }
+}
+
+/// Which characters outside ASCII are printable follows Unicode. A name with one that a later
+/// Unicode assigns is therefore scanned once more, which costs time and nothing else.
+fn string(text: &str) -> String {
+    let mut spelt = String::from('"');
+    for character in text.chars() {
+        if character == '\'' {
+            spelt.push(character);
+        } else {
+            spelt.extend(character.escape_debug());
+        }
+    }
+    spelt + "\""
+}
+
+fn bytes(bytes: &[u8]) -> String {
+    list(bytes.iter().map(u8::to_string))
+}
+
+fn optional(value: Option<String>) -> String {
+    match value {
+        Some(value) => format!("Some({value})"),
+        None => "None".into(),
+    }
+}
+
+fn pair(first: String, second: String) -> String {
+    format!("({first}, {second})")
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
+}
+
+fn map(entries: impl Iterator<Item = (String, String)>) -> String {
+    let entries: Vec<_> = entries.map(|(key, value)| format!("{key}: {value}")).collect();
+    format!("{{{}}}", entries.join(", "))
+}
