@@ -13,7 +13,7 @@ use crate::container::{Shard, frame};
 use crate::meaning::sidecars::{LabelMap, Metadata, parse_json, splits};
 use crate::meaning::{Hint, Rules};
 use crate::record::{File, Location, Record};
-use crate::shared::Resources;
+use crate::runtime::Runtime;
 use crate::source::{Change, Facts, Source};
 use crate::state::StateKey;
 use crate::{Node, NodeKind, Options, Result, Tree};
@@ -35,8 +35,7 @@ pub const TARGETS: [(&str, Target); 9] = [
     ("tree", tree),
 ];
 
-static RESOURCES: LazyLock<Arc<Resources>> =
-    LazyLock::new(|| Resources::new(8 << 20, Some(std::env::temp_dir())));
+static RUNTIME: LazyLock<Arc<Runtime>> = LazyLock::new(|| Runtime::new(8 << 20, Some(std::env::temp_dir())));
 
 struct Memory(Facts, Bytes);
 
@@ -104,7 +103,7 @@ fn edited(mut bytes: Vec<u8>, edits: &[u8]) -> Vec<u8> {
 fn served(bytes: Vec<u8>) -> Vec<Bytes> {
     let facts =
         Facts { path: "fuzz".into(), size: bytes.len() as u64, modified: UNIX_EPOCH, is_remote: false };
-    let (shard, mut end) = (Shard::new(Arc::new(Memory(facts, bytes.into())), &RESOURCES), 0);
+    let (shard, mut end) = (Shard::new(Arc::new(Memory(facts, bytes.into())), &RUNTIME), 0);
     let frames = (0..shard.count().unwrap()).map(|number| shard.read(number).unwrap());
     frames
         .inspect(|frame| assert_eq!(std::mem::replace(&mut end, frame.extent.end), frame.extent.start))
@@ -134,7 +133,7 @@ pub fn compressed(data: &[u8]) {
 
 /// Every file of the record has the size that it states.
 fn read_record(payload: &[u8], rules: Rules) {
-    let (frame, cache) = (framed(payload), &RESOURCES.cache);
+    let (frame, cache) = (framed(payload), &RUNTIME.cache);
     let location =
         Location { file_name: "fuzz".into(), number: 0, extent: 0..frame.len() as u64, compression: None };
     let record = Record::new(Ok(frame.into()), location, &rules.into());

@@ -52,7 +52,7 @@ pub mod fuzz;
 // Any stage may use these.
 mod error;
 mod options;
-mod shared;
+mod runtime;
 mod state;
 
 pub use error::{Error, ErrorKind, Result};

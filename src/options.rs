@@ -59,15 +59,15 @@ pub struct Options {
     pub no_merge: bool,
 
     /// Memory for records and pixels, such as 64M or 2G
-    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size, help_heading = "Resources")]
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size, help_heading = "Runtime")]
     pub cache_size: u64,
 
     /// Where indexes and scans are saved [default: $XDG_CACHE_HOME/tfr-mount]
-    #[arg(long, value_name = "DIR", help_heading = "Resources")]
+    #[arg(long, value_name = "DIR", help_heading = "Runtime")]
     pub index_dir: Option<PathBuf>,
 
     /// Read a public bucket without credentials
-    #[arg(long, help_heading = "Resources")]
+    #[arg(long, help_heading = "Runtime")]
     pub anonymous: bool,
 }
 

@@ -9,8 +9,8 @@ use super::{Exit, Outcome};
 use crate::container::Frame;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{File, Record};
-use crate::shared::cache::Cache;
-use crate::shared::text::{self, counted};
+use crate::runtime::cache::Cache;
+use crate::runtime::text::{self, counted};
 use crate::tree::{Node, NodeKind, Tree};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -119,7 +119,7 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
             Ok(record) => {
                 let file = if record.damage.is_some() { File::Damage } else { File::Summary };
                 out.write_all(
-                    &[heading(tree, path).as_bytes(), &whole(&record, file, &tree.resources.cache)?].concat(),
+                    &[heading(tree, path).as_bytes(), &whole(&record, file, &tree.runtime.cache)?].concat(),
                 )?;
                 most = None;
             }

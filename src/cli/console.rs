@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, SystemTime};
 
+use crate::runtime::sync::Mutex;
 use indicatif::{ProgressBar, ProgressStyle};
 use log::{Level, LevelFilter, Metadata, Record};
-use parking_lot::Mutex;
 
 use super::arguments::Verbosity;
-use crate::shared::text;
+use crate::runtime::text;
 use crate::tree::Tree;
 
 /// Quick jobs show no bar.

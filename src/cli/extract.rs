@@ -8,11 +8,11 @@ use std::path::Path;
 
 use super::arguments::{Extract, Input};
 use super::{Exit, Outcome, browse, console, with_tree};
-use crate::error::{Error, ErrorKind, Result, cause};
+use crate::error::{Error, ErrorKind, Result, os_words};
 use crate::options::{Derived, View};
-use crate::shared::text::{counted, size};
-use crate::shared::{Meter, jobs};
-use crate::source::shown;
+use crate::runtime::text::shown;
+use crate::runtime::text::{counted, size};
+use crate::runtime::{Meter, in_parallel};
 use crate::tree::{Node, NodeKind, Tree};
 
 /// A folder with this many entries is worth sharing out among threads.
@@ -81,7 +81,7 @@ fn failed(path: &Path, error: &io::Error) -> Error {
         io::ErrorKind::AlreadyExists => {
             Error::input(format!("{} exists; choose another folder, or give --overwrite", shown(path)))
         }
-        _ => Error::io(shown(path), cause(error)),
+        _ => Error::io(shown(path), os_words(error)),
     }
 }
 
@@ -110,9 +110,14 @@ impl Extractor<'_> {
         let mut entries = folder.entries();
         let first: Vec<_> = entries.by_ref().take(MANY).collect();
         let shares = may_share && first.len() == MANY;
-        jobs::in_parallel(if shares { jobs::cores() } else { 1 }, first.into_iter().chain(entries), |entry| {
-            entry.and_then(|(name, node)| self.node(&node, &place.join(name), depth, may_share && !shares))
-        })
+        in_parallel(
+            if shares { self.tree.runtime.cores } else { 1 },
+            first.into_iter().chain(entries),
+            |entry| {
+                entry
+                    .and_then(|(name, node)| self.node(&node, &place.join(name), depth, may_share && !shares))
+            },
+        )
     }
 
     fn node(&self, node: &Node, place: &Path, depth: usize, may_share: bool) -> Result<()> {
@@ -173,7 +178,7 @@ impl Extractor<'_> {
         if error.kind() != ErrorKind::Damaged {
             return Err(error);
         }
-        self.tree.resources.warn_of_damage(format!("{} is left out: {error}", shown(place)));
+        self.tree.runtime.warn_of_damage(format!("{} is left out: {error}", shown(place)));
         Ok(())
     }
 }

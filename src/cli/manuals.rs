@@ -6,8 +6,8 @@ use std::path::Path;
 use clap::CommandFactory;
 
 use super::{Exit, Outcome};
-use crate::error::{Error, cause};
-use crate::source::shown;
+use crate::error::Error;
+use crate::runtime::text::shown;
 
 fn commands() -> impl Iterator<Item = clap::Command> {
     let commands = [
@@ -31,6 +31,6 @@ pub fn man_pages(folder: &Path) -> Outcome {
     let write =
         |command: clap::Command| clap_mangen::generate_to(command.disable_help_subcommand(true), folder);
     let written = std::fs::create_dir_all(folder).and_then(|()| commands().try_for_each(write));
-    written.map_err(|error| Error::io(shown(folder), cause(&error)))?;
+    written.map_err(|error| Error::io(shown(folder), error))?;
     Ok(Exit::Done)
 }

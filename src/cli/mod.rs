@@ -21,8 +21,8 @@ use arguments::{Command, Input, Tfr};
 #[cfg(feature = "fuse")]
 pub use mount::main as tfr_mount;
 
-use crate::error::{Error, ErrorKind, cause};
-use crate::shared::jobs;
+use crate::error::{Error, ErrorKind};
+use crate::runtime::guarded;
 use crate::tree::Tree;
 
 /// The exit statuses of both commands.
@@ -54,13 +54,13 @@ impl From<io::Error> for Stop {
         if error.kind() == io::ErrorKind::BrokenPipe {
             Self::ClosedPipe
         } else {
-            Error::io("writing the output", cause(&error)).into()
+            Error::io("writing the output", error).into()
         }
     }
 }
 
 fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
-    let exit = match jobs::guarded(|| Ok(command())).map_err(Stop::from).flatten() {
+    let exit = match guarded(|| Ok(command())).map_err(Stop::from).flatten() {
         Ok(exit) => exit,
         Err(Stop::ClosedPipe) => Exit::Done,
         Err(Stop::Error(error)) => {
@@ -76,7 +76,7 @@ fn with_tree(input: &Input, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
     let tree = Tree::open(&input.sources, &input.options)?;
     tree.warn_of_unknown_keys();
     tree.joins.iter().for_each(|join| log::info!("{join}"));
-    let exit = command(&tree)?.max(if tree.resources.damage_met() { Exit::Problems } else { Exit::Done });
+    let exit = command(&tree)?.max(if tree.runtime.has_met_damage() { Exit::Problems } else { Exit::Done });
     // Freeing a full cache piece by piece takes longer than exiting.
     std::mem::forget(tree);
     Ok(exit)

@@ -13,13 +13,13 @@ use signal_hook::iterator::Signals;
 
 use super::mount_arguments::TfrMount;
 use super::{Exit, Outcome, conclude, console, status};
-use crate::error::{Error, Result, cause};
+use crate::error::{Error, Result};
 use crate::fuse::daemon::{self, Daemon, Log, Role};
 use crate::fuse::mount_point::{self, MountPoint, word};
 use crate::fuse::{self, Mount, Settings};
-use crate::shared::jobs;
-use crate::shared::text::{self, counted};
-use crate::source::shown;
+use crate::runtime::guarded;
+use crate::runtime::text::shown;
+use crate::runtime::text::{self, counted};
 use crate::tree::Tree;
 
 /// For looking into files. With the wait for counts, a mount returns within a second.
@@ -78,8 +78,8 @@ fn run(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Out
         .inspect_err(|_| mount_point.remove())?;
     let (end, ended) = mpsc::channel();
     let stop = end.clone();
-    jobs::spawn(move || drop(end.send(Some(mount.serve()))));
-    jobs::spawn(move || drop(signals.forever().next().map(|_| stop.send(None))));
+    tree.runtime.pool.spawn(move || drop(end.send(Some(mount.serve()))));
+    tree.runtime.pool.spawn(move || drop(signals.forever().next().map(|_| stop.send(None))));
     let _ = counted.recv_timeout(COUNTING_TIME);
     let log = named_log.or_else(|| daemon.as_ref().and_then(|_| Log::of(&mount_point.path)));
     if !arguments.verbosity.quiet {
@@ -90,7 +90,7 @@ fn run(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Out
         daemon.map_or(Ok(()), |daemon| daemon.detach(log.as_ref()).inspect(|()| console::become_a_log()));
     let served = match detached {
         Ok(()) => ended.recv().ok().flatten(),
-        Err(error) => Some(Err(Error::io("going into the background", cause(&error)))),
+        Err(error) => Some(Err(Error::io("going into the background", error))),
     };
     // After a clean unmount, whatever is mounted here by now is somebody else's.
     let unmounted = if matches!(served, Some(Ok(()))) { Ok(()) } else { mount_point.detach() };
@@ -107,7 +107,7 @@ fn run(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Out
 fn start_reading(tree: &Arc<Tree>) -> mpsc::Receiver<()> {
     let (working, done) = mpsc::channel();
     let (indexed, searched, searching) = (tree.clone(), tree.clone(), working.clone());
-    jobs::spawn(move || {
+    tree.runtime.pool.spawn(move || {
         searched.warn_of_unknown_keys();
         drop(searching);
     });
@@ -115,7 +115,7 @@ fn start_reading(tree: &Arc<Tree>) -> mpsc::Receiver<()> {
     let _ = std::thread::Builder::new().name("tfr-index".into()).spawn(move || {
         daemon::yield_to_requests();
         // Failures have been logged, and whoever needs the file meets them again.
-        let _ = jobs::guarded(|| indexed.index(|member| !member.shard.source.facts().is_remote));
+        let _ = guarded(|| indexed.index(|member| !member.shard.source.facts().is_remote));
         drop(working);
     });
     done

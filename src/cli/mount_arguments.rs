@@ -9,8 +9,8 @@ use super::arguments::{SOURCE_HELP, Verbosity};
 use crate::error::{Error, Result};
 use crate::fuse::Settings;
 use crate::options::{Options, View};
-use crate::shared::text;
-use crate::source::without_secrets;
+use crate::runtime::text;
+use crate::runtime::text::without_secrets;
 
 const EXAMPLES: &str = "\
 Examples:

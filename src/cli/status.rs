@@ -4,10 +4,10 @@ use std::io::{Write, stdout};
 use std::path::Path;
 
 use super::{Exit, Outcome};
-use crate::error::{Error, Result, cause};
+use crate::error::{Error, Result, os_words};
 use crate::render::json;
-use crate::shared::text::{self, counted, grouped, size};
-use crate::source::shown;
+use crate::runtime::text::shown;
+use crate::runtime::text::{self, counted, grouped, size};
 use crate::tree::{STATUS_FILE, Status};
 
 /// The status of the mount that a path lies in.
@@ -23,7 +23,7 @@ pub fn read(path: &Path) -> Result<Status> {
                 return Err(refuse("its daemon has died; clear the mount with `tfr-mount -u`"));
             }
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                return Err(refuse(&cause(&error)));
+                return Err(refuse(&os_words(&error)));
             }
             Err(_) => {}
         }

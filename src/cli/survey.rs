@@ -9,8 +9,8 @@ use super::console::waiting;
 use super::{Exit, Outcome};
 use crate::error::{Error, Result};
 use crate::render::json::pretty;
+use crate::runtime::text::{counted, grouped};
 use crate::scan::{Report, Scan, deep};
-use crate::shared::text::{counted, grouped};
 use crate::tree::Tree;
 use crate::tree::summary::schema;
 
@@ -98,7 +98,7 @@ pub fn index(tree: &Tree) -> Outcome {
     });
     let indexed = waiting(tree, || tree.index(|_| true));
     scans.into_iter().chain([indexed]).collect::<Result<()>>()?;
-    let (store, status) = (&tree.resources.store, tree.status(0));
+    let (store, status) = (&tree.runtime.store, tree.status(0));
     let folder = store.folder().filter(|_| !store.failed());
     let folder = folder.ok_or_else(|| {
         Error::input("the index could not be saved; name a writable folder with --index-dir")
@@ -109,7 +109,7 @@ pub fn index(tree: &Tree) -> Outcome {
             "Indexed {} records of {} into {}",
             grouped(status.records),
             counted(status.files, "file"),
-            crate::source::shown(folder)
+            crate::runtime::text::shown(folder)
         )?;
     }
     Ok(Exit::Done)

@@ -9,14 +9,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
+use crate::runtime::sync::{Mutex, RwLock};
 use bytes::Bytes;
 use flate2::Compression;
-use parking_lot::{Mutex, RwLock};
 
 use super::inflate::{Boundary, Codec, Inflater, Pause};
 use crate::error::Result;
-use crate::shared::cache::Owner;
-use crate::shared::{Resources, jobs};
+use crate::runtime::cache::Owner;
+use crate::runtime::{Pool, Runtime, Turns, patience};
 use crate::source::{SharedSource, changed};
 use crate::state::Blobs;
 
@@ -68,24 +68,24 @@ pub struct Compressed {
     pub codec: Codec,
     spans: RwLock<Spans>,
     pub windows: Blobs,
-    frontier: Mutex<Option<Frontier>>,
+    frontier: Turns<Option<Frontier>>,
     /// Where the last read stopped, if the next span has no checkpoint.
     parked: Mutex<Option<Inflater>>,
     /// The saved index was removed or spoilt after we loaded it.
     pub lost_windows: AtomicBool,
     id: Owner,
-    resources: Arc<Resources>,
+    runtime: Arc<Runtime>,
 }
 
 impl Compressed {
-    pub fn new(source: SharedSource, codec: Codec, resources: &Arc<Resources>) -> Self {
+    pub fn new(source: SharedSource, codec: Codec, runtime: &Arc<Runtime>) -> Self {
         let marks = vec![Mark { output: 0, input: 0, checkpoint: None }];
         Self::restore(
             source,
             codec,
             Spans { marks, complete: false, fault: None },
-            resources.store.blobs(),
-            resources,
+            runtime.store.blobs(),
+            runtime,
         )
     }
 
@@ -94,18 +94,18 @@ impl Compressed {
         codec: Codec,
         spans: Spans,
         windows: Blobs,
-        resources: &Arc<Resources>,
+        runtime: &Arc<Runtime>,
     ) -> Self {
         Self {
             source,
             codec,
             spans: RwLock::new(spans),
             windows,
-            frontier: Mutex::default(),
+            frontier: Turns::default(),
             parked: Mutex::default(),
             lost_windows: AtomicBool::new(false),
             id: Owner::default(),
-            resources: resources.clone(),
+            runtime: runtime.clone(),
         }
     }
 
@@ -139,16 +139,16 @@ impl Compressed {
             let spans = self.spans.read();
             spans.complete || spans.known_length() > offset
         };
-        while let Some(mut frontier) = jobs::lock_unless(&self.frontier, reached)? {
+        while let Some(mut frontier) = self.frontier.take_unless(reached)? {
             self.add_span(&mut frontier)?;
         }
         let spans = self.spans.read();
         let Some(span) = spans.holding(offset) else { return Ok(Bytes::new()) };
-        let (key, start) = ((self.id, span as u64), spans.marks[span].output);
+        let (key, start) = (self.id.key(span as u64), spans.marks[span].output);
         drop(spans);
-        let bytes = match self.resources.streaming.get::<Bytes>(key) {
+        let bytes = match self.runtime.streaming.get::<Bytes>(key) {
             Some(fresh) => fresh,
-            None => self.resources.cache.load(key, || self.inflate_again(span))?,
+            None => self.runtime.cache.load(key, || self.inflate_again(span))?,
         };
         Ok(bytes.slice((offset - start) as usize..))
     }
@@ -179,13 +179,13 @@ impl Compressed {
             *min_span = MIN_SPAN.max(window.len() * SPAN_PER_WINDOW);
             (boundary, self.windows.push(&window))
         });
-        *packing = boundary.map(|boundary| (boundary, pack(inflater.window())));
+        *packing = boundary.map(|boundary| (boundary, pack(inflater.window(), &self.runtime.pool)));
         let mark = Mark { output: inflater.output, input: inflater.position(), checkpoint: None };
         let next = Vec::with_capacity(if end.is_some() { 0 } else { *min_span + (256 << 10) });
         let bytes = Bytes::from(std::mem::replace(unfinished, next).into_boxed_slice());
-        self.resources.meters.inflated_bytes.add(bytes.len() as u64);
+        self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
         let span = self.spans.read().marks.len() as u64 - 1;
-        self.resources.streaming.insert((self.id, span), Arc::new(bytes), started);
+        self.runtime.streaming.insert(self.id.key(span), Arc::new(bytes), started);
         let mut spans = self.spans.write();
         spans.marks[span as usize].checkpoint = checkpoint;
         spans.marks.push(mark);
@@ -196,7 +196,7 @@ impl Compressed {
     }
 
     fn inflate_again(&self, span: usize) -> Result<Bytes> {
-        jobs::slow()?;
+        patience::slow()?;
         let (start, end) = {
             let marks = &self.spans.read().marks;
             (marks[span], marks[span + 1])
@@ -209,7 +209,7 @@ impl Compressed {
             let length = (goal - inflater.output).min(MAX_SPAN as u64) as usize;
             bytes.clear();
             inflater.fill(&mut bytes, length)?;
-            self.resources.meters.inflated_bytes.add(bytes.len() as u64);
+            self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
             if bytes.len() < length {
                 return Err(changed(self.source.path()));
             }
@@ -246,9 +246,9 @@ impl Compressed {
     }
 }
 
-fn pack(window: Vec<u8>) -> Receiver<Vec<u8>> {
+fn pack(window: Vec<u8>, pool: &Pool) -> Receiver<Vec<u8>> {
     let (sender, packed) = mpsc::channel();
-    jobs::spawn(move || {
+    pool.spawn(move || {
         let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Compression::new(3));
         let _ = encoder.write_all(&window).and_then(|()| encoder.finish()).map(|bytes| sender.send(bytes));
     });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 /// The low half of the record's offset, then its fingerprint.
 const ENTRY_BYTES: usize = 7;

@@ -6,7 +6,7 @@ use super::frame::{self, FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
 use super::index::{Damage, Fingerprint};
 use super::stream::Stream;
 use crate::error::Result;
-use crate::shared::{jobs, limits};
+use crate::runtime::{limits, patience};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// From this record size on, a read per header beats reading everything.
@@ -131,7 +131,7 @@ impl<'a> Indexer<'a> {
     fn stretch(&mut self, start: u64, damage: Damage) -> Result<Found> {
         let (mut from, mut checked) = (start + 1, 0);
         loop {
-            jobs::slow()?;
+            patience::slow()?;
             let chunk = self.stream.read_some(from, HEADER_BYTES, BUFFER_BYTES)?;
             if chunk.len() < HEADER_BYTES {
                 return Ok(Found { content: Err(damage), ..self.cut() });

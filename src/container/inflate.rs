@@ -192,7 +192,7 @@ impl Zlib {
         // SAFETY: a default stream has a valid allocator, and the box keeps it from moving.
         match unsafe { z::inflateInit2_(&mut *stream, window_bits, z::zlibVersion(), size) } {
             z::Z_OK => Ok(Self(stream)),
-            _ => Err(Error::io("inflating", "out of memory")),
+            _ => Err(Error::io("inflating", crate::error::Cause::OutOfMemory)),
         }
     }
 

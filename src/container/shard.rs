@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+use crate::runtime::sync::RwLock;
 use bytes::Bytes;
-use parking_lot::{Mutex, RwLock};
 
 use super::compressed::Compressed;
 use super::detect::{Format, detect};
@@ -16,7 +16,7 @@ use super::inflate::Codec;
 use super::saved::{freeze_index, freeze_spans, thaw_index, thaw_spans};
 use super::stream::Stream;
 use crate::error::{Error, Result};
-use crate::shared::{Resources, jobs};
+use crate::runtime::{Runtime, Turns, patience};
 use crate::source::{Change, SharedSource, changed};
 use crate::state::latest;
 
@@ -37,20 +37,20 @@ pub struct Shard {
     stream: OnceLock<Stream>,
     index: RwLock<Index>,
     /// Held by whoever is opening the file or extending the index.
-    indexing: Mutex<()>,
-    resources: Arc<Resources>,
+    indexing: Turns<()>,
+    runtime: Arc<Runtime>,
 }
 
 impl Shard {
     /// Reads nothing.
-    pub fn new(source: SharedSource, resources: &Arc<Resources>) -> Self {
-        let resources = resources.clone();
+    pub fn new(source: SharedSource, runtime: &Arc<Runtime>) -> Self {
+        let runtime = runtime.clone();
         Self {
             source,
             stream: OnceLock::new(),
             index: RwLock::default(),
-            indexing: Mutex::new(()),
-            resources,
+            indexing: Turns::default(),
+            runtime,
         }
     }
 
@@ -88,12 +88,11 @@ impl Shard {
     /// Indexes until record `number` is found or the file ends, and says whether it was found.
     pub fn reach(&self, number: u64) -> Result<bool> {
         let settled = || matches!(self.known(), (known, complete) if complete || known > number);
-        while let Some(turn) = jobs::lock_unless(&self.indexing, settled)? {
+        while let Some(_turn) = self.indexing.take_unless(settled)? {
             match self.stream.get() {
                 None => self.open()?,
                 Some(stream) => self.extend(stream, number)?,
             }
-            parking_lot::MutexGuard::unlock_fair(turn);
         }
         Ok(self.known().0 > number)
     }
@@ -174,7 +173,7 @@ impl Shard {
     pub fn report(&self, number: u64, damage: &Damage) -> Error {
         let (file, offset) = (self.source.shown(), self.offset(number));
         let message = format!("{file}: record {number}, at byte {offset}, is damaged: {damage}");
-        self.resources.warn_of_damage(message.clone());
+        self.runtime.warn_of_damage(message.clone());
         Error::damaged(message)
     }
 
@@ -185,7 +184,7 @@ impl Shard {
         if stream.compressed().is_some_and(|compressed| compressed.lost_windows.load(Relaxed))
             && let Some(label) = self.source.state_key()
         {
-            self.resources.store.discard::<latest::Index>(&label);
+            self.runtime.store.discard::<latest::Index>(&label);
         }
         if bytes.len() == length { Ok(bytes) } else { Err(changed(self.source.path())) }
     }
@@ -199,7 +198,7 @@ impl Shard {
         if is_as_indexed && is_sound {
             return Ok(Ok(()));
         }
-        jobs::slow()?;
+        patience::slow()?;
         match self.source.change() {
             Change::None if length.is_none() => Ok(Err(Damage::Header)),
             Change::None if !is_sound => Ok(Err(Damage::Payload)),
@@ -221,14 +220,14 @@ impl Shard {
     }
 
     fn restore(&self) -> Option<(Stream, Index)> {
-        let (mut saved, blobs) = self.resources.store.load::<latest::Index>(&self.source.state_key()?)?;
+        let (mut saved, blobs) = self.runtime.store.load::<latest::Index>(&self.source.state_key()?)?;
         let compression = saved.compression.take().map(thaw_spans);
         let index = thaw_index(saved, blobs.get(blobs.len().checked_sub(1)?).ok()?);
         let source = self.source.clone();
         let stream = match compression {
             None => Stream::Plain(source),
             Some((codec, spans)) => {
-                Stream::Compressed(Compressed::restore(source, codec, spans, blobs, &self.resources).into())
+                Stream::Compressed(Compressed::restore(source, codec, spans, blobs, &self.runtime).into())
             }
         };
         Some((stream, index))
@@ -249,7 +248,7 @@ impl Shard {
             }
         };
         let compressed =
-            |codec| Stream::Compressed(Compressed::new(source.clone(), codec, &self.resources).into());
+            |codec| Stream::Compressed(Compressed::new(source.clone(), codec, &self.runtime).into());
         Ok((codec.map_or_else(|| Stream::Plain(source.clone()), compressed), index))
     }
 
@@ -310,7 +309,7 @@ impl Shard {
     }
 
     fn save(&self, stream: &Stream) {
-        let (Some(label), store, index) = (self.source.state_key(), &self.resources.store, self.index.read())
+        let (Some(label), store, index) = (self.source.state_key(), &self.runtime.store, self.index.read())
         else {
             return;
         };

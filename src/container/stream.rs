@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::compressed::Compressed;
 use crate::error::{Error, Result};
-use crate::shared::jobs;
+use crate::runtime::patience;
 use crate::source::SharedSource;
 
 pub enum Stream {
@@ -34,9 +34,11 @@ impl Stream {
             Self::Plain(source) => return source.read(offset, length),
             Self::Compressed(compressed) => compressed,
         };
-        jobs::slow_if_large(length as u64)?;
+        patience::slow_if_large(length as u64)?;
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(length).map_err(|_| Error::io("inflating", "out of memory"))?;
+        bytes
+            .try_reserve_exact(length)
+            .map_err(|_| Error::io("inflating", crate::error::Cause::OutOfMemory))?;
         while bytes.len() < length {
             let span = compressed.rest_of_span(offset + bytes.len() as u64)?;
             if span.is_empty() {

@@ -16,10 +16,11 @@ use crate::meaning::sidecars::LabelMap;
 use crate::meaning::{Hint, Rules};
 use crate::message::load_descriptor;
 use crate::options::{Derived, Options};
-use crate::shared::Resources;
-use crate::shared::cache::Owner;
-use crate::shared::text::{self, counted};
-use crate::source::{Finder, LocalFile, SharedSource, is_url, shown, without_secrets};
+use crate::runtime::Runtime;
+use crate::runtime::cache::Owner;
+use crate::runtime::text::{self, counted};
+use crate::runtime::text::{shown, without_secrets};
+use crate::source::{Finder, LocalFile, SharedSource, is_url};
 
 /// Beside a file's folder, these are where label maps are usually kept.
 const LABEL_MAP_FOLDERS: [&str; 4] = ["..", "../data", "../annotations", "../labels"];
@@ -44,13 +45,13 @@ struct Found {
 pub fn discover(
     sources: &[PathBuf],
     options: &Options,
-    resources: &Arc<Resources>,
+    runtime: &Arc<Runtime>,
     deadline: Option<Instant>,
 ) -> Result<Discovery> {
-    let mut finder = Finder { resources, anonymous: options.anonymous, unreadable: Vec::new() };
+    let mut finder = Finder { runtime, anonymous: options.anonymous, unreadable: Vec::new() };
     let maker = RuleMaker::new(options, &mut finder)?;
     let found = find(sources, &mut finder)?;
-    let verdicts = sift(&found.candidates, deadline);
+    let verdicts = sift(&found.candidates, deadline, runtime);
     let mut folders = BTreeMap::<&Path, Vec<&Candidate>>::new();
     let mut lost = unreadable_data(&finder);
     for (candidate, verdict) in found.candidates.iter().zip(&verdicts) {
@@ -113,7 +114,7 @@ pub fn discover(
     }
     discovery.datasets[0].1.notices.append(&mut lost);
     if options.merge {
-        discovery.merge(resources);
+        discovery.merge(runtime);
     }
     if let [(place, _)] = &mut discovery.datasets[..] {
         place.clear();
@@ -181,15 +182,15 @@ impl Candidate {
 
 impl Discovery {
     /// The first dataset's sidecars speak for all.
-    fn merge(&mut self, resources: &Arc<Resources>) {
+    fn merge(&mut self, runtime: &Arc<Runtime>) {
         let parts: Vec<Dataset> = self.datasets.drain(..).map(|(_, dataset)| dataset).collect();
         let members = parts.iter().flat_map(|part| part.members.iter().cloned()).collect();
         if parts.iter().any(|part| part.fingerprint() != parts[0].fingerprint()) {
-            resources.warn(
+            runtime.warn(
                 "the merged files have different label maps or metadata; those of the first are used".into(),
             );
         }
-        let mut merged = Dataset::new("data".into(), members, parts[0].rules.clone(), resources);
+        let mut merged = Dataset::new("data".into(), members, parts[0].rules.clone(), runtime);
         merged.notices = parts.into_iter().flat_map(|part| part.notices).collect();
         self.datasets.push((PathBuf::new(), merged));
     }
@@ -209,7 +210,7 @@ impl<'a> RuleMaker<'a> {
             options.hints.iter().map(|hint| hint.parse().map_err(Error::input)).collect::<Result<_>>()?;
         let mut open = |path: &PathBuf| match is_url(path) {
             true => finder.find(path).map(|mut listing| listing.files.swap_remove(0)),
-            false => LocalFile::named(path, finder.resources),
+            false => LocalFile::named(path, finder.runtime),
         };
         let label_map =
             options.label_map.as_ref().map(|path| sidecars::named_label_map(&open(path)?)).transpose()?;
@@ -240,7 +241,7 @@ fn assemble(
     maker: &RuleMaker,
     finder: &Finder,
 ) -> Dataset {
-    let (first, resources) = (files[0], finder.resources);
+    let (first, runtime) = (files[0], finder.runtime);
     let split = sidecars.split_for(&first.name.stem).filter(|_| first.name.shard.is_some());
     let member = |file: &&Candidate| {
         let stated = split
@@ -249,7 +250,7 @@ fn assemble(
         let stated_count =
             stated.and_then(|(split, (number, _))| split.shard_lengths.get(number as usize).copied());
         Arc::new(Member {
-            shard: Shard::new(file.source.clone(), resources),
+            shard: Shard::new(file.source.clone(), runtime),
             stated_count,
             id: Owner::default(),
         })
@@ -257,10 +258,10 @@ fn assemble(
     let rules = maker.rules(&name, sidecars);
     if rules.label_map.is_none() && sidecars.label_maps.len() > 1 {
         let names = text::first_few(sidecars.label_maps.iter().map(|map| text::printable(&map.origin)), 4);
-        resources
+        runtime
             .warn(format!("several label maps lie beside the data ({names}); choose one with --label-map"));
     }
-    let mut dataset = Dataset::new(name, files.iter().map(member).collect(), rules.into(), resources);
+    let mut dataset = Dataset::new(name, files.iter().map(member).collect(), rules.into(), runtime);
     // Someone who names one shard, or asks for each on its own, does not miss the others.
     let wants_all = !(maker.options.no_merge || files.len() == 1 && first.is_named);
     if let Some((_, count)) = first.name.shard.filter(|_| wants_all) {

@@ -1,6 +1,6 @@
 //! The parts of a file's name: `train.tfrecord-00003-of-00010.gz`.
 
-use crate::shared::text;
+use crate::runtime::text;
 
 const RECORD_SUFFIXES: [&str; 5] = [".tfrecord", ".tfrecords", ".tfrec", ".record", ".tf_record"];
 const COMPRESSION_SUFFIXES: [&str; 11] =

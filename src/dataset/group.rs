@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::file_name::FileName;
-use crate::shared::text::{self, natural_order};
+use crate::runtime::text::{self, natural_order};
 
 /// More lone files than this in a folder, and their names are hashes.
 const MAX_LONE_FILES: usize = 16;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use parking_lot::RwLock;
+use crate::runtime::sync::RwLock;
 
 pub use discover::discover;
 pub use group::split_word;
@@ -19,9 +19,9 @@ use crate::container::Shard;
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::Rules;
 use crate::record::{Location, Record};
-use crate::shared::Resources;
-use crate::shared::cache::Owner;
-use crate::shared::text::{counted, grouped};
+use crate::runtime::Runtime;
+use crate::runtime::cache::Owner;
+use crate::runtime::text::{counted, grouped};
 
 /// Something amiss with the files, which is known without reading their records.
 #[derive(Clone)]
@@ -57,7 +57,7 @@ pub struct Dataset {
     pub notices: Vec<Notice>,
     /// A label map that lies too far away to be applied.
     pub suggested_label_map: Option<PathBuf>,
-    pub resources: Arc<Resources>,
+    pub runtime: Arc<Runtime>,
     /// The number of each member's first record, as far as they are known; at last the total.
     starts: RwLock<Vec<u64>>,
     /// Records are numbered by the stated counts, so that reaching one reads no earlier shard.
@@ -66,7 +66,7 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    fn new(name: String, members: Vec<Arc<Member>>, rules: Arc<Rules>, resources: &Arc<Resources>) -> Self {
+    fn new(name: String, members: Vec<Arc<Member>>, rules: Arc<Rules>, runtime: &Arc<Runtime>) -> Self {
         let remote_count =
             |member: &Arc<Member>| member.stated_count.filter(|_| member.shard.source.facts().is_remote);
         let counts: Option<Vec<u64>> = members.iter().map(remote_count).collect();
@@ -80,7 +80,7 @@ impl Dataset {
             rules,
             notices: Vec::new(),
             suggested_label_map: None,
-            resources: resources.clone(),
+            runtime: runtime.clone(),
             starts: RwLock::new(starts),
             trusts_stated_counts,
             fingerprint: OnceLock::new(),
@@ -90,7 +90,7 @@ impl Dataset {
     /// One of its files as a dataset.
     pub fn only(&self, member: usize) -> Self {
         let member = self.members[member].clone();
-        Self::new(member.shard.source.name(), vec![member], self.rules.clone(), &self.resources)
+        Self::new(member.shard.source.name(), vec![member], self.rules.clone(), &self.runtime)
     }
 
     /// That of its rules, worked out once for all its shards.
@@ -163,7 +163,7 @@ impl Dataset {
         } else {
             u64::MAX
         };
-        self.resources.load_on_probation((*id, within), size, || {
+        self.runtime.load_on_probation(id.key(within), size, || {
             // Reaching the last stated record is the moment to see whether more follow.
             shard
                 .reach(within + u64::from(self.trusts_stated_counts && *stated_count == Some(within + 1)))?;

@@ -43,7 +43,7 @@ impl Sidecars {
     pub fn read(files: &[SharedSource], wants_label_map: bool) -> Self {
         let notices = RefCell::new(Vec::new());
         let attempt = |file: &SharedSource, parse: &mut dyn FnMut(&[u8]) -> Result<(), String>| {
-            let unreadable = |error| file.cause_of(&error);
+            let unreadable = |error: Error| error.without_subject().to_string();
             if let Err(cause) = file.read_sidecar().map_err(unreadable).and_then(|bytes| parse(&bytes)) {
                 let cause = format!("{cause}; the data opens without this file");
                 notices.borrow_mut().push(Notice {

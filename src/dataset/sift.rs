@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::file_name::FileName;
 use crate::container::{Format, detect, may_hold_frames};
 use crate::error::Result;
-use crate::shared::jobs;
+use crate::runtime::{Runtime, guarded};
 use crate::source::SharedSource;
 
 const READERS: usize = 8;
@@ -52,7 +52,11 @@ impl Candidate {
 
 /// Each candidate's format, or None if it was not looked into: then its name decides, and the
 /// shard is confirmed when it is first read.
-fn formats(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Option<Result<Format>>> {
+fn formats(
+    candidates: &[Candidate],
+    deadline: Option<Instant>,
+    runtime: &Runtime,
+) -> Vec<Option<Result<Format>>> {
     // Each look at a remote file is a request, so one speaks for its whole family.
     let mut families = BTreeSet::new();
     let is_worth_a_look = |at: &usize| {
@@ -70,9 +74,9 @@ fn formats(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Option<Re
     let (sender, results) = mpsc::channel();
     for _ in 0..READERS.min(order.len()) {
         let (queue, sender) = (queue.clone(), sender.clone());
-        jobs::spawn(move || {
+        runtime.pool.spawn(move || {
             while let Some((at, source)) = queue.0.get(queue.1.fetch_add(1, Relaxed))
-                && sender.send((*at, jobs::guarded(|| detect(source)))).is_ok()
+                && sender.send((*at, guarded(|| detect(source)))).is_ok()
             {}
         });
     }
@@ -90,8 +94,8 @@ fn formats(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Option<Re
     formats
 }
 
-pub fn sift(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Verdict> {
-    let formats = formats(candidates, deadline);
+pub fn sift(candidates: &[Candidate], deadline: Option<Instant>, runtime: &Runtime) -> Vec<Verdict> {
+    let formats = formats(candidates, deadline, runtime);
     let is_aside = |candidate: &Candidate| candidate.has_extension(&["spec", "pb"]) && !candidate.is_named;
     let sure = candidates.iter().zip(&formats).filter(|(candidate, format)| match format {
         Some(format) => matches!(format, Ok(Format::Records(_))) && !is_aside(candidate),
@@ -140,8 +144,10 @@ pub fn sift(candidates: &[Candidate], deadline: Option<Instant>) -> Vec<Verdict>
             }
             Some(Ok(Format::Stranger(what))) => other(&what),
             Some(Err(error)) => {
-                let cause = source.cause_of(&error);
-                let advice = if cause == "permission denied" { "; check its permissions" } else { "" };
+                let is_denied =
+                    error.os_error().is_some_and(|it| it.kind() == std::io::ErrorKind::PermissionDenied);
+                let cause = error.without_subject().to_string();
+                let advice = if is_denied { "; check its permissions" } else { "" };
                 if is_expected || candidate.needs_a_look() {
                     Verdict::Lost(cause + advice)
                 } else {

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult};
 
-use crate::error::{Error, Result, cause};
-use crate::source::shown;
+use crate::error::{Error, Result, os_words};
+use crate::runtime::text::shown;
 use crate::state;
 
 pub enum Role {
@@ -23,7 +23,7 @@ pub struct Daemon(PipeWriter);
 
 /// Call this before any thread starts: a fork would lose them.
 pub fn fork() -> Result<Role> {
-    let failed = |cause: &dyn std::fmt::Display| Error::io("starting the daemon", cause);
+    let failed = |cause: &dyn std::fmt::Display| Error::io("starting the daemon", cause.to_string());
     let (mut readiness, ready) = io::pipe().map_err(|error| failed(&error))?;
     // SAFETY: the process has a single thread, so the child may do anything.
     let ForkResult::Parent { child } = unsafe { unistd::fork() }.map_err(|errno| failed(&errno))? else {
@@ -62,7 +62,7 @@ impl Log {
     pub fn named(path: &Path) -> Result<Self> {
         let file = File::options().create(true).append(true).mode(0o600).open(path);
         let file = file.map_err(|error| {
-            Error::input(format!("{}: the log cannot be written: {}", shown(path), cause(&error)))
+            Error::input(format!("{}: the log cannot be written: {}", shown(path), os_words(&error)))
         })?;
         Ok(Self { path: path.into(), file, is_default: false })
     }

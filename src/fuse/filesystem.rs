@@ -19,7 +19,8 @@ use super::inodes::{Inodes, LastSlot};
 use super::parking::{Caller, Parking};
 use super::status::Snapshots;
 use crate::error::{Error, ErrorKind, Result};
-use crate::shared::jobs::{self, Patience};
+use crate::runtime::guarded;
+use crate::runtime::patience::Patience;
 use crate::tree::{Entry, Node, NodeKind, STATUS_FILE, Tree};
 
 const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -123,7 +124,7 @@ impl State {
             ErrorKind::IsAFolder => Errno::EISDIR,
             ErrorKind::Interrupted => Errno::EINTR,
             _ => {
-                self.tree.resources.warn(error.to_string());
+                self.tree.runtime.warn(error.to_string());
                 Errno::EIO
             }
         }
@@ -131,15 +132,15 @@ impl State {
 }
 
 fn at_once<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    jobs::with_patience(Patience::None, || jobs::guarded(work))
+    Patience::None.apply(|| guarded(work))
 }
 
 impl TreeFs {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
         Self(Arc::new(State {
             inodes: Inodes::new(tree.root()),
+            parking: Parking::new(&tree.runtime.pool),
             tree,
-            parking: Arc::default(),
             snapshots: Arc::default(),
             owner: (settings.uid, settings.gid),
             file_mode: 0o644 & !settings.file_mask,
@@ -155,7 +156,7 @@ impl TreeFs {
         work: impl Fn(&State) -> Result<T> + Send + 'static,
         answer: impl FnOnce(Result<T, Errno>) + Send + 'static,
     ) {
-        self.0.tree.resources.meters.requests.add(1);
+        self.0.tree.runtime.meters.requests.add(1);
         match at_once(|| work(&self.0)) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 let (state, same) = (self.0.clone(), self.0.clone());
@@ -173,7 +174,7 @@ impl TreeFs {
     fn serve_bytes(&self, request: &Request, ino: INodeNo, offset: u64, size: u32, reply: ReplyData) {
         let read = move |state: &State| {
             let bytes = state.inodes.node(ino)?.read_shared(offset, size as usize)?;
-            state.tree.resources.meters.served_bytes.add(bytes.len() as u64);
+            state.tree.runtime.meters.served_bytes.add(bytes.len() as u64);
             Ok(bytes)
         };
         self.serve(request, READ_GRACE, read, |outcome| match outcome {
@@ -192,7 +193,7 @@ impl TreeFs {
             })
         });
         if has_entries || outcome.is_ok() {
-            self.0.tree.resources.meters.requests.add(1);
+            self.0.tree.runtime.meters.requests.add(1);
             return reply.finish(Ok(()));
         }
         let first = move |state: &State| {

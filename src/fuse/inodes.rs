@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::runtime::sync::RwLock;
 use fuser::INodeNo;
-use parking_lot::RwLock;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::tree::{Node, NodeKind, Place};

@@ -17,9 +17,9 @@ use fuser::{Config, MountOption, Session};
 use filesystem::TreeFs;
 pub use settings::Settings;
 
-use crate::error::{Error, Result, cause};
-use crate::shared::jobs;
-use crate::source::shown;
+use crate::error::{Error, Result, os_words};
+
+use crate::runtime::text::shown;
 use crate::tree::Tree;
 
 /// The type of our mounts is `fuse.tfr-mount`.
@@ -36,7 +36,7 @@ impl Mount {
             config.mount_options = settings.mount_options();
             config.mount_options.extend(auto_unmount.then_some(MountOption::AutoUnmount));
             (config.acl, config.n_threads, config.clone_fd) =
-                (settings.access, Some(jobs::cores().clamp(2, 12)), false);
+                (settings.access, Some(tree.runtime.cores.clamp(2, 12)), false);
             Session::new(TreeFs::new(tree.clone(), settings), at, &config)
         };
         let session = attempt(settings.auto_unmount).or_else(|error| {
@@ -51,7 +51,7 @@ impl Mount {
 
     /// Returns once the tree is unmounted.
     pub fn serve(self) -> Result<()> {
-        self.0.run().map_err(|error| Error::io("serving the mount", cause(&error)))
+        self.0.run().map_err(|error| Error::io("serving the mount", error))
     }
 }
 
@@ -63,7 +63,7 @@ pub fn check_device() -> Result<()> {
             "it does not exist; run `modprobe fuse`, or start the container with --device /dev/fuse".into()
         }
         Err(error) => {
-            format!("{}; it needs mode 0666, and a container needs --device /dev/fuse", cause(&error))
+            format!("{}; it needs mode 0666, and a container needs --device /dev/fuse", os_words(&error))
         }
     };
     Err(Error::input(format!("/dev/fuse: {advice}; {NO_FUSE}")))
@@ -78,6 +78,6 @@ fn diagnose(at: &Path, error: &io::Error) -> Error {
     Error::input(format!(
         "{}: cannot mount: {}; {advice}; {NO_FUSE}",
         shown(at),
-        cause(error).trim().replace('\n', " ")
+        os_words(error).trim().replace('\n', " ")
     ))
 }

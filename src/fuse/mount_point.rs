@@ -11,9 +11,10 @@ use nix::errno::Errno;
 use nix::mount::{MntFlags, umount2};
 
 use super::SUBTYPE;
-use crate::error::{Error, Result, cause};
-use crate::shared::text;
-use crate::source::{is_url, shown};
+use crate::error::{Error, Result, os_words};
+use crate::runtime::text;
+use crate::runtime::text::shown;
+use crate::source::is_url;
 
 pub struct MountPoint {
     /// Absolute, and through no link.
@@ -93,7 +94,7 @@ impl MountPoint {
         } else {
             fs::read_dir(&path).map(|it| it.take(1).count())
         };
-        match (entries.map_err(|error| (error.kind(), cause(&error))), sources.iter().find(overlaps)) {
+        match (entries.map_err(|error| (error.kind(), os_words(&error))), sources.iter().find(overlaps)) {
             (Err((ErrorKind::NotADirectory, _)), _) => {
                 refuse(&format!("the mount point is a file, so was it forgotten? {USAGE}"))
             }
@@ -113,7 +114,7 @@ impl MountPoint {
             Error::input(format!(
                 "{}: the mount point cannot be made: {}; choose a folder of your own",
                 shown(&self.path),
-                cause(&error)
+                os_words(&error)
             ))
         })
     }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use crate::runtime::sync::Mutex;
 
 use crate::error::{ErrorKind, Result};
-use crate::shared::jobs::{self, Patience};
+use crate::runtime::patience::Patience;
+use crate::runtime::{Pool, guarded};
 
 const POLL: Duration = Duration::from_millis(50);
 /// Other signals are harmless, and EINTR would make `os.path.exists` say False.
@@ -31,13 +32,17 @@ struct Parked {
     abandon: Box<dyn FnOnce() + Send>,
 }
 
-#[derive(Default)]
 pub struct Parking {
+    pool: Pool,
     parked: Mutex<HashMap<u64, Parked>>,
     is_watched: AtomicBool,
 }
 
 impl Parking {
+    pub fn new(pool: &Pool) -> Arc<Self> {
+        Arc::new(Self { pool: pool.clone(), parked: Mutex::default(), is_watched: AtomicBool::new(false) })
+    }
+
     /// Does the work on a thread that may wait, and gives `answer` its outcome or else an interruption.
     pub fn park<T>(
         self: &Arc<Self>,
@@ -60,11 +65,11 @@ impl Parking {
         );
         let (this, watcher) = (self.clone(), self.clone());
         if !self.is_watched.swap(true, Relaxed) {
-            jobs::spawn(move || watcher.watch());
+            self.pool.spawn(move || watcher.watch());
         }
         drop(parked);
-        jobs::spawn(move || {
-            answer_once(jobs::with_patience(Patience::Until(cancelled), || jobs::guarded(work)));
+        self.pool.spawn(move || {
+            answer_once(Patience::until_set(cancelled).apply(|| guarded(work)));
             this.parked.lock().remove(&caller.request);
         });
     }

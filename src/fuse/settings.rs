@@ -4,7 +4,7 @@ use fuser::{MountOption, SessionACL};
 use nix::unistd::{getgid, getuid};
 
 use super::SUBTYPE;
-use crate::shared::text;
+use crate::runtime::text;
 
 /// What `mount` and fstab pass along, and changes nothing here: the mount is always ro, nosuid and nodev.
 const WITHOUT_EFFECT: [&str; 29] = [

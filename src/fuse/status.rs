@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::runtime::sync::Mutex;
 use bytes::Bytes;
-use parking_lot::Mutex;
 
 use crate::error::{ErrorKind, Result};
 use crate::render::{clamp, json};

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{DType, Picture};
 use crate::message::{List, Value};
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 pub type Shape = SmallVec<[u64; 4]>;
 

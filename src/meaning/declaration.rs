@@ -5,7 +5,7 @@ use std::io;
 
 use super::{Array, DType, Data, Encoding, Origin, Shape, numbers, shape_text};
 use crate::message::{List, Message};
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Declaration<S = Spec> {

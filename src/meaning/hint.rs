@@ -6,7 +6,7 @@ use glob::Pattern;
 
 use super::declaration::{ArraySpec, Declaration, Dim, Spec};
 use super::{DType, Encoding, Origin};
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 const EXAMPLES: &str = "write KEY=SPEC, as in --as 'image_raw=uint8[height,width,3]'; SPEC is text, bytes, list, \
                         audio:RATE, or DTYPE[DIMS] with an optional base64: or zlib: before it";

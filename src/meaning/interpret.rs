@@ -8,7 +8,7 @@ use super::{
     siblings, signature, tensor,
 };
 use crate::message::{Feature, Kind, List, Message, Value, as_text};
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 /// Whether bytes announce themselves as a file or a tensor.
 pub fn is_value(bytes: &[u8]) -> bool {

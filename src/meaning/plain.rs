@@ -4,7 +4,7 @@
 
 use super::{Rules, siblings, signature};
 use crate::message::{Feature, List, Message, Value};
-use crate::shared::text::is_simple;
+use crate::runtime::text::is_simple;
 
 /// Whether every feature is a list of numbers as stored, or one line of text that JSON need not
 /// escape, so that there is no picture, sound, class or problem to look for.

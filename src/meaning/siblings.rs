@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::declaration::Dim;
 use super::{Shape, numbers};
 use crate::message::{List, Message, as_text};
-use crate::shared::limits;
+use crate::runtime::limits;
 
 type Name = SmallVec<[u8; 64]>;
 

@@ -2,7 +2,7 @@
 
 use super::{Array, DType, Data, Shape};
 use crate::message::wire::{self, Wire};
-use crate::shared::limits;
+use crate::runtime::limits;
 
 const CONTENT: u32 = 4;
 const STRINGS: u32 = 8;

@@ -10,7 +10,7 @@ use super::wire::{self, Malformed, Wire};
 use super::{
     Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text,
 };
-use crate::shared::limits;
+use crate::runtime::limits;
 
 /// The occurrences of one message field, which protobuf merges.
 type Parts<'a> = SmallVec<[&'a [u8]; 1]>;

@@ -10,7 +10,7 @@ use super::{
     Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text,
     example,
 };
-use crate::shared::limits;
+use crate::runtime::limits;
 
 /// Real schemas stay far below this; random bytes do not.
 const PLAUSIBLE_FIELD_NUMBER: u32 = 20_000;

@@ -7,8 +7,9 @@ use prost_reflect::{DescriptorPool, MessageDescriptor};
 
 use super::wire::{self, Wire};
 use crate::error::{Error, Result};
-use crate::shared::text;
-use crate::source::{SharedSource, shown};
+use crate::runtime::text;
+use crate::runtime::text::shown;
+use crate::source::SharedSource;
 
 static BUILT_IN: LazyLock<Option<DescriptorPool>> = LazyLock::new(|| {
     DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..]).ok()

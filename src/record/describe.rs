@@ -8,7 +8,7 @@ use crate::container::frame;
 use crate::meaning::suggest::{self, Suggestion};
 use crate::meaning::{Array, Content, Form, Item, Meaning, Origin, Rules, numbers, shape_text};
 use crate::message::{Feature, Kind, List, MessageType};
-use crate::shared::text::{self, counted, excerpt, grouped};
+use crate::runtime::text::{self, counted, excerpt, grouped};
 
 const KEYS_SHOWN: usize = 200;
 const NOTES_SHOWN: usize = 12;

@@ -10,7 +10,7 @@ use crate::error::{ErrorKind, Result};
 use crate::meaning::{self, DType, Form, Item, Meaning};
 use crate::message::{List, Value, as_text};
 use crate::render::{Content, annotate, json, npy, png, wav};
-use crate::shared::limits;
+use crate::runtime::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum File {

@@ -22,8 +22,8 @@ use crate::error::{Error, Result};
 use crate::meaning::{Meaning, Rules, Scene, interpret_all};
 use crate::message::{Arena, Message};
 use crate::render::Slot;
-use crate::shared::cache::{Cache, Owner, Weigh};
-use crate::shared::text;
+use crate::runtime::cache::{Cache, Owner, Weigh};
+use crate::runtime::text;
 
 /// Where a record is stored.
 pub struct Location {
@@ -134,14 +134,14 @@ impl Record {
     }
 
     pub fn size(&self, file: File, cache: &Cache) -> Result<u64> {
-        let slot = Slot(cache, (self.id, file.cache_key()));
+        let slot = Slot(cache, self.id.key(file.cache_key()));
         self.with_reading(|reading| self.content(reading, file)?.size(slot, self.frame().len() as u64))
     }
 
     pub fn read(&self, file: File, cache: &Cache, range: Range<u64>) -> Result<Bytes> {
-        let slot = Slot(cache, (self.id, file.cache_key()));
+        let slot = Slot(cache, self.id.key(file.cache_key()));
         let bytes = self.with_reading(|reading| self.content(reading, file)?.read(slot, self.frame(), range));
-        bytes.map_err(|error| if error.is_impatience() { error } else { error.about(self.location.name()) })
+        bytes.map_err(|error| error.about(self.location.name()))
     }
 
     /// The path of a planned file within the folder.

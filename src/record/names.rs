@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 pub const ROOT: u32 = 0;
 /// Leaves room within 255 bytes for a clash number and the longest extension.

@@ -13,7 +13,7 @@ use super::{Content, npy, png};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, BoundingBox, Class, DType, Meaning, Rules, Scene};
 use crate::message::Message;
-use crate::shared::text;
+use crate::runtime::text;
 
 /// Pictures up to this size are enlarged, because no text fits on them.
 const TINY_SIDE: u64 = 128;

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::meaning::{Number, numbers};
 use crate::message::{List, Value};
-use crate::shared::text;
+use crate::runtime::text;
 
 /// Also escapes what JSON allows but a terminal would obey.
 pub fn string(value: &str, out: &mut Vec<u8>) {

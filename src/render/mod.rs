@@ -17,8 +17,8 @@ use bytes::Bytes;
 
 use crate::error::{Error, Result};
 use crate::meaning::{Array, Data};
-use crate::shared::cache::{Cache, Key};
-use crate::shared::jobs;
+use crate::runtime::cache::{Cache, CacheKey};
+use crate::runtime::patience;
 
 /// One file's bytes, described rather than made.
 pub struct Content<'a> {
@@ -36,7 +36,7 @@ enum Body<'a> {
 
 /// Where made bytes are cached. The parts of a stack take the keys after this one.
 #[derive(Clone, Copy)]
-pub struct Slot<'a>(pub &'a Cache, pub Key);
+pub struct Slot<'a>(pub &'a Cache, pub CacheKey);
 
 impl<'a> Content<'a> {
     pub fn slice(bytes: &'a [u8]) -> Self {
@@ -97,10 +97,11 @@ impl<'a> Content<'a> {
                 made.slice(clamp(&wanted, made.len()))
             }
             Body::Stack(parts) => {
-                let (size, Slot(cache, (owner, key))) = (parts.first().map_or(1, Array::size).max(1), slot);
+                let (size, Slot(cache, key)) = (parts.first().map_or(1, Array::size).max(1), slot);
                 let mut joined = Vec::new();
                 for index in clamp(&(wanted.start / size..wanted.end.div_ceil(size)), parts.len()) {
-                    let (start, slot) = (index as u64 * size, Slot(cache, (owner, key + 1 + index as u64)));
+                    let (start, slot) =
+                        (index as u64 * size, Slot(cache, key.owner.key(key.number + 1 + index as u64)));
                     let within = wanted.start.saturating_sub(start)..wanted.end - start;
                     joined.extend_from_slice(&Content::bytes_of(&parts[index]).read(slot, stored, within)?);
                 }
@@ -117,7 +118,7 @@ impl<'a> Content<'a> {
     fn made(&self, Slot(cache, key): Slot, effort: u64) -> Result<Bytes> {
         let Body::Made(size, make) = &self.body else { return Ok(Bytes::new()) };
         let made = cache.load(key, || {
-            jobs::slow_if_large(size.unwrap_or(8 * effort))?;
+            patience::slow_if_large(size.unwrap_or(8 * effort))?;
             match make()? {
                 bytes if size.is_none_or(|size| size == bytes.len() as u64) => {
                     Ok(Bytes::from(bytes.into_boxed_slice()))

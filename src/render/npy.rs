@@ -48,7 +48,8 @@ pub fn bytes<'a>(array: &Array<'a>) -> Result<Cow<'a, [u8]>> {
 
 pub fn append(array: &Array, out: &mut Vec<u8>) -> Result<()> {
     let start = out.len();
-    out.try_reserve(array.size() as usize).map_err(|_| Error::io("making an array", "out of memory"))?;
+    out.try_reserve(array.size() as usize)
+        .map_err(|_| Error::io("making an array", crate::error::Cause::OutOfMemory))?;
     match &array.data {
         Data::Raw(bytes) => out.extend_from_slice(bytes),
         Data::Encoded(encoding, bytes) => drop(encoding.decode(bytes, array.size(), out)),

@@ -12,7 +12,7 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use crate::error::{Error, Result};
 use crate::meaning::{DType, Picture, PictureFormat};
-use crate::shared::{jobs, limits, text};
+use crate::runtime::{guarded, limits, text};
 
 type Decoded<T = ()> = Result<T, Box<dyn StdError>>;
 /// RGBA for each index; empty for a picture without a palette.
@@ -25,7 +25,7 @@ pub fn append(picture: &Picture, file: &[u8], channels: u8, out: &mut Vec<u8>) -
     out.resize(start + size, 0);
     let pixels = &mut out[start..];
     // Decoders are other people's code on arbitrary bytes.
-    let palette = jobs::guarded(|| {
+    let palette = guarded(|| {
         decode(picture, file, pixels).map_err(|cause| {
             let cause = text::printable(cause.to_string().trim().trim_matches('"'));
             Error::damaged(format!("the {} does not decode: {cause}", picture.format.name()))

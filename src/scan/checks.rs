@@ -4,7 +4,7 @@ use super::problems::Problem;
 use crate::meaning::{Class, Content, FileType, Form, Note, PictureFormat, Rules};
 use crate::message::{MessageType, as_text};
 use crate::record::Reading;
-use crate::shared::text::excerpt;
+use crate::runtime::text::excerpt;
 
 /// Converters round, so a box may stick out this far.
 const BOX_TOLERANCE: f64 = 1e-4;

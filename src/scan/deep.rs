@@ -1,6 +1,6 @@
 //! `tfr check --deep`: decoding every picture, and finding identical records.
 
-use parking_lot::Mutex;
+use crate::runtime::sync::Mutex;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::problems::Tally;
@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::meaning::{Data, interpret_all};
 use crate::message::Message;
 use crate::render::npy;
-use crate::shared::{jobs, limits, text};
+use crate::runtime::{in_parallel, limits, text};
 
 /// A record's hash and whereabouts. They sort so that identical records are neighbours, the earliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,9 +32,9 @@ pub fn check(scans: &[(String, Scan)], reports: &mut [Report]) -> Result<()> {
     }
     let prints = Mutex::new(Vec::with_capacity(if compares { total as usize } else { 0 }));
     for (dataset, ((_, scan), report)) in (0..).zip(scans.iter().zip(&mut *reports)) {
-        let (undecodable, meters) = (Mutex::new(Tally::default()), &scan.dataset.resources.meters);
+        let (undecodable, meters) = (Mutex::new(Tally::default()), &scan.dataset.runtime.meters);
         meters.bytes_to_scan.add(scan.dataset.stored_bytes());
-        jobs::in_parallel(jobs::cores(), scan.slices(), |slice| {
+        in_parallel(scan.dataset.runtime.cores, scan.slices(), |slice| {
             let (member, mut tally, mut found) = (slice.member() as u32, Tally::default(), Vec::new());
             slice.each_message(|row, message| {
                 let Some(message) = message else { return };

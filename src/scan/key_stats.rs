@@ -11,7 +11,7 @@ use crate::meaning::{
 use crate::message::{Kind, List, Value};
 use crate::record::Media;
 use crate::render::npy;
-use crate::shared::limits;
+use crate::runtime::limits;
 
 /// Longer text is no category, and is not counted.
 const CATEGORY_BYTES: usize = 100;

@@ -15,7 +15,7 @@ mod stats;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use crate::runtime::sync::Mutex;
 
 pub use key_stats::{KeyStats, Nature, Span};
 pub use part::{Cell, Target, arrays_of};
@@ -27,8 +27,8 @@ pub use stats::{ClassCounts, Key, Stats};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::meaning::RULES_REVISION;
-use crate::shared::cache::Owner;
-use crate::shared::{jobs, text};
+use crate::runtime::cache::Owner;
+use crate::runtime::{in_parallel, patience, text};
 use crate::source::Change;
 use crate::state::{Blobs, StateKey, latest};
 
@@ -83,8 +83,8 @@ impl Scan {
     }
 
     fn reusing(dataset: Arc<Dataset>, skips_damaged: bool, trusts_saved: bool) -> Result<Self> {
-        let (total, threads) = (dataset.stored_bytes(), jobs::cores().min(MAX_THREADS));
-        dataset.resources.meters.bytes_to_scan.add(total);
+        let (total, threads) = (dataset.stored_bytes(), dataset.runtime.cores.min(MAX_THREADS));
+        dataset.runtime.meters.bytes_to_scan.add(total);
         let (stats, results) = (Mutex::new(Stats::default()), Mutex::new(Vec::new()));
         let scan = |member: usize, threads: usize| {
             let result = scan_shard(&dataset, member, threads, trusts_saved).map(|(scan, blobs)| {
@@ -99,7 +99,7 @@ impl Scan {
         let (large, small): (Vec<_>, Vec<_>) = (0..dataset.members.len()).partition(is_large);
         large.into_iter().for_each(|member| scan(member, threads));
         let waiting_threads = if dataset.is_remote() { threads.max(4) } else { threads };
-        jobs::in_parallel(waiting_threads, small.into_iter(), |member| {
+        in_parallel(waiting_threads, small.into_iter(), |member| {
             scan(member, 1);
             Ok(())
         })?;
@@ -154,7 +154,7 @@ impl Scan {
             } else {
                 "`tfr check` lists them, and --skip-damaged leaves them out"
             };
-            self.dataset.resources.warn_of_damage(format!("{name}: {count}; {fate}"));
+            self.dataset.runtime.warn_of_damage(format!("{name}: {count}; {fate}"));
         }
         Ok(self)
     }
@@ -185,14 +185,14 @@ impl Scan {
     /// What was learnt of a part's records. If the saved form is lost, they are scanned again.
     fn part(&self, index: usize) -> Result<Arc<Part>> {
         let PlacedPart { entry, member, .. } = &self.parts[index];
-        self.dataset.resources.cache.load((self.id, index as u64), || {
-            jobs::slow()?;
+        self.dataset.runtime.cache.load(self.id.key(index as u64), || {
+            patience::slow()?;
             let blob = self.blobs[*member].as_ref().and_then(|blobs| blobs.get(entry.blob as usize).ok());
             if let Some(part) = blob.and_then(|blob| postcard::from_bytes::<latest::Chunk>(&blob).ok()) {
                 return Ok(part.into());
             }
             if let Some(label) = label(&self.dataset, *member) {
-                self.dataset.resources.store.discard::<latest::Scan>(&label);
+                self.dataset.runtime.store.discard::<latest::Scan>(&label);
             }
             scan_part(&self.dataset, *member, entry.records.clone()).map(|scanned| scanned.0)
         })
@@ -202,7 +202,7 @@ impl Scan {
 /// The bytes of remote shards that a scan would have to download.
 pub fn bytes_to_download(dataset: &Dataset) -> u64 {
     let is_saved = |member| {
-        label(dataset, member).is_some_and(|label| dataset.resources.store.has::<latest::Scan>(&label))
+        label(dataset, member).is_some_and(|label| dataset.runtime.store.has::<latest::Scan>(&label))
     };
     let remote = dataset.shards().enumerate().filter(|(_, shard)| shard.source.facts().is_remote);
     remote.filter(|(member, _)| !is_saved(*member)).map(|(_, shard)| shard.source.size()).sum()
@@ -236,30 +236,29 @@ fn scan_shard(
     threads: usize,
     trusts_saved: bool,
 ) -> Result<(ShardScan, Blobs)> {
-    let (shard, resources, label) =
-        (&dataset.members[member].shard, &dataset.resources, label(dataset, member));
+    let (shard, runtime, label) = (&dataset.members[member].shard, &dataset.runtime, label(dataset, member));
     if trusts_saved
         && let Some(label) = &label
-        && let Some((saved, blobs)) = resources.store.load::<latest::Scan>(label)
+        && let Some((saved, blobs)) = runtime.store.load::<latest::Scan>(label)
     {
         if saved.rules_revision == RULES_REVISION {
-            resources.meters.scanned_bytes.add(shard.source.size());
+            runtime.meters.scanned_bytes.add(shard.source.size());
             return Ok((saved.into(), blobs));
         }
-        resources.warn(format!(
+        runtime.warn(format!(
             "{}: its saved scan applied other rules, so it is scanned again",
             shard.source.shown()
         ));
     }
-    let (scan, blobs) = (Mutex::new(ShardScan::default()), resources.store.blobs());
-    jobs::in_parallel(threads, shard.runs(PART_RECORDS, PART_BYTES), |records| {
+    let (scan, blobs) = (Mutex::new(ShardScan::default()), runtime.store.blobs());
+    in_parallel(threads, shard.runs(PART_RECORDS, PART_BYTES), |records| {
         let records = records?;
         let (part, stats, damaged) = scan_part(dataset, member, records.clone())?;
         let blob = blobs.push(
             &postcard::to_stdvec(&latest::Chunk::from(part))
-                .map_err(|cause| Error::io("saving a scan", cause))?,
+                .map_err(|cause| Error::io("saving a scan", cause.to_string()))?,
         );
-        resources
+        runtime
             .meters
             .scanned_bytes
             .add(shard.stored_offset(records.end).saturating_sub(shard.stored_offset(records.start)));
@@ -272,7 +271,7 @@ fn scan_shard(
     scan.parts.sort_by_key(|part| part.records.start);
     let saved = latest::Scan::from(scan);
     if let Some(label) = label.filter(|_| shard.source.change() == Change::None) {
-        resources.store.save(&label, &saved, &blobs, None);
+        runtime.store.save(&label, &saved, &blobs, None);
     }
     Ok((saved.into(), blobs))
 }

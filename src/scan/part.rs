@@ -11,8 +11,8 @@ use crate::meaning::{Array, BoundingBox, Class, DType, FileType, Form, Meaning, 
 use crate::message::{Arena, Feature, Kind, List, Message, Value};
 use crate::record::{Media, Reading, media_of};
 use crate::render::{annotate, json};
-use crate::shared::cache::Weigh;
-use crate::shared::{limits, text};
+use crate::runtime::cache::Weigh;
+use crate::runtime::{limits, text};
 
 /// A key whose values take no more than this share of the records is narrow, and is kept.
 const NARROW_SHARE: u64 = 32;

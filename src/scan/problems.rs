@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::Scan;
 use crate::dataset::NoticeKind;
-use crate::shared::limits;
-use crate::shared::text::{self, counted, excerpt, grouped};
+use crate::runtime::limits;
+use crate::runtime::text::{self, counted, excerpt, grouped};
 
 /// The names are those of `tfr check --json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::key_stats::KeyStats;
 use super::problems::{Problem, Tally};
 use crate::meaning::Class;
-use crate::shared::limits;
+use crate::runtime::limits;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {

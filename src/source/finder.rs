@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
 
-use super::{LocalFile, SharedSource, is_url, shown};
-use crate::error::{Error, Result, cause};
-use crate::shared::{Resources, text};
+use super::{LocalFile, SharedSource, is_url};
+use crate::error::{Error, Result, os_words};
+use crate::runtime::text::shown;
+use crate::runtime::{Runtime, text};
 
 /// What one SOURCE holds.
 pub struct Listing {
@@ -25,7 +26,7 @@ pub struct Listing {
 }
 
 pub struct Finder<'a> {
-    pub resources: &'a Arc<Resources>,
+    pub runtime: &'a Arc<Runtime>,
     #[cfg_attr(not(feature = "remote"), allow(dead_code))]
     pub anonymous: bool,
     /// What could not be looked into, with the cause.
@@ -61,20 +62,20 @@ impl Finder<'_> {
     pub fn find(&mut self, source: &Path) -> Result<Listing> {
         if is_url(source) {
             #[cfg(feature = "remote")]
-            return super::remote::find(&source.to_string_lossy(), self.anonymous, self.resources);
+            return super::remote::find(&source.to_string_lossy(), self.anonymous, self.runtime);
             #[cfg(not(feature = "remote"))]
             return Err(Error::input("this build reads no URLs; install it with the `remote` feature"));
         }
         let refuse = |cause: &str| Error::input(format!("{}: {cause}", shown(source)));
         match source.metadata() {
             Ok(meta) if meta.is_file() => {
-                let files = vec![LocalFile::found(source, &meta, self.resources)];
+                let files = vec![LocalFile::found(source, &meta, self.runtime)];
                 Ok(Listing { files, folder: folder_of(source).into(), is_named: true, is_whole: false })
             }
             Ok(meta) if meta.is_dir() => {
                 drop(
                     read_folder(source)
-                        .map_err(|error| refuse(&format!("{}; check its permissions", cause(&error))))?,
+                        .map_err(|error| refuse(&format!("{}; check its permissions", os_words(&error))))?,
                 );
                 Ok(Listing {
                     files: self.walk(source, &meta),
@@ -88,7 +89,7 @@ impl Finder<'_> {
                 io::ErrorKind::PermissionDenied => {
                     refuse("permission denied; check its folder's permissions")
                 }
-                _ => refuse(&format!("{}; check the path", cause(&error))),
+                _ => refuse(&format!("{}; check the path", os_words(&error))),
             }),
         }
     }
@@ -101,7 +102,7 @@ impl Finder<'_> {
         for path in glob::glob_with(&pattern, options).ok()?.flatten() {
             match path.metadata() {
                 Ok(meta) if meta.is_dir() => files.extend(self.walk(&path, &meta)),
-                Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.resources)),
+                Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.runtime)),
                 _ => continue,
             }
             folders.push(folder_of(&path).to_owned());
@@ -126,20 +127,20 @@ impl Finder<'_> {
             let mut entries = match read_folder(&folder) {
                 Ok(entries) => entries.collect::<Vec<_>>(),
                 Err(error) => {
-                    self.unreadable.push((folder.join(""), cause(&error)));
+                    self.unreadable.push((folder.join(""), os_words(&error)));
                     continue;
                 }
             };
             entries.sort();
             for (path, is_link) in entries {
                 match path.metadata() {
-                    Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.resources)),
+                    Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.runtime)),
                     Ok(meta) if meta.is_dir() && is_link => {
                         waiting.push_back((path, (meta.dev(), meta.ino())))
                     }
                     Ok(meta) if meta.is_dir() => waiting.push_front((path, (meta.dev(), meta.ino()))),
                     Ok(_) => self.unreadable.push((path, "not a regular file".into())),
-                    Err(error) => self.unreadable.push((path, cause(&error))),
+                    Err(error) => self.unreadable.push((path, os_words(&error))),
                 }
             }
         }
@@ -150,7 +151,7 @@ impl Finder<'_> {
     pub fn beside(&self, folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<SharedSource> {
         #[cfg(feature = "remote")]
         if is_url(folder) {
-            let files = super::remote::beside(folder, self.anonymous, self.resources);
+            let files = super::remote::beside(folder, self.anonymous, self.runtime);
             return files.into_iter().filter(|file| is_wanted(file.path())).collect();
         }
         let mut paths: Vec<_> = read_folder(folder)
@@ -160,6 +161,6 @@ impl Finder<'_> {
             .filter(|path| is_wanted(path))
             .collect();
         paths.sort();
-        paths.iter().filter_map(|path| LocalFile::named(path, self.resources).ok()).collect()
+        paths.iter().filter_map(|path| LocalFile::named(path, self.runtime).ok()).collect()
     }
 }

@@ -2,29 +2,23 @@
 
 use std::fs::{File, Metadata};
 use std::io;
-use std::num::NonZeroUsize;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
-use lru::LruCache;
-use parking_lot::Mutex;
 
-use super::{Change, Facts, SharedSource, Source, changed, shown};
-use crate::error::{Error, Result, cause};
-use crate::shared::cache::Owner;
-use crate::shared::{Resources, jobs};
+use super::{Change, Facts, SharedSource, Source, changed};
+use crate::error::{Error, Result, os_words};
+use crate::runtime::cache::Owner;
+use crate::runtime::text::shown;
+use crate::runtime::{Runtime, patience};
 use crate::state::StateKey;
 
 /// File times come from a clock that ticks up to this slowly.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
-
-/// The most recently used files stay open; there may be far more shards than descriptors.
-static OPEN_FILES: LazyLock<Mutex<LruCache<Owner, Arc<File>>>> =
-    LazyLock::new(|| Mutex::new(LruCache::new(const { NonZeroUsize::new(96).unwrap() })));
 
 pub struct LocalFile {
     facts: Facts,
@@ -32,7 +26,7 @@ pub struct LocalFile {
     absolute: PathBuf,
     stamp: Stamp,
     id: Owner,
-    resources: Arc<Resources>,
+    runtime: Arc<Runtime>,
 }
 
 /// The change time is what gives away a rewrite that restored the size and modification time.
@@ -56,49 +50,49 @@ impl From<&Metadata> for Stamp {
 }
 
 impl LocalFile {
-    pub fn found(path: &Path, meta: &Metadata, resources: &Arc<Resources>) -> SharedSource {
+    pub fn found(path: &Path, meta: &Metadata, runtime: &Arc<Runtime>) -> SharedSource {
         let modified = meta.modified().unwrap_or(UNIX_EPOCH);
         Arc::new(Self {
             facts: Facts { path: path.into(), size: meta.len(), modified, is_remote: false },
             absolute: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             stamp: meta.into(),
             id: Owner::default(),
-            resources: resources.clone(),
+            runtime: runtime.clone(),
         })
     }
 
     /// A file that the user named in an option.
-    pub fn named(path: &Path, resources: &Arc<Resources>) -> Result<SharedSource> {
+    pub fn named(path: &Path, runtime: &Arc<Runtime>) -> Result<SharedSource> {
         match path.metadata() {
-            Ok(meta) if meta.is_file() => Ok(Self::found(path, &meta, resources)),
+            Ok(meta) if meta.is_file() => Ok(Self::found(path, &meta, runtime)),
             Ok(_) => Err(Error::input(format!("{}: not a regular file", shown(path)))),
-            Err(error) => Err(Error::input(format!("{}: {}; check the path", shown(path), cause(&error)))),
+            Err(error) => Err(Error::input(format!("{}: {}; check the path", shown(path), os_words(&error)))),
         }
     }
 
     fn file(&self) -> Result<Arc<File>> {
-        if let Some(file) = OPEN_FILES.lock().get(&self.id) {
-            return Ok(file.clone());
+        if let Some(file) = self.runtime.open_files.get(self.id) {
+            return Ok(file);
         }
-        jobs::slow()?;
+        patience::slow()?;
         // Without O_NONBLOCK, a pipe put in the file's place would hang us.
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.absolute);
-        let file = Arc::new(file.map_err(|error| self.failure(&error))?);
-        if file.metadata().map_err(|error| self.failure(&error))?.ino() != self.stamp.inode {
+        let file = Arc::new(file.map_err(|error| self.failure(error))?);
+        if file.metadata().map_err(|error| self.failure(error))?.ino() != self.stamp.inode {
             return Err(changed(&self.facts.path));
         }
-        OPEN_FILES.lock().put(self.id, file.clone());
+        self.runtime.open_files.keep(self.id, file.clone());
         Ok(file)
     }
 
-    fn failure(&self, error: &io::Error) -> Error {
-        Error::io(shown(&self.facts.path), cause(error))
+    fn failure(&self, error: io::Error) -> Error {
+        Error::io(shown(&self.facts.path), error)
     }
 }
 
 impl Drop for LocalFile {
     fn drop(&mut self) {
-        OPEN_FILES.lock().pop(&self.id);
+        self.runtime.open_files.close(self.id);
     }
 }
 
@@ -108,22 +102,23 @@ impl Source for LocalFile {
     }
 
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes> {
-        jobs::slow_if_large(length as u64)?;
+        patience::slow_if_large(length as u64)?;
         let file = self.file()?;
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(length).map_err(|_| self.failure(&io::ErrorKind::OutOfMemory.into()))?;
+        bytes.try_reserve_exact(length).map_err(|_| self.failure(io::ErrorKind::OutOfMemory.into()))?;
         while bytes.len() < length {
-            let (at, missing, patience) = (offset + bytes.len() as u64, length - bytes.len(), jobs::slow());
+            let (at, missing, patience) =
+                (offset + bytes.len() as u64, length - bytes.len(), patience::slow());
             match append(&file, at, missing, &mut bytes, patience.is_ok()) {
                 Ok(1..) => {}
                 _ if patience.is_err() => patience?,
                 Ok(0) => return Err(changed(&self.facts.path)),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(self.failure(&error)),
+                Err(error) => return Err(self.failure(error)),
             }
         }
-        self.resources.meters.source_reads.add(1);
-        self.resources.meters.source_bytes.add(length as u64);
+        self.runtime.meters.source_reads.add(1);
+        self.runtime.meters.source_bytes.add(length as u64);
         Ok(bytes.into())
     }
 

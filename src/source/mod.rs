@@ -14,8 +14,9 @@ use bytes::Bytes;
 pub use finder::Finder;
 pub use local::LocalFile;
 
-use crate::error::{Error, Result};
-use crate::shared::{limits, text};
+use crate::error::{Cause, Error, Result};
+use crate::runtime::limits;
+use crate::runtime::text::{self, shown};
 use crate::state::StateKey;
 
 /// How a source differs from when it was found.
@@ -73,11 +74,6 @@ impl dyn Source {
         shown(self.path())
     }
 
-    /// An error of its own without the path, for a message that names the file already.
-    pub fn cause_of(&self, error: &Error) -> String {
-        error.to_string().trim_start_matches(&format!("{}: ", self.shown())).to_owned()
-    }
-
     /// Up to `length` bytes: fewer only at the end.
     pub fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
         match self.size().saturating_sub(offset).min(length as u64) {
@@ -96,27 +92,11 @@ impl dyn Source {
     }
 }
 
-pub fn shown(path: &Path) -> String {
-    text::printable(path.as_os_str().as_encoded_bytes())
-}
-
 pub fn is_url(path: &Path) -> bool {
     let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
     scheme.is_some_and(|scheme| !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
-/// A URL without its user, password and query, any of which may grant access.
-pub fn without_secrets(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
-    let rest = if scheme.to_lowercase().contains("http") {
-        rest.split(['?', '#']).next().unwrap_or_default()
-    } else {
-        rest
-    };
-    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or_default())
-}
-
 pub fn changed(path: &Path) -> Error {
-    Error::io(shown(path), "the file was cut, rewritten or replaced while in use; mount or run again")
+    Error::io(shown(path), Cause::SourceChanged)
 }

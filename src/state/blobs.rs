@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::RwLock;
+use crate::runtime::sync::RwLock;
 
 use super::latest::BlobExtent;
 use super::store::create_private_folder;
-use crate::error::{Error, Result, cause};
+use crate::error::{Error, Result};
 
 pub(super) fn extent_of(blob: &[u8], offset: u64) -> BlobExtent {
     BlobExtent { offset, length: blob.len() as u64, crc: crc32c::crc32c(blob) }
@@ -104,7 +104,7 @@ impl Blobs {
     }
 
     pub fn get(&self, number: usize) -> Result<Vec<u8>> {
-        self.read(number).map_err(|error| Error::io("saved state", cause(&error)))
+        self.read(number).map_err(|error| Error::io("saved state", error))
     }
 
     fn read(&self, number: usize) -> io::Result<Vec<u8>> {

@@ -17,8 +17,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::blobs::{Blobs, ScratchFile};
 use super::envelope;
 use super::migrate::{EXTENSIONS, Saved};
-use crate::error::cause;
-use crate::shared::limits;
+use crate::error::os_words;
+use crate::runtime::limits;
 
 const TEMPORARY_PREFIX: &str = ".tfr-saving-";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -168,7 +168,7 @@ impl Store {
         log::warn!(
             "the index cannot be saved in {folder} ({}), so it will be built again next time; \
              --index-dir names another folder",
-            cause(error),
+            os_words(error),
         );
     }
 

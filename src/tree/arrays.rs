@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use crate::runtime::sync::Mutex;
 
 use super::columns::{Column, Elements, Form};
 use super::folder::{self, Plan};
@@ -14,8 +14,8 @@ use crate::error::{ErrorKind, Result};
 use crate::meaning::{DType, Shape, names_a_mask};
 use crate::render::npy;
 use crate::render::resize::{Method, Resize};
+use crate::runtime::limits;
 use crate::scan::{Key, KeyStats, Nature, Scan};
-use crate::shared::limits;
 
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {

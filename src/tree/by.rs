@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::folder::{self, Lazy, Plan};
+use super::folder::{self, Plan};
 use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
 use super::postings::{Posting, Postings, Sorter};
 use super::subject::Subject;
@@ -15,6 +15,7 @@ use crate::meaning::{DType, Number, numbers};
 use crate::message::{Kind, List};
 use crate::record::names::escape;
 use crate::render::clamp;
+use crate::runtime::Lazy;
 use crate::scan::{Key, Nature, Scan};
 
 /// A place's item is a position in the postings: of a link's own, or of a value's first.
@@ -42,7 +43,7 @@ pub(super) fn folder(subject: Subject, records: Node) -> Node {
 }
 
 fn sort(scan: &Scan, key: &Key, is_unsigned: bool) -> Result<Postings> {
-    let mut sorter = Sorter::new(&scan.dataset.resources);
+    let mut sorter = Sorter::new(&scan.dataset.runtime);
     let name = |number: Number| {
         if is_unsigned { (number.as_i128() as u64).to_string() } else { number.as_i128().to_string() }
     };

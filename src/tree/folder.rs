@@ -9,7 +9,7 @@ use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
 use crate::error::{ErrorKind, Result};
 use crate::record::names::{Builder, Names};
 use crate::render::clamp;
-use crate::shared::jobs::Job;
+use crate::runtime::Lazy;
 
 /// The name of a folder whose entries show through among its parent's. No lookup can spell it.
 const UNDERLAY: &str = "/";
@@ -23,8 +23,7 @@ impl Plan {
 
     /// The planned folder, which nobody has to wait for.
     pub fn into_node(self) -> Node {
-        let make = Arc::new(|| Err(ErrorKind::NotFound.into()));
-        Node::of(NodeKind::Folder, Lazy { job: Job::done(self.finish()), make })
+        Node::of(NodeKind::Folder, Lazy::ready(self.finish()))
     }
 
     /// Lets another folder's entries appear in this one, after its own.
@@ -39,25 +38,6 @@ impl Plan {
         let folder = if self.has(folder, UNDERLAY) { self.rival_folder(parent, &stem) } else { folder };
         self.underlay(folder, content(self.depth(folder)));
         self.list(folder);
-    }
-}
-
-/// Something that is made when it is first needed, and then kept.
-pub struct Lazy<T> {
-    job: Job<T>,
-    make: Arc<dyn Fn() -> Result<T> + Send + Sync>,
-}
-
-impl<T: Send + Sync + 'static> Lazy<T> {
-    pub fn new(make: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
-        Self { job: Job::default(), make: Arc::new(make) }
-    }
-
-    pub fn get(&self) -> Result<&T> {
-        self.job.peek().map(Ok).unwrap_or_else(|| {
-            let make = self.make.clone();
-            self.job.get(move || make())
-        })
     }
 }
 

@@ -193,7 +193,7 @@ impl View for Gallery {
             return Ok(self.shown_at(place.item)?.map_or(0, |file| file.1));
         }
         let (record, file) = self.original(place)?;
-        record.size(file, &self.scan.dataset.resources.cache)
+        record.size(file, &self.scan.dataset.runtime.cache)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
@@ -207,6 +207,6 @@ impl View for Gallery {
             return Ok(Bytes::copy_from_slice(&labels[clamp(&range, labels.len())]));
         }
         let (record, file) = self.original(place)?;
-        record.read(file, &self.scan.dataset.resources.cache, range)
+        record.read(file, &self.scan.dataset.runtime.cache, range)
     }
 }

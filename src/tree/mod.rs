@@ -32,8 +32,8 @@ use crate::dataset::{Dataset, NoticeKind, discover};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::record::names::escape;
-use crate::shared::{Resources, text};
-use crate::source::shown;
+use crate::runtime::text::shown;
+use crate::runtime::{Runtime, text};
 
 /// Records of each dataset that are searched for the keys that options name.
 const RECORDS_SEARCHED: u64 = 16;
@@ -45,7 +45,7 @@ pub struct Tree {
     pub(crate) datasets: Vec<(String, Arc<Scanner>)>,
     /// What was joined on a guess, in words.
     pub(crate) joins: Vec<String>,
-    pub(crate) resources: Arc<Resources>,
+    pub(crate) runtime: Arc<Runtime>,
 }
 
 impl Tree {
@@ -68,17 +68,17 @@ impl Tree {
             .index_dir
             .as_ref()
             .map(|folder| std::path::absolute(folder).unwrap_or_else(|_| folder.clone()));
-        let resources = Resources::new(options.cache_size, index_dir);
-        let discovery = discover(&sources, options, &resources, deadline)?;
+        let runtime = Runtime::new(options.cache_size, index_dir);
+        let discovery = discover(&sources, options, &runtime, deadline)?;
         for notice in discovery.datasets.iter().flat_map(|(_, dataset)| &dataset.notices) {
             let (file, cause) = (shown(&notice.file), text::printable(&notice.cause));
             match notice.kind {
-                NoticeKind::Unreadable => resources.warn_of_damage(format!("{file} is passed over: {cause}")),
-                _ => resources.warn(format!("{file}: {cause}")),
+                NoticeKind::Unreadable => runtime.warn_of_damage(format!("{file} is passed over: {cause}")),
+                _ => runtime.warn(format!("{file}: {cause}")),
             }
         }
         let (root, datasets) = root::build(discovery.datasets, options);
-        Ok(Self { root, datasets, joins: discovery.joins, resources })
+        Ok(Self { root, datasets, joins: discovery.joins, runtime })
     }
 
     /// The top folder.
@@ -107,7 +107,7 @@ impl Tree {
 
     /// What has been found amiss so far, a line each.
     pub fn warnings(&self) -> Vec<String> {
-        self.resources.troubles()
+        self.runtime.warnings()
     }
 
     pub(crate) fn all_datasets(&self) -> impl Iterator<Item = &Arc<Dataset>> + Clone {
@@ -143,7 +143,7 @@ impl Tree {
             });
         }
         for (option, key, _) in unmatched {
-            self.resources.warn(format!(
+            self.runtime.warn(format!(
                 "{option} {} matches no key of the first records, which have: {seen}",
                 text::printable(key)
             ));

@@ -6,16 +6,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::runtime::sync::Mutex;
 use bytes::Bytes;
-use parking_lot::Mutex;
 
-use super::folder::Lazy;
 use super::node::{Node, NodeKind, Place, View};
 use crate::error::{Error, Result};
 use crate::render::clamp;
+use crate::runtime::Lazy;
+use crate::runtime::cache::{Cache, Owner, Weigh};
+use crate::runtime::{guarded, in_parallel, limits, patience, text};
 use crate::scan::{Row, Scan, Slice};
-use crate::shared::cache::{Cache, Owner, Weigh};
-use crate::shared::{jobs, limits, text};
 
 const BLOCK_BYTES: u64 = 1 << 20;
 
@@ -116,7 +116,7 @@ fn cut(scan: &Scan, sections: &[Section]) -> Result<Vec<Block>> {
         let found = Mutex::new(Vec::new());
         match content {
             Section::Fixed(bytes) => found.lock().push((0, 0..0, (bytes.len() as u64, 0))),
-            Section::PerRecord(pieces) => jobs::in_parallel(jobs::cores(), scan.slices(), |slice| {
+            Section::PerRecord(pieces) => in_parallel(scan.dataset.runtime.cores, scan.slices(), |slice| {
                 let (mut own, mut first, mut sum) = (Vec::new(), slice.records.start, (0, 0));
                 for (row, (size, count)) in slice.rows().zip(pieces.measure(&slice)?) {
                     if sum.0 > 0 && sum.0 + size > BLOCK_BYTES {
@@ -148,20 +148,20 @@ fn cut(scan: &Scan, sections: &[Section]) -> Result<Vec<Block>> {
 impl Assembly {
     /// Blocks are read once as a rule, so they stay out of the main cache if they can.
     fn cache(&self, block: &Block) -> &Cache {
-        let resources = &self.scan.dataset.resources;
-        let is_large = block.bytes.end - block.bytes.start > resources.streaming.capacity() / 8;
-        if is_large && resources.cache.capacity() > resources.streaming.capacity() {
-            &resources.cache
+        let runtime = &self.scan.dataset.runtime;
+        let is_large = block.bytes.end - block.bytes.start > runtime.streaming.capacity() / 8;
+        if is_large && runtime.cache.capacity() > runtime.streaming.capacity() {
+            &runtime.cache
         } else {
-            &resources.streaming
+            &runtime.streaming
         }
     }
 
     fn load(&self, index: usize) -> Result<Arc<MadeBlock>> {
         let block = &self.blocks.get()?[index];
-        self.cache(block).load((self.id, index as u64), || match &self.sections[block.section] {
+        self.cache(block).load(self.id.key(index as u64), || match &self.sections[block.section] {
             Section::Fixed(bytes) => Ok(MadeBlock { bytes: bytes.clone(), holes: Vec::new() }),
-            Section::PerRecord(pieces) => jobs::slow().and_then(|()| self.make(block, pieces.as_ref())),
+            Section::PerRecord(pieces) => patience::slow().and_then(|()| self.make(block, pieces.as_ref())),
         })
     }
 
@@ -175,7 +175,10 @@ impl Assembly {
             return Err(Error::io(slice.shard().source.shown(), cause));
         }
         let mut writer = Writer { slice: &slice, bytes: Vec::new(), rows: 0, failures: Vec::new() };
-        writer.bytes.try_reserve_exact(size).map_err(|_| Error::io("making a row", "out of memory"))?;
+        writer
+            .bytes
+            .try_reserve_exact(size)
+            .map_err(|_| Error::io("making a row", crate::error::Cause::OutOfMemory))?;
         pieces.write(&slice, block.count, &mut writer)?;
         let (Writer { mut bytes, failures, .. }, mut holes) = (writer, Vec::new());
         if !failures.is_empty() {
@@ -207,12 +210,12 @@ impl Assembly {
         let reach = blocks[current].bytes.end
             + (self.cache(&blocks[current]).capacity() / 2).min(4 * streak.saturating_sub(BLOCK_BYTES));
         let ahead = (current + 1..blocks.len())
-            .take(jobs::cores() + 2)
+            .take(self.scan.dataset.runtime.cores + 2)
             .take_while(|&next| blocks[next].bytes.end <= reach);
         for next in ahead.filter(|next| next >= begun).collect::<Vec<_>>() {
             let file = self.clone();
             // A failure is met again by whoever needs the block.
-            jobs::spawn(move || drop(jobs::guarded(|| file.load(next))));
+            self.scan.dataset.runtime.pool.spawn(move || drop(guarded(|| file.load(next))));
             *begun = next + 1;
         }
     }

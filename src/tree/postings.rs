@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::shared::Resources;
-use crate::shared::cache::{Owner, Weigh};
+use crate::runtime::Runtime;
+use crate::runtime::cache::{Owner, Weigh};
 use crate::state::Blobs;
 
 const BLOCK_POSTINGS: usize = 512;
@@ -53,13 +53,13 @@ pub struct Postings {
     /// The first posting of each block.
     firsts: Vec<Posting>,
     id: Owner,
-    resources: Arc<Resources>,
+    runtime: Arc<Runtime>,
 }
 
 impl Sorter {
-    pub fn new(resources: &Arc<Resources>) -> Self {
-        let (blobs, id, resources) = (resources.store.blobs(), Owner::default(), resources.clone());
-        let postings = Postings { blobs, run: 0..0, firsts: Vec::new(), id, resources };
+    pub fn new(runtime: &Arc<Runtime>) -> Self {
+        let (blobs, id, runtime) = (runtime.store.blobs(), Owner::default(), runtime.clone());
+        let postings = Postings { blobs, run: 0..0, firsts: Vec::new(), id, runtime };
         Self { postings, pending: Vec::new(), pending_bytes: 0, runs: Vec::new() }
     }
 
@@ -102,7 +102,7 @@ impl Postings {
 
     fn read(&self, blob: usize) -> Result<Vec<Posting>> {
         postcard::from_bytes(&self.blobs.get(blob)?)
-            .map_err(|cause| Error::io("reading sorted values", cause))
+            .map_err(|cause| Error::io("reading sorted values", cause.to_string()))
     }
 
     /// Makes one run of several, without repeats, and takes it as the list.
@@ -135,7 +135,7 @@ impl Postings {
     }
 
     fn block(&self, index: usize) -> Result<Arc<Vec<Posting>>> {
-        self.resources.cache.load((self.id, index as u64), || self.read(self.run.start + index))
+        self.runtime.cache.load(self.id.key(index as u64), || self.read(self.run.start + index))
     }
 
     pub fn get(&self, position: u64) -> Result<Option<Posting>> {
@@ -171,7 +171,7 @@ mod tests {
     fn more_runs_than_merge_at_once_come_out_sorted_and_distinct() {
         let folder = tempfile::tempdir().unwrap();
         let (mut sorter, mut expected) =
-            (Sorter::new(&Resources::new(1 << 20, Some(folder.path().into()))), BTreeSet::new());
+            (Sorter::new(&Runtime::new(1 << 20, Some(folder.path().into()))), BTreeSet::new());
         let mut rng = fastrand::Rng::with_seed(1);
         for index in 0..20_000 {
             let (name, row) = (rng.u8(..).to_string(), rng.u64(..50));

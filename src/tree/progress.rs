@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Tree;
 use crate::dataset::Member;
 use crate::error::Result;
-use crate::shared::jobs;
+use crate::runtime::in_parallel;
 
 /// Unlisted, at the root of a mount.
 pub const STATUS_FILE: &str = ".tfr-status";
@@ -42,19 +42,19 @@ impl Tree {
     pub(crate) fn index(&self, is_wanted: fn(&Member) -> bool) -> Result<()> {
         let (members, failure) = (
             self.members().filter(|member| is_wanted(member)).collect::<Vec<_>>(),
-            parking_lot::Mutex::new(Ok(())),
+            crate::runtime::sync::Mutex::new(Ok(())),
         );
         // More threads than cores, so that a slow file leaves the cores to the others.
-        jobs::in_parallel(jobs::cores() + 2, members.into_iter(), |member| {
+        in_parallel(self.runtime.cores + 2, members.into_iter(), |member| {
             let file = member.shard.source.shown();
             match member.shard.count() {
                 Ok(count) if let Some(cause) = member.contradiction(count) => {
-                    self.resources.warn(format!("{file}: {cause}"))
+                    self.runtime.warn(format!("{file}: {cause}"))
                 }
-                Ok(0) => self.resources.warn(format!("{file} is empty: it holds no record")),
+                Ok(0) => self.runtime.warn(format!("{file} is empty: it holds no record")),
                 Ok(_) => {}
                 Err(error) => {
-                    self.resources.warn(error.to_string());
+                    self.runtime.warn(error.to_string());
                     *failure.lock() = Err(error);
                 }
             }
@@ -64,8 +64,8 @@ impl Tree {
     }
 
     pub(crate) fn status(&self, requests_waiting: usize) -> Status {
-        let (resources, meters, shards) =
-            (&self.resources, &self.resources.meters, self.members().map(|member| &member.shard));
+        let (runtime, meters, shards) =
+            (&self.runtime, &self.runtime.meters, self.members().map(|member| &member.shard));
         let indexed = |shard: &crate::container::Shard| match shard.known() {
             (_, true) => shard.source.size(),
             (known, false) => shard.stored_offset(known).min(shard.source.size()),
@@ -79,15 +79,15 @@ impl Tree {
             records: shards.map(|shard| shard.known().0).sum(),
             bytes_to_scan: meters.bytes_to_scan.get(),
             bytes_scanned: meters.scanned_bytes.get(),
-            cache_size: resources.cache_size,
-            cache_used: resources.cache.used() + resources.streaming.used(),
+            cache_size: runtime.cache_size,
+            cache_used: runtime.cache.used() + runtime.streaming.used(),
             requests: meters.requests.get(),
             requests_waiting: requests_waiting as u64,
             bytes_served: meters.served_bytes.get(),
             source_reads: meters.source_reads.get(),
             source_bytes_read: meters.source_bytes.get(),
             bytes_inflated: meters.inflated_bytes.get(),
-            problems: resources.troubles(),
+            problems: runtime.warnings(),
         }
     }
 }

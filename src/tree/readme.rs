@@ -11,7 +11,7 @@ use crate::meaning::{Form, Meaning};
 use crate::options::View;
 use crate::record::names::Builder;
 use crate::record::{File, Part, Reading, Record, describe, media_of};
-use crate::shared::text::{self, counted, quoted};
+use crate::runtime::text::{self, counted, quoted};
 
 const KEYS_SHOWN: usize = 30;
 const KEYS_LOADED: usize = 4;

@@ -95,11 +95,11 @@ impl View for Records {
 
     fn size(&self, place: Place) -> Result<u64> {
         let (record, file) = self.file(place)?;
-        record.size(file, &self.0.dataset.resources.cache)
+        record.size(file, &self.0.dataset.runtime.cache)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
         let (record, file) = self.file(place)?;
-        record.read(file, &self.0.dataset.resources.cache, range)
+        record.read(file, &self.0.dataset.runtime.cache, range)
     }
 }

@@ -11,8 +11,8 @@ use super::{Node, arrays, by, export, gallery, name_of_file, readme, records, su
 use crate::dataset::Dataset;
 use crate::options::{Options, View};
 use crate::record::names::ROOT;
+use crate::runtime::{limits, text};
 use crate::scan::bytes_to_download;
-use crate::shared::{limits, text};
 
 fn dataset(subject: Subject) -> Node {
     let modified = subject.dataset().modified();

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::folder::Lazy;
 use crate::dataset::Dataset;
 use crate::error::{ErrorKind, Result};
 use crate::options::View;
 use crate::record::Record;
+use crate::runtime::Lazy;
 use crate::scan::Scan;
 
 /// A dataset, and its scan once something has needed it.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use prost::Message;
 
 use crate::message::proto;
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 #[derive(Debug)]
 pub struct LabelMap {

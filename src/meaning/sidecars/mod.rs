@@ -11,7 +11,7 @@ pub use label_map::LabelMap;
 
 use super::declaration::{ArraySpec, Declaration, Dim, Spec};
 use super::{DType, Origin};
-use crate::shared::{limits, text};
+use crate::runtime::{limits, text};
 
 /// The order and units of a box's four numbers.
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{BoxLayout, LabelMap, Metadata, count, dims, dtype, member};
 use crate::meaning::declaration::{ArraySpec, Declaration, Dim, PictureSpec, Spec};
 use crate::meaning::{DType, Encoding};
-use crate::shared::limits;
+use crate::runtime::limits;
 
 /// The members of a current node, one of which holds its content.
 const CONTENT_MEMBERS: [&str; 11] = [

@@ -8,11 +8,12 @@ use glob::{MatchOptions, Pattern};
 use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta};
 
-use super::{Client, RemoteObject};
+use super::RemoteObject;
 use crate::error::{Error, Result};
-use crate::shared::Resources;
+use crate::runtime::Runtime;
+use crate::runtime::text::{shown, without_secrets};
+use crate::source::SharedSource;
 use crate::source::finder::{Listing, shard_pattern};
-use crate::source::{SharedSource, shown, without_secrets};
 
 fn key_of(text: &str, url: &Path) -> Result<Key> {
     Key::parse(text)
@@ -20,12 +21,12 @@ fn key_of(text: &str, url: &Path) -> Result<Key> {
 }
 
 /// The object at a URL, else those below it, else those that it matches as a glob or as `name@10`.
-pub fn find(url: &str, anonymous: bool, resources: &Arc<Resources>) -> Result<Listing> {
-    let (client, name) = Client::of(url, anonymous)?;
+pub fn find(url: &str, anonymous: bool, runtime: &Arc<Runtime>) -> Result<Listing> {
+    let (client, name) = runtime.network.client(url, anonymous)?;
     let subject = if client.is_bucket { url.into() } else { without_secrets(url) };
     let subject = Path::new(&subject);
     let sources = |found: Vec<ObjectMeta>| {
-        found.into_iter().map(|meta| RemoteObject::found(meta, &client, resources)).collect()
+        found.into_iter().map(|meta| RemoteObject::found(meta, &client, runtime)).collect()
     };
     let (key, pattern) =
         (key_of(name, subject)?, shard_pattern(name).or(name.contains(['*', '?', '[']).then(|| name.into())));
@@ -83,13 +84,13 @@ pub fn find(url: &str, anonymous: bool, resources: &Arc<Resources>) -> Result<Li
 }
 
 /// The objects directly in a folder. Leave to read an object need not be leave to list its neighbours.
-pub fn beside(folder: &Path, anonymous: bool, resources: &Arc<Resources>) -> Vec<SharedSource> {
+pub fn beside(folder: &Path, anonymous: bool, runtime: &Arc<Runtime>) -> Vec<SharedSource> {
     let list = || {
         let url = folder.to_string_lossy();
-        let (client, name) = Client::of(&url, anonymous)?;
+        let (client, name) = runtime.network.client(&url, anonymous)?;
         let prefix = key_of(name, folder)?;
         let found = client.run(folder, || client.store.list_with_delimiter(Some(&prefix)))?;
-        Ok(found.objects.into_iter().map(|meta| RemoteObject::found(meta, &client, resources)).collect())
+        Ok(found.objects.into_iter().map(|meta| RemoteObject::found(meta, &client, runtime)).collect())
     };
     list()
         .inspect_err(|error: &Error| log::warn!("no label map or metadata is looked for: {error}"))

@@ -1,23 +1,21 @@
 //! Objects on S3, GCS and web servers, read in ranges and pinned to one version.
 
-mod client;
 mod listing;
-mod transport;
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
+use crate::runtime::sync::Mutex;
 use bytes::Bytes;
 use object_store::{GetOptions, ObjectMeta};
-use parking_lot::Mutex;
 
-use client::Client;
 pub use listing::{beside, find};
 
 use super::{Change, Facts, SharedSource, Source, changed};
 use crate::error::Result;
-use crate::shared::cache::{Cache, Owner};
-use crate::shared::{Resources, jobs};
+use crate::runtime::cache::{Cache, Owner};
+use crate::runtime::network::Client;
+use crate::runtime::{Runtime, patience};
 use crate::state::StateKey;
 
 const BLOCK_BYTES: u64 = 2 << 20;
@@ -29,7 +27,7 @@ struct RemoteObject {
     client: Arc<Client>,
     pattern: Mutex<Pattern>,
     id: Owner,
-    resources: Arc<Resources>,
+    runtime: Arc<Runtime>,
     this: Weak<Self>,
 }
 
@@ -52,7 +50,7 @@ fn entity_tag(meta: &ObjectMeta) -> Option<&str> {
 }
 
 impl RemoteObject {
-    fn found(meta: ObjectMeta, client: &Arc<Client>, resources: &Arc<Resources>) -> SharedSource {
+    fn found(meta: ObjectMeta, client: &Arc<Client>, runtime: &Arc<Runtime>) -> SharedSource {
         let (path, modified) = (client.url_of(&meta.location).into(), meta.last_modified.into());
         Arc::<Self>::new_cyclic(|this| Self {
             facts: Facts { path, size: meta.size, modified, is_remote: true },
@@ -60,13 +58,13 @@ impl RemoteObject {
             client: client.clone(),
             pattern: Mutex::default(),
             id: Owner::default(),
-            resources: resources.clone(),
+            runtime: runtime.clone(),
             this: this.clone(),
         })
     }
 
     fn cache(&self) -> &Cache {
-        std::cmp::max_by_key(&self.resources.cache, &self.resources.streaming, |cache| cache.capacity())
+        std::cmp::max_by_key(&self.runtime.cache, &self.runtime.streaming, |cache| cache.capacity())
     }
 
     fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
@@ -92,14 +90,14 @@ impl RemoteObject {
             }
         };
         let bytes = self.client.run(&self.facts.path, request)?.ok_or_else(|| changed(&self.facts.path))?;
-        self.resources.meters.source_reads.add(1);
-        self.resources.meters.source_bytes.add(bytes.len() as u64);
+        self.runtime.meters.source_reads.add(1);
+        self.runtime.meters.source_bytes.add(bytes.len() as u64);
         Ok(bytes)
     }
 
     fn block(&self, block: u64) -> Result<Arc<Bytes>> {
         let start = block * BLOCK_BYTES;
-        self.cache().load((self.id, block), || self.fetch(start..self.facts.size.min(start + BLOCK_BYTES)))
+        self.cache().load(self.id.key(block), || self.fetch(start..self.facts.size.min(start + BLOCK_BYTES)))
     }
 
     /// Notes that a block is being read, and requests those that will be wanted next.
@@ -118,7 +116,7 @@ impl RemoteObject {
         for next in pattern.requested_until.max(block + 1)..end {
             let object = self.this.clone();
             // A failure is met again by whoever needs the block.
-            jobs::spawn(move || drop(object.upgrade().map(|object| object.block(next))));
+            self.runtime.pool.spawn(move || drop(object.upgrade().map(|object| object.block(next))));
         }
         pattern.requested_until = pattern.requested_until.max(end);
     }
@@ -132,9 +130,9 @@ impl Source for RemoteObject {
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes> {
         let end = offset + length as u64;
         let (first, last) = (offset / BLOCK_BYTES, (end - 1) / BLOCK_BYTES);
-        let is_cached = (first..=last).all(|block| self.cache().get::<Bytes>((self.id, block)).is_some());
+        let is_cached = (first..=last).all(|block| self.cache().get::<Bytes>(self.id.key(block)).is_some());
         if !is_cached {
-            jobs::slow()?;
+            patience::slow()?;
             let before = std::mem::replace(&mut self.pattern.lock().last_block, first);
             if !(before..=before + 1).contains(&first) && (length as u64) < BLOCK_BYTES / 2 {
                 return self.fetch(offset..end).map(|bytes| Bytes::copy_from_slice(&bytes));

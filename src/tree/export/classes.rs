@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::error::Result;
 use crate::meaning::sidecars::LabelMap;
 use crate::meaning::{Class, Rules};
+use crate::runtime::Lazy;
 use crate::scan::{ClassCounts, Stats};
-use crate::tree::folder::Lazy;
 use crate::tree::subject::Subject;
 
 const UNNAMED: &str = "object";

@@ -41,7 +41,7 @@ pub(super) fn folder(subject: Subject) -> Node {
 }
 
 fn sort(scan: &Scan, classes: &Classes) -> Result<Postings> {
-    let mut sorter = Sorter::new(&scan.dataset.resources);
+    let mut sorter = Sorter::new(&scan.dataset.runtime);
     for slice in scan.slices() {
         slice.targets(|row, target| {
             if let Some((target, rank)) = target.and_then(|it| Some((it, classes.rank(it.class.as_ref()?)?)))

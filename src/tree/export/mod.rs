@@ -14,9 +14,9 @@ use super::folder::{self, Plan};
 use super::node::Node;
 use super::subject::Subject;
 use crate::record::names::ROOT;
+use crate::runtime::limits;
+use crate::runtime::text::{counted, grouped};
 use crate::scan::{ClassCounts, Stats};
-use crate::shared::limits;
-use crate::shared::text::{counted, grouped};
 
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {

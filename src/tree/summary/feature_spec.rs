@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use crate::message::Kind;
+use crate::runtime::text::{excerpt, quoted};
 use crate::scan::{Key, KeyStats, Stats};
-use crate::shared::text::{excerpt, quoted};
 
 pub(super) fn python(stats: &Stats) -> String {
     let has_steps = stats.keys.keys().any(|key| key.is_steps);

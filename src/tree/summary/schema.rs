@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use super::labels;
 use crate::meaning::{Number, Origin, shape_text};
 use crate::record::names::key_text;
+use crate::runtime::limits;
+use crate::runtime::text::{self, counted, excerpt, grouped};
 use crate::scan::{Key, KeyStats, Nature, Scan, Span};
-use crate::shared::limits;
-use crate::shared::text::{self, counted, excerpt, grouped};
 
 fn span(span: Span) -> Value {
     json!({"min": span.min.min(span.max), "max": span.max})

@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::meaning::numbers;
 use crate::message::{List, Value};
 use crate::render::json;
+use crate::runtime::text;
 use crate::scan::{Key, KeyStats, Nature, Scan, Slice};
-use crate::shared::text;
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, Measure, Pieces, Section, Writer};
 

@@ -1,34 +1,27 @@
 //! A connection to one bucket or URL: credentials, retries, and errors without secrets.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::http::HttpBuilder;
 use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
-use parking_lot::Mutex;
-use tokio::runtime::{Builder, Runtime};
 use url::Url;
 
+use super::Executor;
 use super::transport::Lenient;
 use crate::error::{Error, Result};
-use crate::shared::{jobs, text};
-use crate::source::{shown, without_secrets};
+use crate::runtime::text;
+use crate::runtime::text::{shown, without_secrets};
 
 /// A server that sends nothing for this long has stalled.
 const STALL: Duration = Duration::from_secs(10);
 /// The library retries requests; this many times we also retry what it gives up on, such as a short body.
 const ATTEMPTS: usize = 2;
-
-static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    Builder::new_multi_thread().worker_threads(2).thread_name("tfr-net").enable_all().build()
-});
-static CLIENTS: Mutex<BTreeMap<(String, bool), Arc<Client>>> = Mutex::new(BTreeMap::new());
 
 pub struct Client {
     pub store: Box<dyn ObjectStore>,
@@ -38,25 +31,17 @@ pub struct Client {
     /// Tells files apart that differ only in their query.
     pub query_hash: u64,
     secrets: Vec<String>,
+    executor: Arc<Executor>,
 }
 
 impl Client {
-    /// The client for a URL, and the key or prefix that the URL names in it.
-    pub fn of(url: &str, anonymous: bool) -> Result<(Arc<Self>, &str)> {
-        let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let (scheme, (bucket, key)) = (scheme.to_lowercase(), rest.split_once('/').unwrap_or((rest, "")));
-        let (root, key) =
-            if scheme.starts_with("http") { (url.into(), "") } else { (format!("{scheme}://{bucket}"), key) };
-        let mut clients = CLIENTS.lock();
-        if let Some(client) = clients.get(&(root.clone(), anonymous)) {
-            return Ok((client.clone(), key));
-        }
-        let client = Arc::new(Self::connect(&scheme, bucket, &root, anonymous)?);
-        clients.insert((root, anonymous), client.clone());
-        Ok((client, key))
-    }
-
-    fn connect(scheme: &str, bucket: &str, url: &str, anonymous: bool) -> Result<Self> {
+    pub(super) fn connect(
+        scheme: &str,
+        bucket: &str,
+        url: &str,
+        anonymous: bool,
+        executor: Arc<Executor>,
+    ) -> Result<Self> {
         let backoff = BackoffConfig {
             init_backoff: Duration::from_millis(50),
             max_backoff: Duration::from_secs(2),
@@ -132,7 +117,7 @@ impl Client {
         let store = store.map_err(|error| {
             Error::input(format!("{}: {}", text::printable(&root), explain(&error, &secrets)))
         })?;
-        Ok(Self { store, root, is_bucket: !scheme.starts_with("http"), query_hash, secrets })
+        Ok(Self { store, root, is_bucket: !scheme.starts_with("http"), query_hash, secrets, executor })
     }
 
     pub fn url_of(&self, key: &object_store::path::Path) -> String {
@@ -145,11 +130,9 @@ impl Client {
         subject: &Path,
         request: impl Fn() -> F,
     ) -> Result<T> {
-        let runtime = RUNTIME.as_ref().map_err(|cause| Error::io("starting network threads", cause))?;
         let mut attempts = 1..;
         loop {
-            jobs::slow()?;
-            match runtime.block_on(request()) {
+            match self.executor.wait_for(request())? {
                 Ok(value) => return Ok(value),
                 Err(object_store::Error::Generic { .. }) if attempts.next() < Some(ATTEMPTS) => {}
                 Err(error) => return Err(Error::io(shown(subject), explain(&error, &self.secrets))),

@@ -31,7 +31,7 @@ pub const CLASSES: usize = 32_768;
 /// Records named for each kind of problem.
 pub const EXAMPLES_OF_PROBLEM: usize = 10;
 /// Warnings that are logged and kept for `tfr status`.
-pub const TROUBLES: usize = 200;
+pub const WARNINGS: usize = 200;
 /// Bytes of saved state in the default index folder.
 pub const SAVED_STATE_BYTES: u64 = 4 << 30;
 /// Bytes of remote data above which nothing is scanned unasked.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt::{Display, Write};
+use std::path::Path;
 
 /// Whether a character can move a terminal's cursor or reorder what it shows.
 pub fn is_unsafe(c: char) -> bool {
@@ -30,6 +31,23 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
         text.extend(chunk.invalid().escape_ascii().map(char::from));
     }
     text
+}
+
+/// A path or URL, safe to print.
+pub fn shown(path: &Path) -> String {
+    printable(path.as_os_str().as_encoded_bytes())
+}
+
+/// A URL without its user, password and query, any of which may grant access.
+pub fn without_secrets(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let rest = if scheme.to_lowercase().contains("http") {
+        rest.split(['?', '#']).next().unwrap_or_default()
+    } else {
+        rest
+    };
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or_default())
 }
 
 /// [`printable`], cut to `width` characters.

@@ -1,0 +1,154 @@
+//! What every stage may use: the [`Runtime`] and its parts, waiting, limits and text helpers.
+
+pub mod cache;
+mod lazy;
+pub mod limits;
+#[cfg(feature = "remote")]
+pub mod network;
+mod open_files;
+pub mod patience;
+pub mod sync;
+pub mod text;
+mod threads;
+mod turns;
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use cache::{Cache, CacheKey, Weigh};
+pub use lazy::Lazy;
+use open_files::OpenFiles;
+use sync::Mutex;
+pub use threads::{Pool, guarded, in_parallel};
+pub use turns::Turns;
+
+use crate::error::Result;
+use crate::state::Store;
+
+const MIN_STREAMING_CACHE: u64 = 16 << 20;
+const PROBATION_SLOTS: usize = 1 << 15;
+
+/// Everything that the datasets of one opening share. No thread, descriptor or connection belongs
+/// to the process instead, so dropping the runtime frees them, and a forked child can start afresh.
+pub struct Runtime {
+    /// Records, pixels and whatever else is likely to be wanted again.
+    pub cache: Arc<Cache>,
+    /// What passes by once. It is kept apart so that one long read does not flush `cache`.
+    pub streaming: Arc<Cache>,
+    pub cache_size: u64,
+    pub store: Store,
+    pub cores: usize,
+    pub pool: Pool,
+    pub open_files: OpenFiles,
+    #[cfg(feature = "remote")]
+    pub network: network::Network,
+    pub meters: Meters,
+    /// Hashes of the keys that were lately loaded on probation. A newer one overwrites its slot.
+    on_probation: Box<[AtomicU64]>,
+    warnings: Mutex<BTreeSet<String>>,
+    has_met_damage: AtomicBool,
+}
+
+/// Running totals for progress bars and `tfr status`.
+#[derive(Default)]
+pub struct Meters {
+    pub source_reads: Meter,
+    pub source_bytes: Meter,
+    pub inflated_bytes: Meter,
+    pub scanned_bytes: Meter,
+    pub bytes_to_scan: Meter,
+    pub requests: Meter,
+    pub served_bytes: Meter,
+}
+
+#[derive(Default)]
+pub struct Meter(AtomicU64);
+
+impl Meter {
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+impl Runtime {
+    pub fn new(cache_size: u64, index_dir: Option<PathBuf>) -> Arc<Self> {
+        let pool = Pool::default();
+        let streaming_share = cache_size / 16;
+        Arc::new(Self {
+            cache: Cache::new(cache_size - streaming_share, &pool),
+            streaming: Cache::new(streaming_share.max(MIN_STREAMING_CACHE), &pool),
+            cache_size,
+            store: Store::new(index_dir),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            pool,
+            open_files: OpenFiles::default(),
+            #[cfg(feature = "remote")]
+            network: network::Network::default(),
+            meters: Meters::default(),
+            on_probation: (0..PROBATION_SLOTS).map(|_| AtomicU64::new(0)).collect(),
+            warnings: Mutex::default(),
+            has_met_damage: AtomicBool::new(false),
+        })
+    }
+
+    /// Keeps a small value in the main cache only from its second load on. Most records are read
+    /// once, and filling fresh memory with them would cost more than reading them does.
+    pub fn load_on_probation<T: Weigh>(
+        &self,
+        key: CacheKey,
+        size: u64,
+        load: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(value) = self.streaming.get(key) {
+            return Ok(value);
+        }
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(key);
+        let slot = &self.on_probation[hash as usize % PROBATION_SLOTS];
+        let was_loaded_lately = slot.load(Relaxed) == hash;
+        let is_large = size > self.streaming.capacity() / 32;
+        if was_loaded_lately || is_large {
+            return self.cache.load(key, load);
+        }
+        if let Some(value) = self.cache.get(key) {
+            return Ok(value);
+        }
+        let value = self.streaming.load(key, load)?;
+        slot.store(hash, Relaxed);
+        Ok(value)
+    }
+
+    /// Warns of something once, and remembers it for `tfr status`.
+    pub fn warn(&self, message: String) {
+        let mut warnings = self.warnings.lock();
+        if warnings.len() >= limits::WARNINGS || !warnings.insert(message.clone()) {
+            return;
+        }
+        let is_last = warnings.len() == limits::WARNINGS;
+        drop(warnings);
+        log::warn!("{message}");
+        if is_last {
+            log::warn!("further warnings are left out; `tfr check` counts every problem");
+        }
+    }
+
+    /// Warns of lost data, which also sets a command's exit status.
+    pub fn warn_of_damage(&self, message: String) {
+        self.has_met_damage.store(true, Relaxed);
+        self.warn(message);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().iter().cloned().collect()
+    }
+
+    pub fn has_met_damage(&self) -> bool {
+        self.has_met_damage.load(Relaxed)
+    }
+}
