@@ -34,6 +34,8 @@ mod record;
 
 mod dataset;
 
+mod discover;
+
 mod scan;
 
 mod tree;
@@ -44,10 +46,6 @@ mod fuse;
 /// The two commands. Not part of the library's promise.
 #[doc(hidden)]
 pub mod cli;
-
-#[cfg(any(test, fuzzing))]
-#[doc(hidden)]
-pub mod fuzz;
 
 // Any stage may use these.
 mod error;

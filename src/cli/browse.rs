@@ -6,7 +6,6 @@ use bytes::Bytes;
 
 use super::console::waiting;
 use super::{Exit, Outcome};
-use crate::container::Frame;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{File, Record};
 use crate::runtime::cache::Cache;
@@ -146,25 +145,16 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
 
 pub fn dump(tree: &Tree) -> Outcome {
     let (mut out, mut exit) = (BufWriter::new(stdout().lock()), Exit::Done);
-    for (dataset, member) in tree
-        .all_datasets()
-        .flat_map(|dataset| (0..dataset.members.len()).map(move |member| (dataset, member)))
+    for (dataset, member) in
+        tree.all_datasets().flat_map(|dataset| (0..dataset.shards.len()).map(move |member| (dataset, member)))
     {
-        let shard = &dataset.members[member].shard;
+        let shard = &dataset.shards[member];
         for run in shard.runs(1024, CHUNK_BYTES as u64) {
             let mut lines = Vec::new();
             let outcome = run.and_then(|run| {
-                shard.read_each(run, |number, Frame { extent, content }| {
-                    match content {
-                        Ok(frame) => lines.append(
-                            &mut dataset
-                                .plan(
-                                    member,
-                                    number,
-                                    Frame { extent, content: Ok(Bytes::copy_from_slice(frame)) },
-                                )
-                                .json(),
-                        ),
+                shard.read(run, |number, payload| {
+                    match payload {
+                        Ok(_) => lines.append(&mut dataset.plan(member, number, payload).json()),
                         Err(damage) => drop(shard.report(number, &damage)),
                     }
                     Ok(())

@@ -41,7 +41,7 @@ pub fn run(Extract { sources, dest, path, overwrite, mut options }: Extract) -> 
     with_tree(&Input { sources, options }, |tree| {
         let sources = tree
             .members()
-            .filter_map(|member| member.shard.source.path().metadata().ok())
+            .filter_map(|member| member.source.path().metadata().ok())
             .map(|meta| identity(&meta));
         let extractor = Extractor {
             tree,

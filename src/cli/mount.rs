@@ -115,7 +115,7 @@ fn start_reading(tree: &Arc<Tree>) -> mpsc::Receiver<()> {
     let _ = std::thread::Builder::new().name("tfr-index".into()).spawn(move || {
         daemon::yield_to_requests();
         // Failures have been logged, and whoever needs the file meets them again.
-        let _ = guarded(|| indexed.index(|member| !member.shard.source.facts().is_remote));
+        let _ = guarded(|| indexed.index(|member| !member.source.facts().is_remote));
         drop(working);
     });
     done
@@ -131,7 +131,7 @@ fn announcement(tree: &Tree, mount_point: &Path, log: Option<&Log>) -> String {
             name,
             format!(
                 "{count}{}, {}",
-                counted(dataset.members.len(), "file"),
+                counted(dataset.shards.len(), "file"),
                 text::size(dataset.stored_bytes())
             ),
         ]

@@ -19,15 +19,19 @@ pub fn count(tree: &Tree, each_file: bool) -> Outcome {
     let exit = if waiting(tree, || tree.index(|_| true)).is_ok() { Exit::Done } else { Exit::Failed };
     let (mut out, mut total) = (BufWriter::new(stdout().lock()), 0);
     for (_, scanner) in &tree.datasets {
-        let mut counts: Vec<u64> =
-            scanner.dataset.shards().map(|shard| shard.known().0 - shard.broken_frames()).collect();
+        let mut counts: Vec<u64> = scanner
+            .dataset
+            .shards
+            .iter()
+            .map(|shard| shard.known().records - shard.known().damaged)
+            .collect();
         if scanner.skips_damaged {
             counts.fill(0);
             waiting(tree, || scanner.scan())?
                 .slices()
                 .for_each(|slice| counts[slice.member()] += slice.rows().count() as u64);
         }
-        for (count, shard) in counts.iter().zip(scanner.dataset.shards()).filter(|_| each_file) {
+        for (count, shard) in counts.iter().zip(scanner.dataset.shards.iter()).filter(|_| each_file) {
             writeln!(out, "{count}\t{}", shard.source.shown())?;
         }
         total += counts.iter().sum::<u64>();

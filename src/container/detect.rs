@@ -1,7 +1,7 @@
 //! Telling from its content whether a file is a TFRecord, and if not, what it is.
 
-use super::frame::{self, HEADER_BYTES};
-use super::inflate::{Codec, Inflater, Pause};
+use super::deflate::{Codec, Inflater, Pause};
+use super::tfrecord::frame::{self, HEADER_BYTES};
 use crate::error::Result;
 use crate::source::SharedSource;
 

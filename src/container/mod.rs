@@ -1,15 +1,61 @@
-//! The TFRecord container: framing, checksums, compression, and the index that finds record n.
+//! Containers: files as numbered payloads whose checksums have been verified.
+//!
+//! Nothing outside this module knows how a file frames or compresses its records.
 
-mod compressed;
+mod damage;
+mod deflate;
 mod detect;
-pub mod frame;
-mod index;
-mod indexer;
-mod inflate;
-mod saved;
 mod shard;
-mod stream;
+mod tfrecord;
 
+use std::ops::Range;
+
+use bytes::Bytes;
+
+pub use damage::Damage;
 pub use detect::{Format, detect, may_hold_frames};
-pub use index::Damage;
-pub use shard::{Frame, Shard};
+pub use shard::Shard;
+pub use tfrecord::frame::{framed, framed_size};
+
+use crate::error::Result;
+
+/// A record's payload, or why it cannot be served. It may share its memory with its neighbours.
+pub type Payload = Result<Bytes, Damage>;
+
+/// A file format that holds records. It finds them as far as they are asked for, and never renumbers one.
+pub trait Container: Send + Sync {
+    /// What has been found so far. It reads nothing.
+    fn known(&self) -> Known;
+
+    /// Indexes until the record is found or the file ends, and says whether it was found.
+    fn reach(&self, record: u64) -> Result<bool>;
+
+    /// Visits records that have been reached, in order and in as few reads as their damage allows.
+    fn read(&self, records: Range<u64>, visit: &mut dyn FnMut(u64, Payload) -> Result<()>) -> Result<()>;
+
+    /// Where a record that has been reached lies. Any later record is empty, and lies after those.
+    fn locate(&self, record: u64) -> Location;
+
+    /// Roughly how many of the file's own bytes lie before a record that has been reached.
+    fn file_offset(&self, record: u64) -> u64;
+}
+
+#[derive(Clone, Copy)]
+pub struct Known {
+    /// Damaged ones included.
+    pub records: u64,
+    /// Those whose damage shows without reading their payload.
+    pub damaged: u64,
+    /// The file has no more.
+    pub is_complete: bool,
+}
+
+#[derive(Clone)]
+pub struct Location {
+    /// All that belongs to the record; in the inflated stream, if the file is compressed.
+    pub extent: Range<u64>,
+    /// It means nothing for a damaged record.
+    pub payload_bytes: u64,
+    /// The name of the file's compression.
+    pub compression: Option<&'static str>,
+}

@@ -66,7 +66,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             Some(kind) => self.numbers(kind),
         };
         let mut meaning = Meaning { form, origin: self.origin, is_list, sample_rate: None, note: self.note };
-        if meaning.array().is_some_and(Array::is_sound) && !matches!(meaning.form, Form::Many(..)) {
+        if meaning.array().is_some_and(Array::is_sound) && !matches!(meaning.form, Form::Many { .. }) {
             meaning.sample_rate =
                 self.declared.sample_rate.or_else(|| siblings::sample_rate(self.message, key));
         }
@@ -118,7 +118,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             && let Some(stack) = self.declared.spec.empty_stack()
         {
             self.origin = self.declared.origin;
-            return Form::Many(Vec::new(), Some(stack));
+            return Form::Many { items: Vec::new(), stack: Some(stack) };
         }
         // Text is told first without collecting, because lists of words can be very long.
         let room = *self.room;
@@ -140,7 +140,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         }
         let stack =
             Array::stack(items.iter().map(Item::array)).and_then(|stack| stack.by_step(&self.feature.value));
-        Form::Many(items, stack)
+        Form::Many { items, stack }
     }
 
     /// What one value is. The order here is the order in the manual.
@@ -170,8 +170,10 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             Spec::Text => str::from_utf8(stored).map(|_| Content::Text).map_err(|_| "it is not UTF-8".into()),
             Spec::Array(spec) => spec.fit_bytes(stored, index, self.message).map(Content::Array),
             Spec::Picture(spec) => {
-                let Content::File(file_type, file, Some(pixels)) = self.as_file(stored)? else { return None };
-                spec.fit(pixels).map(|pixels| Content::File(file_type, file, Some(pixels)))
+                let Content::File { file_type, file, pixels: Some(pixels) } = self.as_file(stored)? else {
+                    return None;
+                };
+                spec.fit(pixels).map(|pixels| Content::File { file_type, file, pixels: Some(pixels) })
             }
         };
         let content = outcome.map_err(|reason| self.misfit(reason)).ok()?;
@@ -183,7 +185,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let (file_type, picture) = signature::recognise(bytes)?;
         self.origin = self.origin.max(Origin::Header);
         let pixels = picture.and_then(|picture| self.within_limits(Array::decoded(picture, bytes)));
-        Some(Content::File(file_type, bytes, pixels))
+        Some(Content::File { file_type, file: bytes, pixels })
     }
 
     fn as_tensor(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
@@ -200,8 +202,13 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         };
         let mut items: Vec<Item> = strings.map(&mut element).collect();
         // A scalar that wraps a file is that file.
-        let is_file = |item: &mut Item| array.shape.is_empty() && matches!(item.content, Content::File(..));
-        Some(items.pop_if(is_file).map_or_else(|| Content::Strings(array, items), |file| file.content))
+        let is_file =
+            |item: &mut Item| array.shape.is_empty() && matches!(item.content, Content::File { .. });
+        Some(
+            items
+                .pop_if(is_file)
+                .map_or_else(|| Content::Strings { array, strings: items }, |file| file.content),
+        )
     }
 
     fn as_raw_pixels(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
@@ -213,7 +220,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     fn as_broken_picture(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
         let format = PictureFormat::by_magic_alone(stored)?;
         self.note = Some(Note::BrokenPicture);
-        Some(Content::File(FileType::Picture(format), stored, None))
+        Some(Content::File { file_type: FileType::Picture(format), file: stored, pixels: None })
     }
 
     fn take_room(&mut self, files: u64) -> bool {

@@ -10,6 +10,7 @@ mod hint;
 mod interpret;
 mod picture;
 mod plain;
+mod reading;
 mod rules;
 mod scene;
 mod siblings;
@@ -27,6 +28,7 @@ pub use hint::Hint;
 pub use interpret::{interpret, interpret_all, is_value};
 pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
+pub use reading::Reading;
 pub use rules::Rules;
 pub use scene::{BoundingBox, Class, Scene, names_a_mask};
 pub use signature::FileType;
@@ -87,10 +89,17 @@ pub struct Item<'a> {
 pub enum Content<'a> {
     Text,
     /// A well-known file, with its pixels if it is a picture that can be decoded.
-    File(FileType, &'a [u8], Option<Array<'a>>),
+    File {
+        file_type: FileType,
+        file: &'a [u8],
+        pixels: Option<Array<'a>>,
+    },
     Array(Array<'a>),
     /// A serialized tensor of strings, and each of them.
-    Strings(Array<'a>, Vec<Item<'a>>),
+    Strings {
+        array: Array<'a>,
+        strings: Vec<Item<'a>>,
+    },
     Opaque,
 }
 
@@ -104,7 +113,10 @@ pub enum Form<'a> {
     Text,
     One(Item<'a>),
     /// Several values, and their arrays stacked if they are alike.
-    Many(Vec<Item<'a>>, Option<Array<'a>>),
+    Many {
+        items: Vec<Item<'a>>,
+        stack: Option<Array<'a>>,
+    },
     /// Steps of several kinds, or more values than get a file each.
     Unsorted,
 }
@@ -123,21 +135,21 @@ impl<'a> Item<'a> {
     /// Its pixels or numbers.
     pub fn array(&self) -> Option<&Array<'a>> {
         match &self.content {
-            Content::File(_, _, pixels) => pixels.as_ref(),
+            Content::File { pixels, .. } => pixels.as_ref(),
             Content::Array(array) => Some(array),
-            Content::Text | Content::Strings(..) | Content::Opaque => None,
+            Content::Text | Content::Strings { .. } | Content::Opaque => None,
         }
     }
 
     /// About how much memory it takes, without what it borrows.
     pub fn weight(&self) -> usize {
         size_of::<Self>()
-            + if let Content::Strings(_, strings) = &self.content { size_of_val(&strings[..]) } else { 0 }
+            + if let Content::Strings { strings, .. } = &self.content { size_of_val(&strings[..]) } else { 0 }
     }
 
     pub fn is_picture(&self) -> bool {
         match &self.content {
-            Content::File(file_type, ..) => matches!(file_type, FileType::Picture(_)),
+            Content::File { file_type, .. } => matches!(file_type, FileType::Picture(_)),
             Content::Array(array) => array.is_picture(),
             _ => false,
         }
@@ -150,15 +162,24 @@ impl<'a> Meaning<'a> {
         match &self.form {
             Form::Numbers(array) => Some(array),
             Form::One(item) => item.array(),
-            Form::Many(_, stack) => stack.as_ref(),
+            Form::Many { stack, .. } => stack.as_ref(),
             _ => None,
         }
+    }
+
+    /// All of its arrays, in order: its numbers, or those of its values that are arrays or pictures.
+    pub fn arrays(&self) -> impl Iterator<Item = &Array<'a>> {
+        let numbers = match &self.form {
+            Form::Numbers(array) | Form::Ragged(array) => Some(array),
+            _ => None,
+        };
+        numbers.into_iter().chain(self.items().iter().filter_map(Item::array))
     }
 
     pub fn items(&self) -> &[Item<'a>] {
         match &self.form {
             Form::One(item) => std::slice::from_ref(item),
-            Form::Many(items, _) => items,
+            Form::Many { items, .. } => items,
             _ => &[],
         }
     }

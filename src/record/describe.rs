@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{File, Location, Reading, Record};
-use crate::container::frame;
 use crate::meaning::suggest::{self, Suggestion};
 use crate::meaning::{Array, Content, Form, Item, Meaning, Origin, Rules, numbers, shape_text};
 use crate::message::{Feature, Kind, List, MessageType};
@@ -32,8 +31,7 @@ pub(super) fn damage(record: &Record) -> String {
 }
 
 pub(super) fn summary(record: &Record, reading: &Reading) -> String {
-    let (message, size) =
-        (&reading.message, record.location.extent.end - record.location.extent.start - frame::OVERHEAD);
+    let (message, size) = (&reading.message, record.payload().len());
     let (keys, name) = (counted(message.features.len(), "key"), text::printable(message.message_type.name()));
     let mut out = format!("{}: {name}, {}, {keys}\n\n", whereabouts(&record.location), counted(size, "byte"));
     out += &describe(record, reading, KEYS_SHOWN);
@@ -123,7 +121,7 @@ fn values(feature: &Feature, meaning: &Meaning, rules: &Rules) -> String {
                 .map(|value| format!("\"{}\"", excerpt(value, VALUES_WIDTH))),
         ),
         Form::One(item) => sound + &item_text(item),
-        Form::Many(items, _) => {
+        Form::Many { items, .. } => {
             items.first().map_or(String::new(), |item| format!("{} x {}", items.len(), item_text(item)))
         }
     }
@@ -133,11 +131,11 @@ fn item_text(item: &Item) -> String {
     let size = text::size(item.stored.len() as u64);
     match &item.content {
         Content::Text => format!("\"{}\"", excerpt(item.stored, VALUES_WIDTH)),
-        Content::File(file_type, _, Some(pixels)) => {
+        Content::File { file_type, pixels: Some(pixels), .. } => {
             format!("{}, {}, {size}", file_type.name(), typed(pixels))
         }
-        Content::File(file_type, _, None) => format!("{}, {size}", file_type.name()),
-        Content::Strings(array, strings) => {
+        Content::File { file_type, pixels: None, .. } => format!("{}, {size}", file_type.name()),
+        Content::Strings { array, strings } => {
             format!(
                 "strings {}: {}",
                 shape_text(&array.shape),

@@ -5,11 +5,11 @@ use std::io::Write;
 
 use super::names::key_text;
 use super::{Reading, Record, describe};
-use crate::container::frame;
+use crate::container::{framed, framed_size};
 use crate::error::{ErrorKind, Result};
 use crate::meaning::{self, DType, Form, Item, Meaning};
 use crate::message::{List, Value, as_text};
-use crate::render::{Content, annotate, json, npy, png, wav};
+use crate::render::{Rendering, annotate, json, npy, png, wav};
 use crate::runtime::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,8 @@ impl File {
         let (kind, feature, item) = match self {
             Self::Summary | Self::Damage => (0, 0, None),
             Self::Json => (1, 0, None),
-            Self::Annotated | Self::Payload | Self::Frame | Self::Bins { .. } => (2, 0, None),
+            Self::Annotated | Self::Payload | Self::Bins { .. } => (2, 0, None),
+            Self::Frame => (2, 1, None),
             Self::Of { feature, item, part } => {
                 let parts = [
                     Part::Json,
@@ -97,16 +98,16 @@ fn lines<'a>(values: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
 }
 
 impl Record {
-    pub(super) fn content<'a>(&'a self, reading: &'a Reading<'a>, file: File) -> Result<Content<'a>> {
+    pub(super) fn content<'a>(&'a self, reading: &'a Reading<'a>, file: File) -> Result<Rendering<'a>> {
         let Reading { message, meanings, scene } = reading;
         let content = match file {
-            File::Summary => Some(Content::text(|| describe::summary(self, reading).into())),
-            File::Damage => Some(Content::text(|| describe::damage(self).into())),
-            File::Json => Some(Content::text(|| self.record_json(reading))),
-            File::Payload => Some(Content::slice(frame::payload(self.frame()))),
-            File::Frame => Some(Content::slice(self.frame())),
+            File::Summary => Some(Rendering::text(|| describe::summary(self, reading).into())),
+            File::Damage => Some(Rendering::text(|| describe::damage(self).into())),
+            File::Json => Some(Rendering::text(|| self.record_json(reading))),
+            File::Payload => Some(Rendering::slice(self.payload())),
+            File::Frame => Some(Rendering::sized(framed_size(self.payload()), || Ok(framed(self.payload())))),
             File::Annotated => Some(annotate::annotated(scene, message, meanings, &self.rules)),
-            File::Of { feature, part: Part::Json, .. } => Some(Content::text(move || {
+            File::Of { feature, part: Part::Json, .. } => Some(Rendering::text(move || {
                 let mut out = Vec::new();
                 self.value_json(
                     reading,
@@ -129,7 +130,7 @@ impl Record {
                             .iter()
                             .flat_map(List::strings)
                             .nth(index as usize)
-                            .map(Content::slice),
+                            .map(Rendering::slice),
                     },
                 })
             }
@@ -184,7 +185,7 @@ impl Record {
                     latest = feature;
                     let found =
                         item.and_then(|item| reading.meanings[feature as usize].items().get(item as usize));
-                    let is_whole_file = |item: &Item| matches!(item.content, meaning::Content::File(_, file, _) if file.len() == item.stored.len());
+                    let is_whole_file = |item: &Item| matches!(item.content, meaning::Content::File { file, .. } if file.len() == item.stored.len());
                     if part != Part::Stored && !(part == Part::File && found.is_some_and(is_whole_file)) {
                         continue;
                     }
@@ -242,43 +243,44 @@ impl Record {
     }
 }
 
-fn of_feature<'a>(value: &'a Value<'a>, meaning: &'a Meaning<'a>, part: Part) -> Option<Content<'a>> {
+fn of_feature<'a>(value: &'a Value<'a>, meaning: &'a Meaning<'a>, part: Part) -> Option<Rendering<'a>> {
     let (lists, strings) = (value.lists(), || value.lists().iter().flat_map(List::strings));
     Some(match (part, &meaning.form) {
-        (Part::Npy, _) => Content::npy(meaning.array()?),
+        (Part::Npy, _) => Rendering::npy(meaning.array()?),
         (Part::Png, _) => png::picture(meaning.array()?),
         (Part::Channels, _) => png::channels(meaning.array()?),
         (Part::Wav, _) => wav::sound(meaning.array()?, meaning.sample_rate?),
-        (Part::Values, Form::Ragged(values)) => Content::npy(values),
+        (Part::Values, Form::Ragged(values)) => Rendering::npy(values),
         (Part::Offsets, _) => {
             let make = move || Ok(npy::offsets(0, [0].into_iter().chain(lists.iter().map(List::len))));
             let count = lists.len() as u64 + 1;
-            Content::sized(8 * count, make).after(npy::header(DType::I64, &[count]))
+            Rendering::sized(8 * count, make).after(npy::header(DType::I64, &[count]))
         }
         (Part::RawStack, _) => {
             let shape = raw_stack(value, meaning.items())?;
             let make = move || Ok(strings().collect::<Vec<_>>().concat());
-            Content::sized(shape[0] * shape[1], make).after(npy::header(DType::U8, &shape))
+            Rendering::sized(shape[0] * shape[1], make).after(npy::header(DType::U8, &shape))
         }
-        (Part::Text, _) => Content::text(move || lines(strings())),
+        (Part::Text, _) => Rendering::text(move || lines(strings())),
         _ => return None,
     })
 }
 
-fn of_item<'a>(item: &'a Item<'a>, part: Part) -> Option<Content<'a>> {
-    use meaning::Content::{File, Strings};
+fn of_item<'a>(item: &'a Item<'a>, part: Part) -> Option<Rendering<'a>> {
     Some(match (part, &item.content) {
-        (Part::Stored, _) => Content::slice(item.stored),
-        (Part::File, File(_, file, _)) => Content::slice(file),
-        (Part::Npy, Strings(array, _)) => Content::npy(array),
-        (Part::Npy, _) => Content::npy(item.array()?),
+        (Part::Stored, _) => Rendering::slice(item.stored),
+        (Part::File, meaning::Content::File { file, .. }) => Rendering::slice(file),
+        (Part::Npy, meaning::Content::Strings { array, .. }) => Rendering::npy(array),
+        (Part::Npy, _) => Rendering::npy(item.array()?),
         (Part::Png, _) => png::picture(item.array()?),
         (Part::Channels, _) => png::channels(item.array()?),
-        (Part::Element(index), Strings(_, strings)) => Content::slice(strings.get(index as usize)?.stored),
-        (Part::Text, Strings(_, strings)) => {
-            Content::text(move || lines(strings.iter().map(|string| string.stored)))
+        (Part::Element(index), meaning::Content::Strings { strings, .. }) => {
+            Rendering::slice(strings.get(index as usize)?.stored)
         }
-        (Part::Text, _) => Content::text(move || lines([item.stored].into_iter())),
+        (Part::Text, meaning::Content::Strings { strings, .. }) => {
+            Rendering::text(move || lines(strings.iter().map(|string| string.stored)))
+        }
+        (Part::Text, _) => Rendering::text(move || lines([item.stored].into_iter())),
         _ => return None,
     })
 }

@@ -95,7 +95,7 @@ impl Key<'_> {
                 self.item(first, item, false);
                 false
             }
-            Form::Many(items, stack) => {
+            Form::Many { items, stack } => {
                 self.many(spot, &feature.value, items, stack.as_ref());
                 is_steps && items.is_empty()
             }
@@ -124,13 +124,13 @@ impl Key<'_> {
             Content::Text => self.file(spot, ".txt", true, Part::Text),
             Content::Opaque => {}
             Content::Array(array) => self.array(spot, array, !stacked, array.is_picture()),
-            Content::File(file_type, _, pixels) => {
+            Content::File { file_type, pixels, .. } => {
                 self.file(spot, &[".", file_type.extension()].concat(), true, Part::File);
                 if pixels.is_some() {
                     self.file(spot, ".npy", self.lists_derived && !stacked, Part::Npy);
                 }
             }
-            Content::Strings(_, strings) => self.strings(spot, strings),
+            Content::Strings { strings, .. } => self.strings(spot, strings),
         }
         self.file(spot, ".bin", matches!(item.content, Content::Opaque), Part::Stored);
     }
@@ -145,7 +145,7 @@ impl Key<'_> {
         let folder = self.names.folder(spot.folder, &[spot.stem, ".strings"].concat());
         for (index, string) in strings.iter().enumerate() {
             let extension = match &string.content {
-                Content::File(file_type, ..) => file_type.extension(),
+                Content::File { file_type, .. } => file_type.extension(),
                 Content::Text => "txt",
                 _ => "bin",
             };
@@ -165,7 +165,7 @@ impl Key<'_> {
             self.file(spot, ".bytes.npy", value.is_steps(), Part::RawStack);
         }
         if stack.is_some() {
-            let is_decoded = items.iter().any(|item| matches!(item.content, Content::File(..)));
+            let is_decoded = items.iter().any(|item| matches!(item.content, Content::File { .. }));
             self.file(spot, ".npy", self.lists_derived || !is_decoded, Part::Npy);
         }
         let (folder, lists) = (self.names.folder(spot.folder, spot.stem), value.lists());

@@ -17,11 +17,12 @@ pub use layout::numbered;
 pub use media::{Media, media_of, media_of_item};
 use names::{Names, ROOT};
 
-use crate::container::{Damage, frame};
+use crate::container::Damage;
 use crate::error::{Error, Result};
-use crate::meaning::{Meaning, Rules, Scene, interpret_all};
-use crate::message::{Arena, Message};
-use crate::render::Slot;
+pub use crate::meaning::Reading;
+use crate::meaning::Rules;
+use crate::message::Arena;
+use crate::render::CacheSlot;
 use crate::runtime::cache::{Cache, Owner, Weigh};
 use crate::runtime::text;
 
@@ -34,27 +35,8 @@ pub struct Location {
     pub compression: Option<&'static str>,
 }
 
-/// All that is understood of a payload.
-pub struct Reading<'a> {
-    pub message: Message<'a>,
-    /// One for each of the message's features.
-    pub meanings: Vec<Meaning<'a>>,
-    pub scene: Scene<'a>,
-}
-
-impl<'a> Reading<'a> {
-    pub fn of(payload: &'a [u8], arena: &'a Arena, rules: &Rules) -> Self {
-        Self::of_message(rules.parser.parse(payload, arena), rules)
-    }
-
-    pub fn of_message(message: Message<'a>, rules: &Rules) -> Self {
-        let meanings = interpret_all(&message, rules);
-        Self { scene: Scene::of(&message, &meanings, rules), message, meanings }
-    }
-}
-
 struct Stored {
-    frame: Bytes,
+    payload: Bytes,
     arena: Arena,
 }
 
@@ -78,10 +60,11 @@ pub struct Record {
 
 impl Record {
     pub fn new(content: Result<Bytes, Damage>, location: Location, rules: &Arc<Rules>) -> Self {
-        let (damage, frame) = (content.as_ref().err().cloned(), content.unwrap_or_default());
-        let stored = Stored { frame, arena: Arena::default() };
-        let parsed =
-            Parsed::new(stored, |stored| Reading::of(frame::payload(&stored.frame), &stored.arena, rules));
+        let (damage, payload) = (content.as_ref().err().cloned(), content.unwrap_or_default());
+        let stored = Stored { payload, arena: Arena::default() };
+        let parsed = Parsed::new(stored, |stored| {
+            Reading::of(rules.parser.parse(&stored.payload, &stored.arena), rules)
+        });
         let names = match damage {
             Some(_) => layout::of_damage(),
             None => parsed.with_dependent(|_, reading| layout::of(reading, rules)),
@@ -93,8 +76,8 @@ impl Record {
         self.parsed.with_dependent(|_, reading| look(reading))
     }
 
-    fn frame(&self) -> &Bytes {
-        &self.parsed.borrow_owner().frame
+    fn payload(&self) -> &Bytes {
+        &self.parsed.borrow_owner().payload
     }
 
     /// The entry of a folder that has this name. It may be one that is computed, not planned.
@@ -134,13 +117,14 @@ impl Record {
     }
 
     pub fn size(&self, file: File, cache: &Cache) -> Result<u64> {
-        let slot = Slot(cache, self.id.key(file.cache_key()));
-        self.with_reading(|reading| self.content(reading, file)?.size(slot, self.frame().len() as u64))
+        let slot = CacheSlot(cache, self.id.key(file.cache_key()));
+        self.with_reading(|reading| self.content(reading, file)?.size(slot, self.payload().len() as u64))
     }
 
     pub fn read(&self, file: File, cache: &Cache, range: Range<u64>) -> Result<Bytes> {
-        let slot = Slot(cache, self.id.key(file.cache_key()));
-        let bytes = self.with_reading(|reading| self.content(reading, file)?.read(slot, self.frame(), range));
+        let slot = CacheSlot(cache, self.id.key(file.cache_key()));
+        let bytes =
+            self.with_reading(|reading| self.content(reading, file)?.read(slot, self.payload(), range));
         bytes.map_err(|error| error.about(self.location.name()))
     }
 
@@ -152,7 +136,7 @@ impl Record {
     }
 
     /// The error for wanting the content of a damaged record.
-    pub fn sound(self: Arc<Self>) -> Result<Arc<Self>> {
+    pub fn intact(self: Arc<Self>) -> Result<Arc<Self>> {
         match &self.damage {
             Some(damage) => Err(Error::damaged(format!("{} is damaged: {damage}", self.location.name()))),
             None => Ok(self),
@@ -168,7 +152,7 @@ impl Location {
 
 impl Weigh for Record {
     fn weight(&self) -> usize {
-        let Stored { frame, arena } = self.parsed.borrow_owner();
+        let Stored { payload, arena } = self.parsed.borrow_owner();
         let parsed = self.with_reading(|Reading { message, meanings, scene }| {
             let lists: usize =
                 message.features.iter().map(|feature| size_of_val(feature.value.lists())).sum();
@@ -180,6 +164,38 @@ impl Weigh for Record {
             size_of_val(&meanings[..]) + 2 * (size_of_val(&message.features[..]) + lists + items + boxes)
         });
         let copied: usize = arena.iter().map(|bytes| bytes.len() + 48).sum();
-        1024 + frame.len() + copied + parsed + self.names.weight()
+        1024 + payload.len() + copied + parsed + self.names.weight()
+    }
+}
+
+impl crate::dataset::Dataset {
+    pub fn record(&self, number: u64) -> Result<Arc<Record>> {
+        let id = self.locate(number)?.ok_or(crate::ErrorKind::NotFound)?;
+        self.confirm(id)?;
+        self.record_in(id.shard, id.record)
+    }
+
+    /// A record by its number within a shard.
+    pub fn record_in(&self, shard: usize, number: u64) -> Result<Arc<Record>> {
+        let stored = &self.shards[shard];
+        stored.reach(number)?;
+        self.runtime.load_on_probation(stored.id.key(number), stored.locate(number).payload_bytes, || {
+            let payload = stored.read_one(number)?;
+            if let Err(damage) = &payload {
+                stored.report(number, damage);
+            }
+            Ok(self.plan(shard, number, payload))
+        })
+    }
+
+    /// A record's folder, for a payload that the caller has read.
+    pub fn plan(&self, shard: usize, number: u64, payload: crate::container::Payload) -> Record {
+        let shard = &self.shards[shard];
+        let crate::container::Location { extent, compression, .. } = shard.locate(number);
+        Record::new(
+            payload,
+            Location { file_name: shard.source.name(), number, extent, compression },
+            &self.rules,
+        )
     }
 }

@@ -9,7 +9,7 @@ use embedded_graphics::text::{Baseline, Text};
 
 use super::raster::{Raster, dimensions};
 use super::resize::nearest;
-use super::{Content, npy, png};
+use super::{Rendering, npy, png};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, BoundingBox, Class, DType, Meaning, Rules, Scene};
 use crate::message::Message;
@@ -43,9 +43,9 @@ pub fn annotated<'a>(
     message: &'a Message,
     meanings: &'a [Meaning<'a>],
     rules: &'a Rules,
-) -> Content<'a> {
+) -> Rendering<'a> {
     let picture = scene.picture.and_then(|at| meanings[at].array());
-    Content::sized(picture.map_or(0, size), move || {
+    Rendering::sized(picture.map_or(0, size), move || {
         let picture = picture.ok_or_else(|| Error::damaged("there is no picture"))?;
         let mut canvas = Canvas::new(picture)?;
         let boxes = scene.boxes.as_deref().unwrap_or_default();

@@ -21,7 +21,7 @@ use crate::runtime::cache::{Cache, CacheKey};
 use crate::runtime::patience;
 
 /// One file's bytes, described rather than made.
-pub struct Content<'a> {
+pub struct Rendering<'a> {
     head: Vec<u8>,
     body: Body<'a>,
 }
@@ -36,9 +36,9 @@ enum Body<'a> {
 
 /// Where made bytes are cached. The parts of a stack take the keys after this one.
 #[derive(Clone, Copy)]
-pub struct Slot<'a>(pub &'a Cache, pub CacheKey);
+pub struct CacheSlot<'a>(pub &'a Cache, pub CacheKey);
 
-impl<'a> Content<'a> {
+impl<'a> Rendering<'a> {
     pub fn slice(bytes: &'a [u8]) -> Self {
         Self { head: Vec::new(), body: Body::Slice(bytes) }
     }
@@ -78,12 +78,12 @@ impl<'a> Content<'a> {
     }
 
     /// `effort` is about how many bytes making a file of unstated size has to go through.
-    pub fn size(&self, slot: Slot, effort: u64) -> Result<u64> {
+    pub fn size(&self, slot: CacheSlot, effort: u64) -> Result<u64> {
         self.stated_size().map_or_else(|| Ok((self.head.len() + self.made(slot, effort)?.len()) as u64), Ok)
     }
 
     /// `stored` is what slices are borrowed from, and spares copying them.
-    pub fn read(&self, slot: Slot, stored: &Bytes, range: Range<u64>) -> Result<Bytes> {
+    pub fn read(&self, slot: CacheSlot, stored: &Bytes, range: Range<u64>) -> Result<Bytes> {
         let head = self.head.len() as u64;
         let wanted = range.start.saturating_sub(head)..range.end.saturating_sub(head);
         let body = match &self.body {
@@ -97,13 +97,13 @@ impl<'a> Content<'a> {
                 made.slice(clamp(&wanted, made.len()))
             }
             Body::Stack(parts) => {
-                let (size, Slot(cache, key)) = (parts.first().map_or(1, Array::size).max(1), slot);
+                let (size, CacheSlot(cache, key)) = (parts.first().map_or(1, Array::size).max(1), slot);
                 let mut joined = Vec::new();
                 for index in clamp(&(wanted.start / size..wanted.end.div_ceil(size)), parts.len()) {
                     let (start, slot) =
-                        (index as u64 * size, Slot(cache, key.owner.key(key.number + 1 + index as u64)));
+                        (index as u64 * size, CacheSlot(cache, key.owner.key(key.number + 1 + index as u64)));
                     let within = wanted.start.saturating_sub(start)..wanted.end - start;
-                    joined.extend_from_slice(&Content::bytes_of(&parts[index]).read(slot, stored, within)?);
+                    joined.extend_from_slice(&Rendering::bytes_of(&parts[index]).read(slot, stored, within)?);
                 }
                 joined.into()
             }
@@ -115,7 +115,7 @@ impl<'a> Content<'a> {
         })
     }
 
-    fn made(&self, Slot(cache, key): Slot, effort: u64) -> Result<Bytes> {
+    fn made(&self, CacheSlot(cache, key): CacheSlot, effort: u64) -> Result<Bytes> {
         let Body::Made(size, make) = &self.body else { return Ok(Bytes::new()) };
         let made = cache.load(key, || {
             patience::slow_if_large(size.unwrap_or(8 * effort))?;

@@ -1,7 +1,7 @@
 //! PNG files of stored blocks. They are not compressed, so their size follows from their shape.
 
 use super::raster::{Raster, dimensions};
-use super::{Content, npy};
+use super::{Rendering, npy};
 use crate::error::Result;
 use crate::meaning::{Array, DType};
 
@@ -21,8 +21,8 @@ pub fn picture_size(array: &Array) -> u64 {
 }
 
 /// An array that [`Array::is_picture`]. uint8 and uint16 are exact; other types are scaled.
-pub fn picture<'a>(array: &'a Array<'a>) -> Content<'a> {
-    Content::sized(picture_size(array), move || {
+pub fn picture<'a>(array: &'a Array<'a>) -> Rendering<'a> {
+    Rendering::sized(picture_size(array), move || {
         if array.dtype != DType::U16 {
             return Ok(encode(&Raster::of(array)?, 8));
         }
@@ -40,8 +40,8 @@ pub fn has_odd_channels(array: &Array) -> bool {
 }
 
 /// The channels of such an array, side by side.
-pub fn channels<'a>(array: &'a Array<'a>) -> Content<'a> {
-    Content::sized(picture_size(array), move || -> Result<_> { Ok(encode(&Raster::of(array)?.tiled(), 8)) })
+pub fn channels<'a>(array: &'a Array<'a>) -> Rendering<'a> {
+    Rendering::sized(picture_size(array), move || -> Result<_> { Ok(encode(&Raster::of(array)?.tiled(), 8)) })
 }
 
 pub(super) fn encode(raster: &Raster, bits: u8) -> Vec<u8> {

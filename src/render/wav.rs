@@ -1,6 +1,6 @@
 //! Samples as 16-bit PCM.
 
-use super::{Content, npy};
+use super::{Rendering, npy};
 use crate::meaning::{Array, DType};
 
 const HEADER_BYTES: u64 = 44;
@@ -11,7 +11,7 @@ pub fn size(samples: &Array) -> u64 {
 }
 
 /// An array that [`Array::is_sound`].
-pub fn sound<'a>(samples: &'a Array<'a>, rate: u32) -> Content<'a> {
+pub fn sound<'a>(samples: &'a Array<'a>, rate: u32) -> Rendering<'a> {
     let (channels, data) =
         (samples.shape.get(1).map_or(1, |&channels| channels as u16), 2 * samples.elements() as u32);
     let header: [&[u8]; 10] = [
@@ -40,5 +40,5 @@ pub fn sound<'a>(samples: &'a Array<'a>, rate: u32) -> Content<'a> {
         };
         Ok(values().flat_map(|value| (((value - zero) * gain).round() as i16).to_le_bytes()).collect())
     };
-    Content::sized(data.into(), make).after(header.concat())
+    Rendering::sized(data.into(), make).after(header.concat())
 }

@@ -81,7 +81,7 @@ fn check_declarations(Reading { message, meanings, .. }: &Reading, index: usize,
                 format!("{} is declared {}, but has no such header", key(), declared.name()),
             );
         }
-        (Content::File(FileType::Picture(actual), _, Some(pixels)), _) => {
+        (Content::File { file_type: FileType::Picture(actual), pixels: Some(pixels), .. }, _) => {
             if let Some(declared) = declared.filter(|declared| declared != actual) {
                 report(
                     Problem::WrongFormat,

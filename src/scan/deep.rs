@@ -4,7 +4,7 @@ use crate::runtime::sync::Mutex;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::problems::Tally;
-use super::{Problem, Report, Scan, arrays_of};
+use super::{Problem, Report, Scan};
 use crate::error::Result;
 use crate::meaning::{Data, interpret_all};
 use crate::message::Message;
@@ -46,10 +46,7 @@ pub fn check(scans: &[(String, Scan)], reports: &mut [Report]) -> Result<()> {
                 }));
                 decode_pictures(scan, message, |cause| tally.add(row.record, || cause));
             })?;
-            meters.scanned_bytes.add(
-                slice.shard().stored_offset(slice.records.end)
-                    - slice.shard().stored_offset(slice.records.start),
-            );
+            meters.scanned_bytes.add(slice.shard().file_bytes_of(&slice.records));
             undecodable.lock().merge(tally, member);
             prints.lock().append(&mut found);
             Ok(())
@@ -65,7 +62,7 @@ pub fn check(scans: &[(String, Scan)], reports: &mut [Report]) -> Result<()> {
         let ((name, scan), first) = (&scans[group[0].dataset as usize], group[0]);
         for twin in &group[1..] {
             let (mut one, file) =
-                (Tally::default(), scan.dataset.members[first.member as usize].shard.source.name());
+                (Tally::default(), scan.dataset.shards[first.member as usize].source.name());
             let split = if twin.dataset == first.dataset { String::new() } else { format!(", in {name}") };
             one.add(twin.record, || format!("identical to record {} of {file}{split}", first.record));
             twins[twin.dataset as usize].merge(one, twin.member);
@@ -102,7 +99,7 @@ fn hash(message: &Message) -> [u64; 2] {
 
 fn decode_pictures(scan: &Scan, message: &Message, mut report: impl FnMut(String)) {
     for (feature, meaning) in message.features.iter().zip(interpret_all(message, &scan.dataset.rules)) {
-        let pictures = arrays_of(&meaning).filter(|array| matches!(array.data, Data::Picture(..)));
+        let pictures = meaning.arrays().filter(|array| matches!(array.data, Data::Picture(..)));
         for error in pictures.filter_map(|picture| npy::bytes(picture).err()) {
             report(format!("{}: {error}", text::excerpt(feature.key, 80)));
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
-use super::part::{Cell, arrays_of};
+use super::part::Cell;
 use super::problems::Tally;
 use crate::meaning::{
     Array, Content, DType, Data, FileType, Form, Item, Meaning, Number, Origin, Shape, numbers,
@@ -116,10 +116,10 @@ impl Nature {
     fn of(meaning: &Meaning, values: u64) -> Option<Self> {
         let of_item = |item: &Item| match &item.content {
             Content::Text => Self::Text,
-            Content::File(_, _, Some(pixels)) => Self::Picture(pixels.dtype),
-            Content::File(..) => Self::File,
+            Content::File { pixels: Some(pixels), .. } => Self::Picture(pixels.dtype),
+            Content::File { .. } => Self::File,
             Content::Array(array) => Self::Array(array.dtype),
-            Content::Strings(..) => Self::Strings,
+            Content::Strings { .. } => Self::Strings,
             Content::Opaque => Self::Opaque,
         };
         match &meaning.form {
@@ -236,7 +236,7 @@ impl KeyStats {
         if matches!(meaning.form, Form::Text) || kind == Kind::Int64 {
             lists.iter().for_each(|list| self.distinct.add(list));
         }
-        arrays_of(meaning).fold(true, |finite, array| self.add_range(array) & finite)
+        meaning.arrays().fold(true, |finite, array| self.add_range(array) & finite)
     }
 
     /// [`Self::add`] for a plain list with the kind and size of the last, so that no extreme but its values can be new.
@@ -264,7 +264,7 @@ impl KeyStats {
             Some(array) => self.add_dims(1, array.shape.iter().map(|&dim| Span { min: dim, max: dim })),
             None => self.is_irregular |= cell.values > 0,
         }
-        if let (Some(Media::File(..)), Some(pixels)) =
+        if let (Some(Media::File { .. }), Some(pixels)) =
             (cell.media, meaning.array().filter(|_| meaning.is_picture()))
         {
             self.pictures += 1;
@@ -274,7 +274,7 @@ impl KeyStats {
                 u64::from(matches!(pixels.data, Data::Picture(picture, _) if picture.has_palette));
         }
         for item in meaning.items() {
-            if let Content::File(file_type, ..) = item.content {
+            if let Content::File { file_type, .. } = item.content {
                 self.file_types.insert(file_type);
             }
         }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use crate::runtime::sync::Mutex;
 
 pub use key_stats::{KeyStats, Nature, Span};
-pub use part::{Cell, Target, arrays_of};
+pub use part::{Cell, Target};
 use part::{Part, PartScanner};
 pub use problems::{Problem, Report};
 pub use slice::{Row, Slice, key_in};
@@ -94,9 +94,8 @@ impl Scan {
             results.lock().push((member, result));
         };
         // A large shard gets all threads; small ones get one each.
-        let is_large =
-            |member: &usize| dataset.members[*member].shard.source.size() > total / (4 * threads as u64);
-        let (large, small): (Vec<_>, Vec<_>) = (0..dataset.members.len()).partition(is_large);
+        let is_large = |member: &usize| dataset.shards[*member].source.size() > total / (4 * threads as u64);
+        let (large, small): (Vec<_>, Vec<_>) = (0..dataset.shards.len()).partition(is_large);
         large.into_iter().for_each(|member| scan(member, threads));
         let waiting_threads = if dataset.is_remote() { threads.max(4) } else { threads };
         in_parallel(waiting_threads, small.into_iter(), |member| {
@@ -138,12 +137,12 @@ impl Scan {
     /// The scan, if it covers every record under the number that the record has elsewhere.
     pub fn whole(self) -> Result<Self> {
         for (member, count) in self.counts.iter().enumerate() {
-            if Some(count.clone()?) != self.dataset.members[member].stated_count
+            if Some(count.clone()?) != self.dataset.shards[member].stated_count
                 && !self.skips_damaged
                 && self.dataset.trusts_stated_counts
             {
-                self.dataset.members[member].shard.count()?;
-                self.dataset.verify_stated_count(member)?;
+                self.dataset.shards[member].count()?;
+                self.dataset.verify_stated_count(&self.dataset.shards[member])?;
             }
         }
         if let damaged @ 1.. = self.stats.damaged {
@@ -204,27 +203,23 @@ pub fn bytes_to_download(dataset: &Dataset) -> u64 {
     let is_saved = |member| {
         label(dataset, member).is_some_and(|label| dataset.runtime.store.has::<latest::Scan>(&label))
     };
-    let remote = dataset.shards().enumerate().filter(|(_, shard)| shard.source.facts().is_remote);
+    let remote = dataset.shards.iter().enumerate().filter(|(_, shard)| shard.source.facts().is_remote);
     remote.filter(|(member, _)| !is_saved(*member)).map(|(_, shard)| shard.source.size()).sum()
 }
 
 /// Scans under other options are saved side by side.
 fn label(dataset: &Dataset, member: usize) -> Option<StateKey> {
-    let mut label = dataset.members[member].shard.source.state_key()?;
+    let mut label = dataset.shards[member].source.state_key()?;
     label.subject.extend(dataset.fingerprint());
     Some(label)
 }
 
 fn scan_part(dataset: &Dataset, member: usize, records: Range<u64>) -> Result<(Part, Stats, Vec<u64>)> {
-    let shard = &dataset.members[member].shard;
+    let shard = &dataset.shards[member];
     shard.reach(records.end - 1)?;
-    let mut scanner = PartScanner::new(
-        &dataset.rules,
-        records.start,
-        shard.offset(records.end) - shard.offset(records.start),
-    );
-    shard.read_each(records, |number, frame| {
-        scanner.add(number, frame);
+    let mut scanner = PartScanner::new(&dataset.rules, records.start, shard.bytes_of(&records));
+    shard.read(records, |number, frame| {
+        scanner.add(number, frame, || shard.locate(number).extent.start);
         Ok(())
     })?;
     Ok(scanner.finish())
@@ -236,7 +231,7 @@ fn scan_shard(
     threads: usize,
     trusts_saved: bool,
 ) -> Result<(ShardScan, Blobs)> {
-    let (shard, runtime, label) = (&dataset.members[member].shard, &dataset.runtime, label(dataset, member));
+    let (shard, runtime, label) = (&dataset.shards[member], &dataset.runtime, label(dataset, member));
     if trusts_saved
         && let Some(label) = &label
         && let Some((saved, blobs)) = runtime.store.load::<latest::Scan>(label)
@@ -258,10 +253,7 @@ fn scan_shard(
             &postcard::to_stdvec(&latest::Chunk::from(part))
                 .map_err(|cause| Error::io("saving a scan", cause.to_string()))?,
         );
-        runtime
-            .meters
-            .scanned_bytes
-            .add(shard.stored_offset(records.end).saturating_sub(shard.stored_offset(records.start)));
+        runtime.meters.scanned_bytes.add(shard.file_bytes_of(&records));
         let mut scan = scan.lock();
         scan.stats.merge(stats, 0);
         scan.parts.push(PartEntry { records, damaged, blob: blob as u64 });

@@ -6,7 +6,7 @@ use super::checks;
 use super::key_stats::KeyStats;
 use super::problems::Problem;
 use super::stats::{Key, Stats};
-use crate::container::{Frame, frame};
+use crate::container::Payload;
 use crate::meaning::{Array, BoundingBox, Class, DType, FileType, Form, Meaning, Rules, interpret, is_plain};
 use crate::message::{Arena, Feature, Kind, List, Message, Value};
 use crate::record::{Media, Reading, media_of};
@@ -75,12 +75,6 @@ impl Weigh for Part {
     }
 }
 
-/// The arrays of a feature, in order.
-pub fn arrays_of<'m, 'a>(meaning: &'m Meaning<'a>) -> impl Iterator<Item = &'m Array<'a>> {
-    let own = if let Form::Numbers(array) | Form::Ragged(array) = &meaning.form { Some(array) } else { None };
-    own.into_iter().chain(meaning.items().iter().filter_map(|item| item.array()))
-}
-
 fn json_size(text: &Value, scratch: &mut Vec<u8>) -> u64 {
     scratch.clear();
     json::text_value(text, scratch);
@@ -102,7 +96,7 @@ impl Cell {
             _ => {
                 // Were it empty in every record, it would count as text.
                 cell.json = if cell.values == 0 { json_size(value, scratch) } else { 0 };
-                cell.elements = arrays_of(meaning).map(Array::elements).sum();
+                cell.elements = meaning.arrays().map(Array::elements).sum();
                 cell.media = media_of(index, meaning).map(|media| media.0);
             }
         }
@@ -206,20 +200,18 @@ impl<'r> PartScanner<'r> {
         }
     }
 
-    pub fn add(&mut self, number: u64, frame: Frame<&[u8]>) {
+    pub fn add(&mut self, number: u64, payload: Payload, offset: impl FnOnce() -> u64) {
         self.stats.records += 1;
-        let stored = match frame.content {
+        let stored = match payload {
             Ok(stored) => stored,
             Err(damage) => {
                 self.stats.damaged += 1;
                 self.damaged.push(number);
-                return self.problem(Problem::Damage, number, || {
-                    format!("at offset {}, {damage}", frame.extent.start)
-                });
+                return self.problem(Problem::Damage, number, || format!("at offset {}, {damage}", offset()));
             }
         };
         let arena = Arena::default();
-        let message = self.rules.parser.parse(frame::payload(stored), &arena);
+        let message = self.rules.parser.parse(&stored, &arena);
         let name = message.message_type.name();
         match self.stats.message_types.get_mut(name) {
             Some(count) => *count += 1,
@@ -228,7 +220,7 @@ impl<'r> PartScanner<'r> {
         if is_plain(&message, self.rules) {
             return self.add_features(number, &message, None);
         }
-        let reading = Reading::of_message(message, self.rules);
+        let reading = Reading::of(message, self.rules);
         self.add_features(number, &reading.message, Some(&reading.meanings));
         checks::check(&reading, self.rules, &mut |problem, cause| self.problem(problem, number, || cause));
         self.add_target((number - self.first) as u32, reading);
@@ -318,7 +310,9 @@ impl<'r> PartScanner<'r> {
 
     fn add_target(&mut self, place: u32, Reading { meanings, scene, .. }: Reading) {
         let Some(feature) = scene.picture else { return };
-        let Some((Media::File(file_type, size), _)) = media_of(feature, &meanings[feature]) else { return };
+        let Some((Media::File { file_type, size }, _)) = media_of(feature, &meanings[feature]) else {
+            return;
+        };
         let Some((pixels, [height, width, _])) =
             meanings[feature].array().and_then(|it| Some((it, it.as_image()?)))
         else {

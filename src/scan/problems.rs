@@ -108,7 +108,7 @@ impl Scan {
     /// A finding about a member, or about one of its records.
     pub fn finding(&self, member: usize, record_in_file: Option<u64>, cause: String) -> Finding {
         let earlier: Option<u64> = self.counts[..member].iter().map(|count| count.as_ref().ok()).sum();
-        let file = self.dataset.members[member].shard.source.name();
+        let file = self.dataset.shards[member].source.name();
         Finding {
             file,
             record: earlier.zip(record_in_file).map(|(earlier, own)| earlier + own),
@@ -133,7 +133,7 @@ impl Scan {
                 [Finding { file, record: None, record_in_file: None, cause: notice.cause.clone() }],
             );
         }
-        for (index, (member, count)) in self.dataset.members.iter().zip(&self.counts).enumerate() {
+        for (index, (member, count)) in self.dataset.shards.iter().zip(&self.counts).enumerate() {
             let mut add = |problem, cause| report.add(problem, 1, [self.finding(index, None, cause)]);
             match count {
                 Err(error) => add(Problem::UnreadableFile, error.to_string()),

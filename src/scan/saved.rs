@@ -113,7 +113,7 @@ mirror_struct!(Target => saved::LabelledPicture:
 impl From<Media> for saved::Media {
     fn from(live: Media) -> Self {
         match live {
-            Media::File(file_type, size) => Self::File { file_type: file_type.into(), size },
+            Media::File { file_type, size } => Self::File { file_type: file_type.into(), size },
             Media::Folder => Self::Folder,
         }
     }
@@ -122,7 +122,7 @@ impl From<Media> for saved::Media {
 impl From<saved::Media> for Media {
     fn from(saved: saved::Media) -> Self {
         match saved {
-            saved::Media::File { file_type, size } => Self::File(file_type.into(), size),
+            saved::Media::File { file_type, size } => Self::File { file_type: file_type.into(), size },
             saved::Media::Folder => Self::Folder,
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::part::{Column, Part};
 use super::{Cell, Key, PlacedPart, Scan, Target};
-use crate::container::{Shard, frame};
+use crate::container::Shard;
 use crate::error::{Error, Result};
 use crate::meaning::Rules;
 use crate::message::{Arena, Feature, List, Message, Value, wire};
@@ -46,7 +46,7 @@ impl<'a> Slice<'a> {
     }
 
     pub fn shard(&self) -> &'a Shard {
-        &self.scan.dataset.members[self.member()].shard
+        &self.scan.dataset.shards[self.member()]
     }
 
     pub fn rules(&self) -> &'a Rules {
@@ -115,11 +115,11 @@ impl<'a> Slice<'a> {
     pub fn each_message(&self, mut visit: impl FnMut(Row, Option<&Message>)) -> Result<()> {
         let (shard, mut rows) = (self.shard(), self.rows().peekable());
         shard.reach(self.records.end - 1)?;
-        shard.read_each(self.records.clone(), |number, frame| {
-            match (rows.next_if(|row| row.record == number), frame.content) {
+        shard.read(self.records.clone(), |number, frame| {
+            match (rows.next_if(|row| row.record == number), frame) {
                 (Some(row), _) if row.is_damaged => visit(row, None),
                 (Some(row), Ok(stored)) => {
-                    visit(row, Some(&self.rules().parser.parse(frame::payload(stored), &Arena::default())))
+                    visit(row, Some(&self.rules().parser.parse(&stored, &Arena::default())))
                 }
                 (Some(_), Err(_)) => return Err(changed(shard.source.path())),
                 (None, _) => {}

@@ -74,7 +74,7 @@ impl ClassCounts {
 }
 
 impl Stats {
-    pub fn sound_records(&self) -> u64 {
+    pub fn intact_records(&self) -> u64 {
         self.records - self.damaged
     }
 

@@ -60,7 +60,7 @@ impl<'a> Feature<'a> {
     }
 
     fn is_everywhere(&self, records: u64) -> bool {
-        records == self.scan.stats.sound_records()
+        records == self.scan.stats.intact_records()
     }
 
     fn files(&self) -> Vec<Offer> {

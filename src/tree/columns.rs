@@ -6,7 +6,7 @@ use crate::meaning::{Array, DType, Meaning, Number, interpret};
 use crate::message::{List, Value};
 use crate::render::resize::Resize;
 use crate::render::{json, npy};
-use crate::scan::{Cell, Key, Row, Slice, arrays_of, key_in};
+use crate::scan::{Cell, Key, Row, Slice, key_in};
 
 /// What a key's elements are taken from.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +107,7 @@ impl Column {
         count: &mut u64,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let arrays = || found.into_iter().flat_map(|(_, meaning)| arrays_of(meaning));
+        let arrays = || found.into_iter().flat_map(|(_, meaning)| meaning.arrays());
         match self.form {
             Form::Resized(resize, _) => {
                 let picture = found
@@ -158,7 +158,7 @@ impl Pieces for Column {
                     let present = [u8::from(cell.is_some_and(|cell| cell.values > 0))];
                     let bytes =
                         if matches!(self.form, Form::Present) { &present[..] } else { &count.to_le_bytes() };
-                    out.sound_piece(row, |out| {
+                    out.intact_piece(row, |out| {
                         out.extend_from_slice(bytes);
                         Ok(())
                     });
@@ -171,7 +171,7 @@ impl Pieces for Column {
                     let found = feature.map(|(message, feature)| {
                         (&feature.value, interpret(message, feature, slice.rules()))
                     });
-                    out.sound_piece(row, |out| {
+                    out.intact_piece(row, |out| {
                         self.write_meaning(
                             found.as_ref().map(|(value, meaning)| (*value, meaning)),
                             &mut count,
@@ -180,7 +180,7 @@ impl Pieces for Column {
                     });
                 }),
             _ => slice.each_values(std::slice::from_ref(&self.key), |row, values| {
-                out.sound_piece(row, |out| {
+                out.intact_piece(row, |out| {
                     self.write_value(values[0], out);
                     Ok(())
                 });

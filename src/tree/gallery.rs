@@ -75,7 +75,11 @@ pub fn file_of(gallery: &Node, row: u64) -> Node {
 impl Gallery {
     fn shown(&self, slice: &Slice) -> Result<Vec<(Row, Option<Shown>)>> {
         let of_media = |media| {
-            if let Media::File(file_type, size) = media { Some((file_type.extension(), size)) } else { None }
+            if let Media::File { file_type, size } = media {
+                Some((file_type.extension(), size))
+            } else {
+                None
+            }
         };
         let of_target = |target: &Target| match &self.exhibit {
             Exhibit::Picture { for_detector: true } if target.boxes.is_none() => None,
@@ -126,7 +130,7 @@ impl Gallery {
 
     /// The record's own file with the bytes of a place.
     fn original(&self, place: Place) -> Result<(Arc<Record>, File)> {
-        let record = self.slice(place.item)?.first_record()?.sound()?;
+        let record = self.slice(place.item)?.first_record()?.intact()?;
         let file = match (&self.exhibit, place.entry) {
             (Exhibit::Annotated, _) => Some(File::Annotated),
             (exhibit, OWN) => record.with_reading(|reading| {

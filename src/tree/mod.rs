@@ -28,7 +28,8 @@ pub(crate) use node::{Entry, Place, View};
 pub(crate) use progress::{STATUS_FILE, Status};
 pub(crate) use subject::Scanner;
 
-use crate::dataset::{Dataset, NoticeKind, discover};
+use crate::dataset::{Dataset, NoticeKind};
+use crate::discover::discover;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::record::names::escape;

@@ -57,7 +57,7 @@ impl Writer<'_> {
 
     /// A piece that fails if its record is damaged.
     #[inline]
-    pub fn sound_piece(&mut self, row: Row, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) {
+    pub fn intact_piece(&mut self, row: Row, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) {
         let slice = self.slice;
         self.piece(|out| match row.is_damaged {
             true => Err(slice.damage(row)),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Tree;
-use crate::dataset::Member;
+use crate::container::Shard;
 use crate::error::Result;
 use crate::runtime::in_parallel;
 
@@ -34,20 +34,20 @@ pub struct Status {
 }
 
 impl Tree {
-    pub(crate) fn members(&self) -> impl Iterator<Item = &Member> + Clone + Send {
-        self.all_datasets().flat_map(|dataset| dataset.members.iter().map(AsRef::as_ref))
+    pub(crate) fn members(&self) -> impl Iterator<Item = &Shard> + Clone + Send {
+        self.all_datasets().flat_map(|dataset| dataset.shards.iter().map(AsRef::as_ref))
     }
 
     /// Indexes the wanted files, in order and on all cores. One that fails is reported, and stops no other.
-    pub(crate) fn index(&self, is_wanted: fn(&Member) -> bool) -> Result<()> {
+    pub(crate) fn index(&self, is_wanted: fn(&Shard) -> bool) -> Result<()> {
         let (members, failure) = (
             self.members().filter(|member| is_wanted(member)).collect::<Vec<_>>(),
             crate::runtime::sync::Mutex::new(Ok(())),
         );
         // More threads than cores, so that a slow file leaves the cores to the others.
         in_parallel(self.runtime.cores + 2, members.into_iter(), |member| {
-            let file = member.shard.source.shown();
-            match member.shard.count() {
+            let file = member.source.shown();
+            match member.count() {
                 Ok(count) if let Some(cause) = member.contradiction(count) => {
                     self.runtime.warn(format!("{file}: {cause}"))
                 }
@@ -64,19 +64,18 @@ impl Tree {
     }
 
     pub(crate) fn status(&self, requests_waiting: usize) -> Status {
-        let (runtime, meters, shards) =
-            (&self.runtime, &self.runtime.meters, self.members().map(|member| &member.shard));
-        let indexed = |shard: &crate::container::Shard| match shard.known() {
-            (_, true) => shard.source.size(),
-            (known, false) => shard.stored_offset(known).min(shard.source.size()),
+        let (runtime, meters, shards) = (&self.runtime, &self.runtime.meters, self.members());
+        let indexed = |shard: &Shard| match shard.known() {
+            known if known.is_complete => shard.source.size(),
+            known => shard.file_bytes_of(&(0..known.records)).min(shard.source.size()),
         };
         Status {
             pid: std::process::id(),
             files: shards.clone().count() as u64,
-            files_indexed: shards.clone().filter(|shard| shard.known().1).count() as u64,
+            files_indexed: shards.clone().filter(|shard| shard.known().is_complete).count() as u64,
             bytes: shards.clone().map(|shard| shard.source.size()).sum(),
             bytes_indexed: shards.clone().map(indexed).sum(),
-            records: shards.map(|shard| shard.known().0).sum(),
+            records: shards.map(|shard| shard.known().records).sum(),
             bytes_to_scan: meters.bytes_to_scan.get(),
             bytes_scanned: meters.scanned_bytes.get(),
             cache_size: runtime.cache_size,

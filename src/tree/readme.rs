@@ -46,7 +46,7 @@ const LOAD: &str = r#"    def load(key):
 "#;
 
 fn files_of(dataset: &Dataset) -> String {
-    format!("{}, {}", counted(dataset.members.len(), "file"), text::size(dataset.stored_bytes()))
+    format!("{}, {}", counted(dataset.shards.len(), "file"), text::size(dataset.stored_bytes()))
 }
 
 pub(super) fn of_root(datasets: &[(String, Subject)]) -> String {
@@ -76,7 +76,7 @@ pub(super) fn of_dataset(subject: &Subject) -> Result<String> {
     if subject.spares_downloads {
         out += "\nThe views of all records would download everything, so they are off. To get them,\nname them, as in --views records,arrays,summary, or run `tfr index` first.\n";
     }
-    match first_sound_record(dataset) {
+    match first_intact_record(dataset) {
         Ok(Some((number, record))) => {
             let folder =
                 format!("records/{}", record_name(if subject.scanner.skips_damaged { 0 } else { number }));
@@ -105,7 +105,7 @@ pub(super) fn of_dataset(subject: &Subject) -> Result<String> {
     )
 }
 
-fn first_sound_record(dataset: &Dataset) -> Result<Option<(u64, Arc<Record>)>> {
+fn first_intact_record(dataset: &Dataset) -> Result<Option<(u64, Arc<Record>)>> {
     for number in 0..RECORDS_TRIED {
         match dataset.record(number) {
             Ok(record) if record.damage.is_none() => return Ok(Some((number, record))),

@@ -36,7 +36,7 @@ impl Records {
 
     fn record_folder(self: &Arc<Self>, item: u64) -> Result<Node> {
         let (member, _) = self.0.locate(item & !SHORT_NAME)?;
-        let modified = self.0.dataset.members[member].shard.source.facts().modified;
+        let modified = self.0.dataset.shards[member].source.facts().modified;
         Ok(Node::new(self.clone(), NodeKind::Folder, item, ROOT).modified_at(modified))
     }
 

@@ -40,8 +40,8 @@ fn dataset(subject: Subject) -> Node {
 fn shards(whole: Subject) -> Node {
     folder(move || {
         let mut plan = Plan::default();
-        for (member, shard) in whole.dataset().shards().enumerate() {
-            let scanner = Scanner::new(whole.dataset().only(member), whole.scanner.skips_damaged);
+        for shard in &whole.dataset().shards {
+            let scanner = Scanner::new(whole.dataset().only(shard), whole.scanner.skips_damaged);
             let name = name_of_file(shard.source.path().file_name().unwrap_or_default().as_encoded_bytes());
             plan.add(ROOT, &name, dataset(Subject { scanner, ..whole.clone() }));
         }

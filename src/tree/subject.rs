@@ -32,7 +32,7 @@ impl Scanner {
     pub fn locate(&self, number: u64) -> Result<(usize, u64)> {
         let found = match self.skips_damaged {
             true => self.scan()?.slice_from(number).map(|slice| (slice.member(), slice.records.start)),
-            false => self.dataset.locate(number)?,
+            false => self.dataset.locate(number)?.map(|id| (id.shard, id.record)),
         };
         found.ok_or_else(|| ErrorKind::NotFound.into())
     }
@@ -74,6 +74,6 @@ impl Subject {
     }
 
     pub fn has(&self, view: View) -> bool {
-        self.views.contains(&view) && (view != View::Shards || self.dataset().members.len() > 1)
+        self.views.contains(&view) && (view != View::Shards || self.dataset().shards.len() > 1)
     }
 }

@@ -89,7 +89,7 @@ fn readme(stats: &Stats) -> String {
     let [has_classes, has_boxes] = [0, 1].map(|layout| u64::from(layouts[layout].1.is_none()));
     let omissions = [
         (stats.damaged, "that are damaged"),
-        ((stats.sound_records() - stats.pictures) * has_classes.max(has_boxes), "without a picture"),
+        ((stats.intact_records() - stats.pictures) * has_classes.max(has_boxes), "without a picture"),
         (
             (stats.pictures - stats.classes.counts.values().sum::<u64>()) * has_classes,
             "without a class, from imagefolder/",

@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::sync::Arc;
 
 use super::classes::{BOXES, Classes, seen};
-use crate::dataset::split_word;
+use crate::discover::split_word;
 use crate::options::View;
 use crate::record::names::ROOT;
 use crate::runtime::Lazy;

@@ -26,7 +26,7 @@ pub(super) fn python(stats: &Stats) -> String {
     {
         let _ = writeln!(out, "\n{name} = {{");
         for (key, feature) in stats.keys.iter().filter(|(key, _)| key.is_steps == is_steps) {
-            let _ = match entry(key, feature, stats.sound_records()) {
+            let _ = match entry(key, feature, stats.intact_records()) {
                 Ok(entry) => writeln!(out, "    {entry},"),
                 Err(reason) => {
                     writeln!(out, "    # {} is left out: {reason}.", quoted(&excerpt(&key.name, 80)))

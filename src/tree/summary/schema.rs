@@ -117,7 +117,7 @@ pub fn text(scan: &Scan) -> String {
     }
     let rows = stats.keys.iter().map(|(key, feature)| {
         let present =
-            if feature.present == stats.sound_records() { "all".into() } else { grouped(feature.present) };
+            if feature.present == stats.intact_records() { "all".into() } else { grouped(feature.present) };
         let steps = if key.is_steps { format!(" steps of {}", feature.step_length) } else { String::new() };
         [
             excerpt(&key.name, 120),

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use crate::container::frame;
 use crate::error::Result;
 use crate::meaning::numbers;
 use crate::message::{List, Value};
@@ -74,7 +73,8 @@ impl Table {
         text_field(&shard.source.name(), &mut file);
         shard.reach(slice.records.end - 1)?;
         slice.each_values(&self.0, |row, values| {
-            let [start, end] = [0, 1].map(|next| shard.offset(row.record + next));
+            let location = shard.locate(row.record);
+            let start = location.extent.start;
             line.clear();
             line.extend_from_slice(itoa::Buffer::new().format(row.number).as_bytes());
             line.extend_from_slice(&file);
@@ -82,7 +82,7 @@ impl Table {
             let _ = if row.is_damaged {
                 write!(line, ",{start},")
             } else {
-                write!(line, ",{start},{}", end - start - frame::OVERHEAD)
+                write!(line, ",{start},{}", location.payload_bytes)
             };
             values.iter().for_each(|&value| field(value, &mut line));
             line.push(b'\n');

@@ -1,26 +1,31 @@
 //! From sources to datasets.
 
+mod file_name;
+mod group;
+mod sidecars;
+mod sift;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::file_name::FileName;
-use super::group::{Group, group};
-use super::sidecars::{self, Sidecars};
-use super::sift::{Candidate, Verdict, sift};
-use super::{Dataset, Member, Notice, NoticeKind};
 use crate::container::Shard;
+use crate::dataset::{Dataset, Notice, NoticeKind};
 use crate::error::{Error, Result};
 use crate::meaning::sidecars::LabelMap;
 use crate::meaning::{Hint, Rules};
 use crate::message::load_descriptor;
 use crate::options::{Derived, Options};
 use crate::runtime::Runtime;
-use crate::runtime::cache::Owner;
 use crate::runtime::text::{self, counted};
 use crate::runtime::text::{shown, without_secrets};
 use crate::source::{Finder, LocalFile, SharedSource, is_url};
+use file_name::FileName;
+pub use group::split_word;
+use group::{Group, group};
+use sidecars::Sidecars;
+use sift::{Candidate, Verdict, sift};
 
 /// Beside a file's folder, these are where label maps are usually kept.
 const LABEL_MAP_FOLDERS: [&str; 4] = ["..", "../data", "../annotations", "../labels"];
@@ -184,7 +189,7 @@ impl Discovery {
     /// The first dataset's sidecars speak for all.
     fn merge(&mut self, runtime: &Arc<Runtime>) {
         let parts: Vec<Dataset> = self.datasets.drain(..).map(|(_, dataset)| dataset).collect();
-        let members = parts.iter().flat_map(|part| part.members.iter().cloned()).collect();
+        let members = parts.iter().flat_map(|part| part.shards.iter().cloned()).collect();
         if parts.iter().any(|part| part.fingerprint() != parts[0].fingerprint()) {
             runtime.warn(
                 "the merged files have different label maps or metadata; those of the first are used".into(),
@@ -249,11 +254,7 @@ fn assemble(
             .filter(|(split, (_, count))| split.shard_lengths.len() as u64 == *count);
         let stated_count =
             stated.and_then(|(split, (number, _))| split.shard_lengths.get(number as usize).copied());
-        Arc::new(Member {
-            shard: Shard::new(file.source.clone(), runtime),
-            stated_count,
-            id: Owner::default(),
-        })
+        Arc::new(Shard::new(file.source.clone(), stated_count, runtime))
     };
     let rules = maker.rules(&name, sidecars);
     if rules.label_map.is_none() && sidecars.label_maps.len() > 1 {

@@ -43,6 +43,17 @@ pub fn repaired_length(header: &[u8]) -> Option<u64> {
     })
 }
 
+/// A payload as a TFRecord holds it. Frames laid end to end are a TFRecord file.
+pub fn framed(payload: &[u8]) -> Vec<u8> {
+    let length = (payload.len() as u64).to_le_bytes();
+    [&length[..], &checksum(&length), payload, &checksum(payload)].concat()
+}
+
+/// The size of [`framed`].
+pub fn framed_size(payload: &[u8]) -> u64 {
+    payload.len() as u64 + OVERHEAD
+}
+
 /// The payload of a whole frame, unchecked.
 pub fn payload(frame: &[u8]) -> &[u8] {
     frame.get(HEADER_BYTES..frame.len().saturating_sub(FOOTER_BYTES)).unwrap_or_default()

@@ -1,8 +1,8 @@
 //! A shard's index, to and from its saved form.
 
-use super::compressed::{Mark, Spans};
-use super::index::{Damage, Index};
-use super::inflate::{Boundary, Codec};
+use super::index::Index;
+use crate::container::Damage;
+use crate::container::deflate::{Boundary, Codec, Mark, Spans};
 use crate::state::{latest as saved, mirror_enum};
 
 mirror_enum!(Damage <=> saved::Damage: Payload, Header, Framing, Cut, TooLarge(length), Stream(fault));

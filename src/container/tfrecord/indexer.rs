@@ -3,8 +3,9 @@
 use bytes::Bytes;
 
 use super::frame::{self, FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
-use super::index::{Damage, Fingerprint};
+use super::index::Fingerprint;
 use super::stream::Stream;
+use crate::container::Damage;
 use crate::error::Result;
 use crate::runtime::{limits, patience};
 

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::compressed::Compressed;
+use crate::container::deflate::Compressed;
 use crate::error::{Error, Result};
 use crate::runtime::patience;
 use crate::source::SharedSource;

@@ -1,10 +1,9 @@
 //! Where each record of a file starts, in seven bytes a record.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 use std::ops::Range;
 
-use crate::runtime::{limits, text};
+use crate::container::Damage;
 
 /// The low half of the record's offset, then its fingerprint.
 const ENTRY_BYTES: usize = 7;
@@ -13,40 +12,6 @@ const LARGE_BYTES: usize = 33 << 20;
 
 /// The first bytes of a record's stored CRC. They tell a rewritten file from the indexed one.
 pub type Fingerprint = [u8; 3];
-
-/// Why a record cannot be served.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Damage {
-    Payload,
-    /// A flipped bit in the header. The record's extent is still certain.
-    Header,
-    /// A stretch in which no frame could be found.
-    Framing,
-    Cut,
-    TooLarge(u64),
-    /// The compressed stream failed, or the file is something else.
-    Stream(String),
-}
-
-impl Display for Damage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Payload => f.write_str("the payload does not match its checksum (CRC)"),
-            Self::Header => f.write_str("the length does not match its checksum (CRC)"),
-            Self::Framing => f.write_str("the framing is broken, so later record numbers may have shifted"),
-            Self::Cut => {
-                f.write_str("the file is cut short (truncated) inside this record; download it again")
-            }
-            Self::TooLarge(length) => write!(
-                f,
-                "the header claims {}, over the limit of {} for a record; later record numbers may have shifted",
-                text::size(*length),
-                text::size(limits::RECORD_BYTES)
-            ),
-            Self::Stream(fault) => f.write_str(fault),
-        }
-    }
-}
 
 /// The records found so far. They lie end to end, so each ends where the next starts.
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Notice, NoticeKind};
+use crate::dataset::{Notice, NoticeKind};
 use crate::error::{Error, Result};
 use crate::meaning::sidecars::{LabelMap, Metadata, Split, parse_json, splits};
 use crate::source::SharedSource;

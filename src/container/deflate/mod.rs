@@ -3,6 +3,8 @@
 //! The first pass cuts the inflated stream into spans and notes a checkpoint at the start of most.
 //! After that, any span is inflated again from its own checkpoint.
 
+mod inflate;
+
 use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,7 +15,8 @@ use crate::runtime::sync::{Mutex, RwLock};
 use bytes::Bytes;
 use flate2::Compression;
 
-use super::inflate::{Boundary, Codec, Inflater, Pause};
+pub use inflate::{Boundary, Codec, Inflater, Pause};
+
 use crate::error::Result;
 use crate::runtime::cache::Owner;
 use crate::runtime::{Pool, Runtime, Turns, patience};
