@@ -10,6 +10,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::npy;
 use crate::error::{Error, Result};
 use crate::meaning::{DType, Picture, PictureFormat};
 use crate::runtime::{guarded, limits, text};
@@ -18,24 +19,37 @@ type Decoded<T = ()> = Result<T, Box<dyn StdError>>;
 /// RGBA for each index; empty for a picture without a palette.
 type Palette = Vec<[u8; 4]>;
 
-/// Appends the pixels with `channels` channels, converting if the picture has others.
-pub fn append(picture: &Picture, file: &[u8], channels: u8, out: &mut Vec<u8>) -> Result<()> {
-    let (start, sample) = (out.len(), picture.dtype.size() as usize);
-    let size = picture.width as usize * picture.height as usize * usize::from(picture.channels) * sample;
-    out.resize(start + size, 0);
-    let pixels = &mut out[start..];
-    // Decoders are other people's code on arbitrary bytes.
-    let palette = guarded(|| {
+/// Overwrites all of `out` with the pixels in `channels` channels, converting if the picture has others.
+pub fn fill(picture: &Picture, file: &[u8], channels: u8, out: &mut [u8]) -> Result<()> {
+    if out.len() != size(picture, channels) {
+        return Err(npy::wrong_size());
+    }
+    if channels == picture.channels {
+        // Decoders leave alone what a file does not cover, and old bytes must not show there.
+        out.fill(0);
+        decode_guarded(picture, file, out)?;
+        return Ok(());
+    }
+    let mut stored = vec![0; size(picture, picture.channels)];
+    let palette = decode_guarded(picture, file, &mut stored)?;
+    let mut converted = Vec::with_capacity(out.len());
+    convert(&stored, picture, &palette, channels.into(), &mut converted);
+    npy::copy_exactly(&converted, out)
+}
+
+/// The bytes of the picture's pixels in `channels` channels.
+pub fn size(picture: &Picture, channels: u8) -> usize {
+    picture.width as usize * picture.height as usize * usize::from(channels) * picture.dtype.size() as usize
+}
+
+/// Decoders are other people's code on arbitrary bytes, so a panic in one becomes an error.
+fn decode_guarded(picture: &Picture, file: &[u8], pixels: &mut [u8]) -> Result<Palette> {
+    guarded(|| {
         decode(picture, file, pixels).map_err(|cause| {
             let cause = text::printable(cause.to_string().trim().trim_matches('"'));
             Error::damaged(format!("the {} does not decode: {cause}", picture.format.name()))
         })
-    })?;
-    if channels != picture.channels {
-        let stored = out.split_off(start);
-        convert(&stored, picture, &palette, channels.into(), out);
-    }
-    Ok(())
+    })
 }
 
 fn decode(picture: &Picture, file: &[u8], pixels: &mut [u8]) -> Decoded<Palette> {

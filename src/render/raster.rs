@@ -29,8 +29,8 @@ impl Raster {
         let [height, width, _] = dimensions(array)?;
         let samples = match &array.data {
             Data::Picture(picture, file) if picture.dtype == array.dtype => {
-                let mut samples = Vec::new();
-                pixels::append(picture, file, 3, &mut samples)?;
+                let mut samples = vec![0; pixels::size(picture, 3)];
+                pixels::fill(picture, file, 3, &mut samples)?;
                 scaled(array.dtype, samples)
             }
             _ => {

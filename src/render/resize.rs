@@ -1,12 +1,20 @@
 //! Pictures stretched to one size.
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use std::cell::Cell;
+use std::fmt::Display;
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::{U8, U8x2, U8x3, U8x4};
+use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
 
 use super::npy;
 use super::raster::{Raster, dimensions};
 use crate::error::{Error, Result};
-use crate::meaning::{Array, DType};
+use crate::meaning::{Array, DType, Data};
+use crate::runtime::patience;
+
+/// The most memory that a thread keeps between pictures. Full HD in colour fits.
+const KEPT_SCRATCH_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Resize {
@@ -25,41 +33,137 @@ pub enum Method {
     Nearest,
 }
 
+/// Memory that one picture leaves to the next, because fresh memory costs a fault for each page.
+#[derive(Default)]
+struct Scratch {
+    decoded: Vec<u8>,
+    resizer: Resizer,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Option<Scratch>> = const { Cell::new(None) };
+}
+
+/// A picture's samples, row by row.
+struct Original<'a> {
+    width: usize,
+    height: usize,
+    pixel_bytes: usize,
+    samples: &'a [u8],
+}
+
 impl Resize {
+    /// Overwrites all of `out` with the resized picture. Fails unless it fits exactly.
+    #[allow(dead_code)]
+    pub fn fill(self, picture: &Array, out: &mut [u8]) -> Result<()> {
+        patience::slow_if_large(picture.size().max(out.len() as u64))?;
+        self.fill_with_scratch(picture, out)
+    }
+
     pub fn append(self, picture: &Array, out: &mut Vec<u8>) -> Result<()> {
-        match self.method {
-            Method::BilinearRgb => self.bilinear(&Raster::rgb(picture)?, out),
-            Method::Bilinear if picture.dtype == DType::U8 => self.bilinear(&Raster::of(picture)?, out),
-            Method::Bilinear | Method::Nearest => self.nearest(picture, out),
+        let [_, _, channels] = dimensions(picture)?;
+        let pixel_bytes = match self.method {
+            Method::BilinearRgb => 3,
+            Method::Bilinear | Method::Nearest => channels * picture.dtype.size() as usize,
+        };
+        let start = out.len();
+        out.resize(start + self.width as usize * self.height as usize * pixel_bytes, 0);
+        self.fill_with_scratch(picture, &mut out[start..])
+    }
+
+    fn fill_with_scratch(self, picture: &Array, out: &mut [u8]) -> Result<()> {
+        let mut scratch = SCRATCH.take().unwrap_or_default();
+        let outcome = self.resize(picture, &mut scratch, out);
+        if scratch.decoded.capacity() + scratch.resizer.size_of_internal_buffers() <= KEPT_SCRATCH_BYTES {
+            SCRATCH.set(Some(scratch));
+        }
+        outcome
+    }
+
+    fn resize(self, picture: &Array, scratch: &mut Scratch, out: &mut [u8]) -> Result<()> {
+        let rgb;
+        let original = if self.method == Method::BilinearRgb && !is_rgb(picture) {
+            rgb = Raster::rgb(picture)?;
+            Original { width: rgb.width, height: rgb.height, pixel_bytes: 3, samples: &rgb.samples }
+        } else {
+            Original::decode(picture, &mut scratch.decoded)?
+        };
+        let pixels = self.width as usize * self.height as usize;
+        if pixels.checked_mul(original.pixel_bytes) != Some(out.len()) {
+            return Err(npy::wrong_size());
+        }
+        let blends = match self.method {
+            Method::BilinearRgb => true,
+            Method::Bilinear => picture.dtype == DType::U8,
+            Method::Nearest => false,
+        };
+        if !blends {
+            self.copy_nearest(&original, out);
+            return Ok(());
+        }
+        // Naming the four types spares compiling the nine others that the library knows.
+        match original.pixel_bytes {
+            1 => self.blend::<U8>(&original, &mut scratch.resizer, out),
+            2 => self.blend::<U8x2>(&original, &mut scratch.resizer, out),
+            3 => self.blend::<U8x3>(&original, &mut scratch.resizer, out),
+            4 => self.blend::<U8x4>(&original, &mut scratch.resizer, out),
+            _ => Err(cannot_resize("it has more than four channels")),
         }
     }
 
-    fn nearest(self, picture: &Array, out: &mut Vec<u8>) -> Result<()> {
-        let ([height, width, channels], bytes) = (dimensions(picture)?, npy::bytes(picture)?);
-        let pixel = channels * picture.dtype.size() as usize;
+    fn copy_nearest(self, original: &Original, out: &mut [u8]) {
+        let pixel_bytes = original.pixel_bytes;
+        let mut written = 0;
         for y in 0..self.height as usize {
-            let row = &bytes[nearest(y, self.height as usize, height) * width * pixel..];
+            let row = nearest(y, self.height as usize, original.height);
             for x in 0..self.width as usize {
-                out.extend_from_slice(&row[nearest(x, self.width as usize, width) * pixel..][..pixel]);
+                let column = nearest(x, self.width as usize, original.width);
+                let start = (row * original.width + column) * pixel_bytes;
+                out[written..][..pixel_bytes].copy_from_slice(&original.samples[start..][..pixel_bytes]);
+                written += pixel_bytes;
             }
         }
-        Ok(())
     }
 
-    fn bilinear(self, raster: &Raster, out: &mut Vec<u8>) -> Result<()> {
-        let failed =
-            |cause: &dyn std::fmt::Display| Error::damaged(format!("the picture cannot be resized: {cause}"));
-        let pixel =
-            [PixelType::U8, PixelType::U8x2, PixelType::U8x3, PixelType::U8x4][raster.channels.min(4) - 1];
-        let source = ImageRef::new(raster.width as u32, raster.height as u32, &raster.samples, pixel);
-        let mut target = Image::new(self.width, self.height, pixel);
-        let options =
-            ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
-        let source = source.map_err(|cause| failed(&cause))?;
-        Resizer::new().resize(&source, &mut target, &options).map_err(|cause| failed(&cause))?;
-        out.extend_from_slice(target.buffer());
-        Ok(())
+    fn blend<P: PixelTrait>(self, original: &Original, resizer: &mut Resizer, out: &mut [u8]) -> Result<()> {
+        let source =
+            TypedImageRef::<P>::from_buffer(original.width as u32, original.height as u32, original.samples)
+                .map_err(cannot_resize)?;
+        let mut target = TypedImage::<P>::from_buffer(self.width, self.height, out).map_err(cannot_resize)?;
+        let bilinear = ResizeAlg::Convolution(FilterType::Bilinear);
+        let options = ResizeOptions::new().resize_alg(bilinear).use_alpha(false);
+        resizer.resize_typed(&source, &mut target, &options).map_err(cannot_resize)
     }
+}
+
+impl<'a> Original<'a> {
+    /// Borrows the samples from the record if it can, and otherwise decodes them into `buffer`.
+    fn decode(picture: &Array<'a>, buffer: &'a mut Vec<u8>) -> Result<Self> {
+        let [height, width, channels] = dimensions(picture)?;
+        let size = picture.size() as usize;
+        let samples = match npy::as_stored(picture) {
+            Some(stored) => stored,
+            None => {
+                if buffer.len() < size {
+                    *buffer = npy::with_room_for(size)?;
+                    buffer.resize(size, 0);
+                }
+                npy::decode(picture, &mut buffer[..size])?;
+                &buffer[..size]
+            }
+        };
+        Ok(Self { width, height, pixel_bytes: channels * picture.dtype.size() as usize, samples })
+    }
+}
+
+/// Whether the array's own bytes are 8-bit RGB.
+fn is_rgb(array: &Array) -> bool {
+    let is_reinterpreted = matches!(&array.data, Data::Picture(picture, _) if picture.dtype != array.dtype);
+    array.dtype == DType::U8 && matches!(array.shape[..], [_, _, 3]) && !is_reinterpreted
+}
+
+fn cannot_resize(cause: impl Display) -> Error {
+    Error::damaged(format!("the picture cannot be resized: {cause}"))
 }
 
 /// Which of `from` places lies under the middle of place `at` of `to`.
