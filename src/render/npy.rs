@@ -54,10 +54,10 @@ pub fn bytes<'a>(array: &Array<'a>) -> Result<Cow<'a, [u8]>> {
     if let Some(stored) = as_stored(array) {
         return Ok(stored.into());
     }
-    if let Data::Tensor(tensor) = array.data {
-        return Ok(expand(tensor, array.size() as usize)?.into());
-    }
     let size = array.size() as usize;
+    if let Data::Tensor(tensor) = array.data {
+        return Ok(expand(tensor, size)?.into());
+    }
     let mut out = with_room_for(size)?;
     out.resize(size, 0);
     decode(array, &mut out)?;
@@ -137,9 +137,11 @@ fn fill_converted(list: &List, dtype: DType, out: &mut [u8]) {
     out.copy_from_slice(&converted);
 }
 
-fn expand(tensor: &[u8], size: usize) -> Result<Vec<u8>> {
+fn expand(serialized: &[u8], size: usize) -> Result<Vec<u8>> {
     let mut out = with_room_for(size)?;
-    Tensor::parse(tensor).into_iter().for_each(|tensor| tensor.expand(&mut out));
+    if let Some(tensor) = Tensor::parse(serialized) {
+        tensor.expand(&mut out);
+    }
     if out.len() != size {
         return Err(wrong_size());
     }

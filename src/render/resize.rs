@@ -8,7 +8,7 @@ use fast_image_resize::pixels::{U8, U8x2, U8x3, U8x4};
 use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
 
 use super::npy;
-use super::raster::{Raster, dimensions};
+use super::raster::{Dimensions, Raster};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, DType, Data};
 use crate::runtime::patience;
@@ -35,17 +35,17 @@ pub enum Method {
 
 /// Memory that one picture leaves to the next, because fresh memory costs a fault for each page.
 #[derive(Default)]
-struct Scratch {
+struct ResizeScratch {
     decoded: Vec<u8>,
     resizer: Resizer,
 }
 
 thread_local! {
-    static SCRATCH: Cell<Option<Scratch>> = const { Cell::new(None) };
+    static SCRATCH: Cell<Option<ResizeScratch>> = const { Cell::new(None) };
 }
 
 /// A picture's samples, row by row.
-struct Original<'a> {
+struct SourcePixels<'a> {
     width: usize,
     height: usize,
     pixel_bytes: usize,
@@ -61,7 +61,7 @@ impl Resize {
     }
 
     pub fn append(self, picture: &Array, out: &mut Vec<u8>) -> Result<()> {
-        let [_, _, channels] = dimensions(picture)?;
+        let channels = Dimensions::of(picture)?.channels;
         let pixel_bytes = match self.method {
             Method::BilinearRgb => 3,
             Method::Bilinear | Method::Nearest => channels * picture.dtype.size() as usize,
@@ -80,16 +80,16 @@ impl Resize {
         outcome
     }
 
-    fn resize(self, picture: &Array, scratch: &mut Scratch, out: &mut [u8]) -> Result<()> {
+    fn resize(self, picture: &Array, scratch: &mut ResizeScratch, out: &mut [u8]) -> Result<()> {
         let rgb;
-        let original = if self.method == Method::BilinearRgb && !is_rgb(picture) {
+        let source = if self.method == Method::BilinearRgb && !is_rgb(picture) {
             rgb = Raster::rgb(picture)?;
-            Original { width: rgb.width, height: rgb.height, pixel_bytes: 3, samples: &rgb.samples }
+            SourcePixels { width: rgb.width, height: rgb.height, pixel_bytes: 3, samples: &rgb.samples }
         } else {
-            Original::decode(picture, &mut scratch.decoded)?
+            SourcePixels::decode(picture, &mut scratch.decoded)?
         };
         let pixels = self.width as usize * self.height as usize;
-        if pixels.checked_mul(original.pixel_bytes) != Some(out.len()) {
+        if pixels.checked_mul(source.pixel_bytes) != Some(out.len()) {
             return Err(npy::wrong_size());
         }
         let blends = match self.method {
@@ -98,48 +98,52 @@ impl Resize {
             Method::Nearest => false,
         };
         if !blends {
-            self.copy_nearest(&original, out);
+            self.copy_nearest(&source, out);
             return Ok(());
         }
         // Naming the four types spares compiling the nine others that the library knows.
-        match original.pixel_bytes {
-            1 => self.blend::<U8>(&original, &mut scratch.resizer, out),
-            2 => self.blend::<U8x2>(&original, &mut scratch.resizer, out),
-            3 => self.blend::<U8x3>(&original, &mut scratch.resizer, out),
-            4 => self.blend::<U8x4>(&original, &mut scratch.resizer, out),
+        match source.pixel_bytes {
+            1 => self.blend::<U8>(&source, &mut scratch.resizer, out),
+            2 => self.blend::<U8x2>(&source, &mut scratch.resizer, out),
+            3 => self.blend::<U8x3>(&source, &mut scratch.resizer, out),
+            4 => self.blend::<U8x4>(&source, &mut scratch.resizer, out),
             _ => Err(cannot_resize("it has more than four channels")),
         }
     }
 
-    fn copy_nearest(self, original: &Original, out: &mut [u8]) {
-        let pixel_bytes = original.pixel_bytes;
+    fn copy_nearest(self, source: &SourcePixels, out: &mut [u8]) {
+        let pixel_bytes = source.pixel_bytes;
         let mut written = 0;
         for y in 0..self.height as usize {
-            let row = nearest(y, self.height as usize, original.height);
+            let row = nearest(y, self.height as usize, source.height);
             for x in 0..self.width as usize {
-                let column = nearest(x, self.width as usize, original.width);
-                let start = (row * original.width + column) * pixel_bytes;
-                out[written..][..pixel_bytes].copy_from_slice(&original.samples[start..][..pixel_bytes]);
+                let column = nearest(x, self.width as usize, source.width);
+                let start = (row * source.width + column) * pixel_bytes;
+                out[written..][..pixel_bytes].copy_from_slice(&source.samples[start..][..pixel_bytes]);
                 written += pixel_bytes;
             }
         }
     }
 
-    fn blend<P: PixelTrait>(self, original: &Original, resizer: &mut Resizer, out: &mut [u8]) -> Result<()> {
-        let source =
-            TypedImageRef::<P>::from_buffer(original.width as u32, original.height as u32, original.samples)
-                .map_err(cannot_resize)?;
-        let mut target = TypedImage::<P>::from_buffer(self.width, self.height, out).map_err(cannot_resize)?;
+    fn blend<P: PixelTrait>(
+        self,
+        source: &SourcePixels,
+        resizer: &mut Resizer,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let from = TypedImageRef::<P>::from_buffer(source.width as u32, source.height as u32, source.samples)
+            .map_err(cannot_resize)?;
+        let mut to = TypedImage::<P>::from_buffer(self.width, self.height, out).map_err(cannot_resize)?;
         let bilinear = ResizeAlg::Convolution(FilterType::Bilinear);
         let options = ResizeOptions::new().resize_alg(bilinear).use_alpha(false);
-        resizer.resize_typed(&source, &mut target, &options).map_err(cannot_resize)
+        resizer.resize_typed(&from, &mut to, &options).map_err(cannot_resize)
     }
 }
 
-impl<'a> Original<'a> {
+impl<'a> SourcePixels<'a> {
     /// Borrows the samples from the record if it can, and otherwise decodes them into `buffer`.
     fn decode(picture: &Array<'a>, buffer: &'a mut Vec<u8>) -> Result<Self> {
-        let [height, width, channels] = dimensions(picture)?;
+        let Dimensions { height, width, channels } = Dimensions::of(picture)?;
         let size = picture.size() as usize;
         let samples = match npy::as_stored(picture) {
             Some(stored) => stored,
@@ -169,4 +173,26 @@ fn cannot_resize(cause: impl Display) -> Error {
 /// Which of `from` places lies under the middle of place `at` of `to`.
 pub(super) fn nearest(at: usize, to: usize, from: usize) -> usize {
     (2 * at + 1) * from / (2 * to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grey(samples: &[u8], height: u64, width: u64) -> Array<'_> {
+        Array { dtype: DType::U8, shape: [height, width].into_iter().collect(), data: Data::Raw(samples) }
+    }
+
+    #[test]
+    fn every_method_overwrites_a_buffer_that_fits_and_refuses_any_other() {
+        let picture = grey(&[7; 12], 3, 4);
+        for (method, size) in [(Method::Bilinear, 4), (Method::BilinearRgb, 12), (Method::Nearest, 4)] {
+            let resize = Resize { width: 2, height: 2, method };
+            let mut out = vec![0xff; size + 1];
+            assert!(resize.fill(&picture, &mut out).is_err());
+            assert!(resize.fill(&picture, &mut out[..size - 1]).is_err());
+            resize.fill(&picture, &mut out[..size]).unwrap();
+            assert_eq!(out[..size], vec![7; size]);
+        }
+    }
 }
