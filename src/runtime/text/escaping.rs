@@ -1,0 +1,121 @@
+//! Making a stranger's text safe to print, or to paste into a shell or a program.
+
+use std::path::Path;
+
+const ELLIPSIS: &str = "...";
+const MAX_CHARACTER_BYTES: usize = 4;
+
+/// Whether a character can move a terminal's cursor or reorder what it shows.
+pub fn is_unsafe(c: char) -> bool {
+    // These are the line and paragraph separators, and the controls of writing direction.
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Whether bytes are printable ASCII without a quote or a backslash.
+#[inline]
+pub fn is_simple(bytes: &[u8]) -> bool {
+    bytes.chunks(64).all(is_simple_chunk)
+}
+
+/// With no branch and no early return, this compiles to vector instructions.
+#[inline]
+fn is_simple_chunk(chunk: &[u8]) -> bool {
+    let mut is_simple = true;
+    for &byte in chunk {
+        is_simple &= (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
+    }
+    is_simple
+}
+
+/// Bytes as text that is safe to print: everything else becomes a backslash escape.
+pub fn printable(bytes: impl AsRef<[u8]>) -> String {
+    let mut text = String::new();
+    for chunk in bytes.as_ref().utf8_chunks() {
+        for c in chunk.valid().chars() {
+            if is_unsafe(c) {
+                text.extend(c.escape_default());
+            } else {
+                text.push(c);
+            }
+        }
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}
+
+/// A path or URL, safe to print.
+pub fn shown(path: &Path) -> String {
+    printable(path.as_os_str().as_encoded_bytes())
+}
+
+/// [`printable`], cut to `width` characters.
+pub fn excerpt(bytes: impl AsRef<[u8]>, width: usize) -> String {
+    let bytes = bytes.as_ref();
+    // A value may be huge, and one character too many is enough to tell that it must be cut.
+    let enough = bytes.len().min((width + 1) * MAX_CHARACTER_BYTES);
+    let text = printable(&bytes[..enough]);
+    if text.chars().count() <= width {
+        return text;
+    }
+    let start: String = text.chars().take(width.saturating_sub(ELLIPSIS.len())).collect();
+    start + ELLIPSIS
+}
+
+/// A URL without its user, password and query, any of which may grant access.
+///
+/// It is cut rather than parsed, because a URL that does not parse must be shown too.
+pub fn without_secrets(url: &str) -> String {
+    let Some((scheme, mut rest)) = url.split_once("://") else { return url.into() };
+    // In a bucket, these characters are part of a name or a glob.
+    let has_queries = scheme.to_lowercase().contains("http");
+    if has_queries && let Some((before_query, _)) = rest.split_once(['?', '#']) {
+        rest = before_query;
+    }
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let host = authority.rsplit_once('@').map_or(authority, |(_credentials, host)| host);
+    format!("{scheme}://{host}{path}")
+}
+
+/// One shell word that stands for `text`. The shlex crate would leave control characters unescaped.
+pub fn shell_word(text: &str) -> String {
+    if text.chars().any(is_unsafe) {
+        return format!("$'{}'", text.as_bytes().escape_ascii());
+    }
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-+:,@=%".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// A double-quoted string that Python and YAML both read as `text`.
+///
+/// JSON comes close, but leaves some characters bare that YAML forbids.
+pub fn quoted(text: &str) -> String {
+    let mut out = String::from('"');
+    for c in text.chars() {
+        let needs_its_number = is_unsafe(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        if needs_its_number {
+            out += &format!("\\u{:04x}", u32::from(c));
+        } else if matches!(c, '"' | '\\') {
+            out.extend(['\\', c]);
+        } else {
+            out.push(c);
+        }
+    }
+    out.push('"');
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_reach_no_terminal() {
+        assert_eq!(printable(b"a\x1b[2J\xff\n"), r"a\u{1b}[2J\xff\n");
+        assert_eq!(shell_word("it's"), r"'it'\''s'");
+        assert_eq!(shell_word("a\n'"), r"$'a\n\''");
+        assert_eq!(quoted("a\"\\\u{85}"), r#""a\"\\\u0085""#);
+    }
+}
