@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 const DEFAULT_CACHE_SIZE: u64 = 256 << 20;
+/// Far beyond any memory, and low enough that sums of sizes cannot overflow.
+const MAX_SIZE: f64 = 1e18;
 
 /// How sources are opened and shown. Start from [`Options::default`].
 #[derive(Clone, Debug, clap::Args)]
@@ -116,22 +118,23 @@ impl Default for Options {
 }
 
 /// Bytes, or a number with K, M, G or T. Each is 1,024 of the one before, however it is spelt.
-fn parse_size(text: &str) -> Result<u64, String> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.trim().to_lowercase();
-    let power = ["", "k", "m", "g", "t"]
-        .iter()
-        .position(|it| *it == unit.trim_end_matches('b').trim_end_matches('i'));
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * 1024f64.powi(power as i32));
-    bytes
-        .filter(|bytes| (0.0..1e18).contains(bytes))
-        .map(|bytes| bytes as u64)
-        .ok_or_else(|| "write a size such as 64M or 2G".into())
+///
+/// Of the crates for this, bytesize takes `M` as a million, and parse-size refuses `.5G`.
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    const ADVICE: &str = "write a size such as 64M or 2G";
+    let unit_start = text.find(char::is_alphabetic).unwrap_or(text.len());
+    let (number, unit) = text.split_at(unit_start);
+    let number: f64 = number.trim().parse().map_err(|_| ADVICE)?;
+    let unit_bytes: u64 = match unit.trim().to_lowercase().trim_end_matches('b').trim_end_matches('i') {
+        "" => 1,
+        "k" => 1 << 10,
+        "m" => 1 << 20,
+        "g" => 1 << 30,
+        "t" => 1 << 40,
+        _ => return Err(ADVICE),
+    };
+    let bytes = number * unit_bytes as f64;
+    if (0.0..MAX_SIZE).contains(&bytes) { Ok(bytes as u64) } else { Err(ADVICE) }
 }
 
 #[cfg(test)]
