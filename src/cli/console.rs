@@ -1,69 +1,94 @@
 //! Standard error: messages and progress bars.
 
 use std::io::Write;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{OnceLock, mpsc};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, SystemTime};
 
-use crate::runtime::sync::Mutex;
 use indicatif::{ProgressBar, ProgressStyle};
-use log::{Level, LevelFilter, Metadata, Record};
+use log::{Level, LevelFilter};
 
 use super::arguments::Verbosity;
+use crate::runtime::sync::Mutex;
 use crate::runtime::text;
 use crate::tree::Tree;
 
-/// Quick jobs show no bar.
-const BAR_DELAY: Duration = Duration::from_millis(250);
+/// The time between updates of a bar, and before the first, so that quick jobs show none.
+const BAR_INTERVAL: Duration = Duration::from_millis(250);
 
 struct Console {
     program: OnceLock<&'static str>,
-    has_times: AtomicBool,
+    is_a_log: AtomicBool,
+    /// The bar on the screen, which has to make way for a message.
     bar: Mutex<Option<ProgressBar>>,
 }
 
 static CONSOLE: Console =
-    Console { program: OnceLock::new(), has_times: AtomicBool::new(false), bar: Mutex::new(None) };
+    Console { program: OnceLock::new(), is_a_log: AtomicBool::new(false), bar: Mutex::new(None) };
 
+/// A second call changes only the verbosity.
 pub fn start(program: &'static str, verbosity: &Verbosity) {
-    let _ = (CONSOLE.program.set(program), log::set_logger(&CONSOLE));
-    let levels = [LevelFilter::Warn, LevelFilter::Info, LevelFilter::Debug];
-    log::set_max_level(if verbosity.quiet {
-        LevelFilter::Error
-    } else {
-        levels[usize::from(verbosity.verbose).min(2)]
+    if CONSOLE.program.set(program).is_ok() {
+        // A program that embeds the commands keeps its own logger.
+        let _ = log::set_logger(&CONSOLE);
+        // The panic becomes an error of its own; this only adds where it happened.
+        std::panic::set_hook(Box::new(|panic| log::info!("{panic}")));
+    }
+    log::set_max_level(match verbosity.verbose {
+        _ if verbosity.quiet => LevelFilter::Error,
+        0 => LevelFilter::Warn,
+        1 => LevelFilter::Info,
+        2 => LevelFilter::Debug,
+        3.. => LevelFilter::Trace,
     });
-    // The panic becomes an error of its own; this only adds where it happened.
-    std::panic::set_hook(Box::new(|panic| log::info!("{panic}")));
 }
 
 /// From now on messages go to a log, which wants times, and warnings even after `-q`.
 #[cfg(feature = "fuse")]
 pub fn become_a_log() {
-    CONSOLE.has_times.store(true, Relaxed);
+    CONSOLE.is_a_log.store(true, Relaxed);
     log::set_max_level(log::max_level().max(LevelFilter::Warn));
 }
 
+impl Console {
+    fn line_start(&self) -> String {
+        if log::max_level() >= Level::Debug {
+            let time = humantime::format_rfc3339_millis(SystemTime::now());
+            format!("{time} [{}]", thread::current().name().unwrap_or("unnamed"))
+        } else if self.is_a_log.load(Relaxed) {
+            humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+        } else {
+            format!("{}:", self.program.get().expect("it is set before the logger is"))
+        }
+    }
+}
+
 impl log::Log for Console {
-    /// The libraries for the network would log URLs and headers, which hold secrets.
-    fn enabled(&self, metadata: &Metadata) -> bool {
-        let target = metadata.target();
-        target.starts_with(env!("CARGO_CRATE_NAME"))
-            || target.starts_with("fuser") && log::max_level() >= Level::Debug
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        if metadata.target().starts_with("fuser") {
+            // Its debug lines only double our own trace of requests.
+            let shown_from = if metadata.level() >= Level::Debug { Level::Trace } else { Level::Debug };
+            return log::max_level() >= shown_from;
+        }
+        // The libraries for the network would log URLs and headers, which hold secrets.
+        metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
     }
 
-    fn log(&self, record: &Record) {
+    fn log(&self, record: &log::Record) {
         if !self.enabled(record.metadata()) {
             return;
         }
-        let speaker = match self.has_times.load(Relaxed) {
-            true => humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            false => format!("{}:", self.program.get().unwrap_or(&"")),
-        };
         let level = if record.level() == Level::Warn { "warning: " } else { "" };
-        let line = format!("{speaker} {level}{}\n", text::printable(record.args().to_string()));
-        let write = || drop(std::io::stderr().write_all(line.as_bytes()));
-        self.bar.lock().as_ref().map_or_else(write, |bar| bar.suspend(write));
+        let message = text::printable(record.args().to_string());
+        let line = format!("{} {level}{message}\n", self.line_start());
+        let write = || std::io::stderr().write_all(line.as_bytes());
+        // There is nowhere left to report a failure.
+        let _ = match &*self.bar.lock() {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        };
     }
 
     fn flush(&self) {}
@@ -74,47 +99,52 @@ pub type Progress = (String, u64, Option<u64>);
 
 /// Shows a bar while `work` runs, if standard error is a terminal.
 pub fn with_bar<T>(progress: impl Fn() -> Progress + Send, work: impl FnOnce() -> T) -> T {
-    let (running, ended) = mpsc::channel::<()>();
-    let show = move || {
-        let bar = ProgressBar::new(0);
-        while !bar.is_hidden() && ended.recv_timeout(BAR_DELAY) == Err(mpsc::RecvTimeoutError::Timeout) {
-            let (message, done, total) = progress();
-            let template = if total.is_some() {
-                "{msg} [{wide_bar}] {bytes}/{total_bytes} {eta}"
-            } else {
-                "{msg}, {bytes} {elapsed}"
-            };
-            bar.set_style(
-                ProgressStyle::with_template(template)
-                    .unwrap_or_else(|_| ProgressStyle::default_bar())
-                    .progress_chars("=> "),
-            );
-            bar.set_message(message);
-            bar.update(|state| {
-                state.set_len(total.unwrap_or(0));
-                state.set_pos(done);
-            });
-            *CONSOLE.bar.lock() = Some(bar.clone());
-        }
-        CONSOLE.bar.lock().take();
-        bar.finish_and_clear();
-    };
-    std::thread::scope(|scope| {
-        let _running = running;
-        if log::max_level() >= Level::Warn {
-            scope.spawn(show);
-        }
+    let is_quiet = log::max_level() < Level::Warn;
+    if is_quiet {
+        return work();
+    }
+    thread::scope(|scope| {
+        // Nothing is sent: the channel disconnects when the work ends, even by a panic.
+        let (_working, work_ended) = mpsc::channel();
+        scope.spawn(move || show_bar(progress, &work_ended));
         work()
     })
 }
 
-/// That of the tree's scan if one is under way, else that of its index.
+fn show_bar(progress: impl Fn() -> Progress, work_ended: &Receiver<()>) {
+    let bar = ProgressBar::new(0);
+    if bar.is_hidden() {
+        return;
+    }
+    while work_ended.recv_timeout(BAR_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+        update_bar(&bar, progress());
+        *CONSOLE.bar.lock() = Some(bar.clone());
+    }
+    *CONSOLE.bar.lock() = None;
+    bar.finish_and_clear();
+}
+
+fn update_bar(bar: &ProgressBar, (activity, done, total): Progress) {
+    let template = match total {
+        Some(_) => "{msg} [{wide_bar}] {bytes}/{total_bytes} {eta}",
+        None => "{msg}, {bytes} {elapsed}",
+    };
+    let style = ProgressStyle::with_template(template).expect("both templates are valid");
+    bar.set_style(style.progress_chars("=> "));
+    bar.set_message(activity);
+    bar.update(|state| {
+        state.set_len(total.unwrap_or(0));
+        state.set_pos(done);
+    });
+}
+
+/// The progress of the tree's scan if one is under way, else that of its index.
 pub fn reading(tree: &Tree) -> Progress {
-    match tree.status(0) {
-        status if status.bytes_scanned < status.bytes_to_scan => {
-            ("Scanning".into(), status.bytes_scanned, Some(status.bytes_to_scan))
-        }
-        status => ("Indexing".into(), status.bytes_indexed, Some(status.bytes)),
+    let status = tree.status(0);
+    if status.bytes_scanned < status.bytes_to_scan {
+        ("Scanning".into(), status.bytes_scanned, Some(status.bytes_to_scan))
+    } else {
+        ("Indexing".into(), status.bytes_indexed, Some(status.bytes))
     }
 }
 

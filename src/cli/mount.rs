@@ -1,10 +1,11 @@
 //! `tfr-mount`: from the arguments to a mount, and back to nothing.
 
-use std::fmt::Write as _;
-use std::io::Write as _;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
@@ -13,153 +14,242 @@ use signal_hook::iterator::Signals;
 
 use super::mount_arguments::TfrMount;
 use super::{Exit, Outcome, conclude, console, status};
+use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::fuse::daemon::{self, Daemon, Log, Role};
-use crate::fuse::mount_point::{self, MountPoint, word};
+use crate::fuse::daemon::{self, Daemon, Forked};
+use crate::fuse::log_file::LogFile;
+use crate::fuse::mount_point::{self, MountPoint, shell_path};
 use crate::fuse::{self, Mount, Settings};
-use crate::runtime::guarded;
-use crate::runtime::text::shown;
-use crate::runtime::text::{self, counted};
+use crate::runtime::text::{self, counted, shown};
+use crate::runtime::{Pool, guarded};
 use crate::tree::Tree;
 
 /// For looking into files. With the wait for counts, a mount returns within a second.
 const DISCOVERY_TIME: Duration = Duration::from_millis(500);
 /// For the index, so that small data is announced with its count and its damage.
 const COUNTING_TIME: Duration = Duration::from_millis(120);
+/// For a daemon to end once its mount is gone.
 const EXIT_TIME: Duration = Duration::from_secs(2);
+const EXIT_POLL: Duration = Duration::from_millis(2);
 const DATASETS_SHOWN: usize = 12;
+
+/// Why serving has ended.
+enum MountEnd {
+    Unmounted,
+    Signalled,
+    Failed(Error),
+}
 
 /// The `tfr-mount` command.
 pub fn main() -> ExitCode {
     let typed = TfrMount::parse();
     console::start("tfr-mount", &typed.verbosity);
-    conclude(|| {
-        let (arguments, settings) = typed.with_mount_options()?;
-        console::start("tfr-mount", &arguments.verbosity);
-        if arguments.unmount {
-            arguments.paths.iter().try_for_each(|path| unmount(path))?;
-            return Ok(Exit::Done);
+    conclude(|| run(typed))
+}
+
+fn run(typed: TfrMount) -> Outcome {
+    let (arguments, settings) = typed.with_mount_options()?;
+    // `-o` may have changed the verbosity.
+    console::start("tfr-mount", &arguments.verbosity);
+    if arguments.unmount {
+        for path in &arguments.paths {
+            unmount(path)?;
         }
-        match if arguments.foreground { None } else { Some(daemon::fork()?) } {
-            Some(Role::Caller(status)) => Ok(if status == 0 { Exit::Done } else { Exit::Failed }),
-            Some(Role::Daemon(daemon)) => run(&arguments, &settings, Some(daemon)),
-            None => run(&arguments, &settings, None),
-        }
-    })
+        return Ok(Exit::Done);
+    }
+    if arguments.foreground {
+        return mount_and_serve(&arguments, &settings, None);
+    }
+    match daemon::fork()? {
+        Forked::Caller { has_succeeded: true } => Ok(Exit::Done),
+        Forked::Caller { has_succeeded: false } => Ok(Exit::Failed),
+        Forked::Daemon(daemon) => mount_and_serve(&arguments, &settings, Some(daemon)),
+    }
 }
 
 /// Also waits for the daemon to tidy up, so that the next command finds the place as it will stay.
 fn unmount(path: &Path) -> Result<()> {
-    let daemon = status::read(path).ok().map(|status| format!("/proc/{}/cmdline", status.pid));
+    let status = status::read(path);
     mount_point::unmount(path)?;
-    let deadline = Instant::now() + EXIT_TIME;
-    while Instant::now() < deadline
-        && daemon.as_ref().is_some_and(|daemon| std::fs::read(daemon).is_ok_and(|alive| !alive.is_empty()))
-    {
-        std::thread::sleep(Duration::from_millis(2));
+    if let Ok(status) = status {
+        let deadline = Instant::now() + EXIT_TIME;
+        while is_running(status.pid) && Instant::now() < deadline {
+            thread::sleep(EXIT_POLL);
+        }
     }
     Ok(())
 }
 
-fn run(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Outcome {
-    let Some((given, sources)) = arguments.paths.split_last().filter(|(_, sources)| !sources.is_empty())
-    else {
-        return Err(Error::input("the mount point is missing; give an empty or new folder last, as in `tfr-mount data.tfrecord /mnt/x`").into());
-    };
-    let mut mount_point = MountPoint::check(given, sources)?;
+/// A process that has ended but has not been reaped is still listed, with an empty command line.
+fn is_running(pid: u32) -> bool {
+    std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|command| !command.is_empty())
+}
+
+fn mount_and_serve(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Outcome {
+    let (sources, given_mount_point) = sources_and_mount_point(&arguments.paths)?;
+    let mut mount_point = MountPoint::check(given_mount_point, sources)?;
     let tree = Arc::new(Tree::open_by(sources, &arguments.options, Some(Instant::now() + DISCOVERY_TIME))?);
     fuse::check_device()?;
-    let named_log = arguments.log.as_deref().filter(|_| daemon.is_some()).map(Log::named).transpose()?;
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    let counted = start_reading(&tree);
-    let mount = mount_point
-        .make()
-        .and_then(|()| Mount::new(&tree, &mount_point.path, settings))
-        .inspect_err(|_| mount_point.remove())?;
-    let (end, ended) = mpsc::channel();
-    let stop = end.clone();
-    tree.runtime.pool.spawn(move || drop(end.send(Some(mount.serve()))));
-    tree.runtime.pool.spawn(move || drop(signals.forever().next().map(|_| stop.send(None))));
-    let _ = counted.recv_timeout(COUNTING_TIME);
-    let log = named_log.or_else(|| daemon.as_ref().and_then(|_| Log::of(&mount_point.path)));
+    // A log that was asked for and cannot be written is an error, so it is opened before mounting.
+    let mut log = match &arguments.log {
+        Some(path) if daemon.is_some() => Some(LogFile::named(path)?),
+        _ => None,
+    };
+    // From here on a signal must not end the process, or it would leave a stale mount.
+    let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+
+    let reading_ended = start_reading(&tree);
+    let mount = mount_at(&mut mount_point, &tree, settings)?;
+    let ends = start_serving(mount, signals, &tree.runtime.pool);
+    let _ = reading_ended.recv_timeout(COUNTING_TIME);
+
+    if daemon.is_some() && log.is_none() {
+        log = LogFile::for_mount_point(&mount_point.path);
+    }
     if !arguments.verbosity.quiet {
         // The mount stands whether or not anyone reads this.
-        let _ = std::io::stdout().write_all(announcement(&tree, given, log.as_ref()).as_bytes());
+        let _ = io::stdout().write_all(announcement(&tree, given_mount_point, log.as_ref()).as_bytes());
     }
-    let detached =
-        daemon.map_or(Ok(()), |daemon| daemon.detach(log.as_ref()).inspect(|()| console::become_a_log()));
-    let served = match detached {
-        Ok(()) => ended.recv().ok().flatten(),
-        Err(error) => Some(Err(Error::io("going into the background", error))),
+    let end = match go_into_background(daemon, log.as_ref()) {
+        Ok(()) => ends.recv().expect("the thread that waits for signals sends before it ends"),
+        Err(error) => MountEnd::Failed(error),
     };
-    // After a clean unmount, whatever is mounted here by now is somebody else's.
-    let unmounted = if matches!(served, Some(Ok(()))) { Ok(()) } else { mount_point.detach() };
-    mount_point.remove();
-    log.iter()
-        .filter(|_| unmounted.is_ok() && !matches!(served, Some(Err(_))))
-        .for_each(Log::remove_if_empty);
-    served.unwrap_or(Ok(())).and(unmounted)?;
+
+    tidy_up(end, &mount_point)?;
+    if let Some(log) = log {
+        log.remove_if_empty();
+    }
+    // Freeing a full cache piece by piece takes longer than exiting.
     std::mem::forget(tree);
     Ok(Exit::Done)
 }
 
+fn sources_and_mount_point(paths: &[PathBuf]) -> Result<(&[PathBuf], &Path)> {
+    match paths {
+        [sources @ .., mount_point] if !sources.is_empty() => Ok((sources, mount_point)),
+        _ => Err(Error::input("the mount point is missing").advise(mount_point::USAGE)),
+    }
+}
+
 /// Indexes local files behind the mount. The receiver is disconnected when that is done.
-fn start_reading(tree: &Arc<Tree>) -> mpsc::Receiver<()> {
-    let (working, done) = mpsc::channel();
-    let (indexed, searched, searching) = (tree.clone(), tree.clone(), working.clone());
+fn start_reading(tree: &Arc<Tree>) -> Receiver<()> {
+    let (indexing, reading_ended) = mpsc::channel();
+    let searching = indexing.clone();
+
+    let searched = tree.clone();
     tree.runtime.pool.spawn(move || {
         searched.warn_of_unknown_keys();
         drop(searching);
     });
-    // A thread of its own, because a lowered priority cannot be raised again.
-    let _ = std::thread::Builder::new().name("tfr-index".into()).spawn(move || {
+
+    let indexed = tree.clone();
+    let index = move || {
         daemon::yield_to_requests();
         // Failures have been logged, and whoever needs the file meets them again.
         let _ = guarded(|| indexed.index(|member| !member.source.facts().is_remote));
-        drop(working);
-    });
-    done
+        drop(indexing);
+    };
+    // A thread of its own, because a lowered priority cannot be raised again. Without it, requests index.
+    let _ = thread::Builder::new().name("tfr-index".into()).spawn(index);
+    reading_ended
 }
 
-fn announcement(tree: &Tree, mount_point: &Path, log: Option<&Log>) -> String {
-    let rows = tree.datasets.iter().take(DATASETS_SHOWN).map(|(path, scanner)| {
-        let dataset = &scanner.dataset;
-        let count =
-            dataset.known_count().map_or(String::new(), |count| format!("{}, ", counted(count, "record")));
-        let name = if path.is_empty() { text::printable(&dataset.name) } else { format!("  {path}/") };
-        [
-            name,
-            format!(
-                "{count}{}, {}",
-                counted(dataset.shards.len(), "file"),
-                text::size(dataset.stored_bytes())
-            ),
-        ]
+fn mount_at(mount_point: &mut MountPoint, tree: &Arc<Tree>, settings: &Settings) -> Result<Mount> {
+    let mount = mount_point.make().and_then(|()| Mount::new(tree, &mount_point.path, settings));
+    if mount.is_err() {
+        mount_point.remove();
+    }
+    mount
+}
+
+/// Only the first end is received, so sending the second may fail.
+fn start_serving(mount: Mount, mut signals: Signals, pool: &Pool) -> Receiver<MountEnd> {
+    let (on_signal, ends) = mpsc::channel();
+    let on_return = on_signal.clone();
+    pool.spawn(move || {
+        let end = match mount.serve() {
+            Ok(()) => MountEnd::Unmounted,
+            Err(error) => MountEnd::Failed(error),
+        };
+        let _ = on_return.send(end);
     });
-    let mut out = match &rows.collect::<Vec<_>>()[..] {
-        [[name, size]] => format!("Mounted {name} ({size}) at {}\n", shown(mount_point)),
-        rows => format!(
-            "Mounted {} at {}\n{}",
-            counted(tree.datasets.len(), "dataset"),
-            shown(mount_point),
-            text::table(rows)
-        ),
+    pool.spawn(move || {
+        signals.forever().next();
+        let _ = on_signal.send(MountEnd::Signalled);
+    });
+    ends
+}
+
+fn go_into_background(daemon: Option<Daemon>, log: Option<&LogFile>) -> Result<()> {
+    if let Some(daemon) = daemon {
+        daemon.detach(log).map_err(|error| Error::io("going into the background", error))?;
+        console::become_a_log();
+    }
+    Ok(())
+}
+
+fn tidy_up(end: MountEnd, mount_point: &MountPoint) -> Result<()> {
+    let outcome = match end {
+        // Whatever is mounted here by now is somebody else's.
+        MountEnd::Unmounted => Ok(()),
+        MountEnd::Signalled => mount_point.detach(),
+        MountEnd::Failed(error) => {
+            // The first error is the one to report.
+            let _ = mount_point.detach();
+            Err(error)
+        }
     };
-    if let more @ 1.. = tree.datasets.len().saturating_sub(DATASETS_SHOWN) {
-        let _ = writeln!(out, "  and {more} more");
+    mount_point.remove();
+    outcome
+}
+
+fn announcement(tree: &Tree, mount_point: &Path, log: Option<&LogFile>) -> String {
+    let mut out = what_is_mounted(tree, mount_point);
+    for join in tree.joins.iter().take(DATASETS_SHOWN) {
+        out += &format!("{join}\n");
     }
-    tree.joins.iter().take(DATASETS_SHOWN).for_each(|join| _ = writeln!(out, "{join}"));
-    if let Some(map) = tree
-        .all_datasets()
-        .find_map(|dataset| dataset.suggested_label_map.as_ref())
-        .filter(|_| tree.datasets.len() == 1)
+    if let [(_, scanner)] = &tree.datasets[..]
+        && let Some(label_map) = &scanner.dataset.suggested_label_map
     {
-        let _ = writeln!(out, "If this label map is the data's, add: --label-map {}", word(map));
+        out += &format!("If this label map is the data's, add: --label-map {}\n", shell_path(label_map));
     }
-    let steps = [
-        Some(["Start with:".into(), format!("cat {}", word(&mount_point.join("README.txt")))]),
-        Some(["Unmount:".into(), format!("tfr-mount -u {}", word(mount_point))]),
-        log.map(|log| ["Log:".into(), shown(&log.path)]),
+
+    let mut next_steps = vec![
+        ["Start with:".into(), format!("cat {}", shell_path(&mount_point.join("README.txt")))],
+        ["Unmount:".into(), format!("tfr-mount -u {}", shell_path(mount_point))],
     ];
-    out + &text::table(&steps.into_iter().flatten().collect::<Vec<_>>())
+    if let Some(log) = log {
+        next_steps.push(["Log:".into(), shown(&log.path)]);
+    }
+    out + &text::table(&next_steps)
+}
+
+fn what_is_mounted(tree: &Tree, mount_point: &Path) -> String {
+    let mut rows = Vec::new();
+    for (path, scanner) in tree.datasets.iter().take(DATASETS_SHOWN) {
+        let dataset = &scanner.dataset;
+        let name = if path.is_empty() { text::printable(&dataset.name) } else { format!("  {path}/") };
+        rows.push([name, extent(dataset)]);
+    }
+    let at = shown(mount_point);
+    if let [[name, extent]] = &rows[..] {
+        return format!("Mounted {name} ({extent}) at {at}\n");
+    }
+
+    let count = tree.datasets.len();
+    let mut out = format!("Mounted {} at {at}\n{}", counted(count, "dataset"), text::table(&rows));
+    if count > rows.len() {
+        out += &format!("  and {} more\n", count - rows.len());
+    }
+    out
+}
+
+/// `3 records, 1 file, 1.5 KiB`, without the records until they have been counted.
+fn extent(dataset: &Dataset) -> String {
+    let files = counted(dataset.shards.len(), "file");
+    let size = text::size(dataset.stored_bytes());
+    match dataset.known_count() {
+        Some(count) => format!("{}, {files}, {size}", counted(count, "record")),
+        None => format!("{files}, {size}"),
+    }
 }

@@ -10,7 +10,6 @@ use crate::error::{Error, Result};
 use crate::fuse::Settings;
 use crate::options::{Options, View};
 use crate::runtime::text;
-use crate::runtime::text::without_secrets;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,47 +53,65 @@ pub struct TfrMount {
     pub verbosity: Verbosity,
 }
 
+impl TfrMount {
+    /// Takes the mount's own options out of `-o`, and parses the rest as if they had been typed out.
+    pub fn with_mount_options(self) -> Result<(Self, Settings)> {
+        let first_source = self.paths.first().expect("clap requires a path");
+        let mut settings = Settings::new(text::without_secrets(&first_source.to_string_lossy()));
+
+        let mut typed = std::env::args_os();
+        let mut command_line: Vec<OsString> = typed.by_ref().take(1).collect();
+        for option in self.mount_options.iter().flat_map(|list| split_options(list)) {
+            let (name, value) = match option.split_once('=') {
+                Some((name, value)) => (name, Some(value.trim_matches('"'))),
+                None => (option.as_str(), None),
+            };
+            let is_for_the_mount = settings.apply(name, value)?;
+            if !is_for_the_mount {
+                command_line.push(long_option(name, value)?.into());
+            }
+        }
+        // What was typed out comes last, so it wins.
+        command_line.extend(typed);
+        Ok((Self::parse_from(command_line), settings))
+    }
+}
+
+/// `cache_size=1G` as `--cache-size=1G`.
+fn long_option(name: &str, value: Option<&str>) -> Result<String> {
+    let long = name.replace('_', "-");
+    let exists = TfrMount::command().get_arguments().any(|argument| argument.get_long() == Some(&long));
+    if !exists {
+        let error = Error::input("no such option").about(format!("-o {}", text::printable(name)));
+        return Err(error.advise("`tfr-mount --help` lists them"));
+    }
+    Ok(match value {
+        Some(value) => format!("--{long}={value}"),
+        None => format!("--{long}"),
+    })
+}
+
 /// Splits at commas, except within a hint's brackets or between the names of views.
-fn split(list: &str) -> Vec<String> {
+fn split_options(list: &str) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     for part in list.split(',') {
-        match options.last_mut() {
-            Some(last)
-                if last.rfind('[') > last.rfind(']')
-                    || last.starts_with("views=") && View::from_str(part, true).is_ok() =>
-            {
-                last.extend([",", part])
-            }
-            _ => options.push(part.into()),
+        if let Some(option) = options.last_mut()
+            && continues(option, part)
+        {
+            option.push(',');
+            option.push_str(part);
+        } else {
+            options.push(part.into());
         }
     }
     options.retain(|option| !option.is_empty());
     options
 }
 
-impl TfrMount {
-    /// Takes the mount's own options out of `-o`, and parses the rest as if they had been typed out.
-    pub fn with_mount_options(self) -> Result<(Self, Settings)> {
-        let source = self.paths.first().map(|source| without_secrets(&source.to_string_lossy()));
-        let (mut settings, mut spelt_out) =
-            (Settings::new(source.unwrap_or_default()), Vec::<OsString>::new());
-        for option in self.mount_options.iter().flat_map(|list| split(list)) {
-            let (name, value) = option
-                .split_once('=')
-                .map_or((&*option, None), |(name, value)| (name, Some(value.trim_matches('"'))));
-            if settings.apply(name, value).map_err(Error::input)? {
-                continue;
-            }
-            let long = name.replace('_', "-");
-            if !Self::command().get_arguments().any(|argument| argument.get_long() == Some(&long)) {
-                return Err(Error::input(format!(
-                    "-o {}: no such option; `tfr-mount --help` lists them",
-                    text::printable(name)
-                )));
-            }
-            spelt_out.push(value.map_or(format!("--{long}"), |value| format!("--{long}={value}")).into());
-        }
-        let mut typed = std::env::args_os();
-        Ok((Self::parse_from(typed.next().into_iter().chain(spelt_out).chain(typed)), settings))
-    }
+/// Whether what follows a comma still belongs to the option before it.
+fn continues(option: &str, part: &str) -> bool {
+    let is_within_brackets = option.chars().rfind(|c| matches!(c, '[' | ']')) == Some('[');
+    let ignore_case = true;
+    let is_another_view = option.starts_with("views=") && View::from_str(part, ignore_case).is_ok();
+    is_within_brackets || is_another_view
 }

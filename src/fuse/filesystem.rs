@@ -5,291 +5,173 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
 
 use fuser::{
-    Errno, FileAttr, FileHandle, FileType, Filesystem, Generation, INodeNo, InitFlags, KernelConfig,
-    LockOwner, OpenFlags, ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEntry, ReplyOpen,
-    ReplyStatfs, Request, RequestId,
+    Errno, FileHandle, Filesystem, INodeNo, InitFlags, IoctlFlags, KernelConfig, LockOwner, OpenFlags,
+    ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEntry, ReplyIoctl, ReplyOpen, ReplyStatfs,
+    Request, RequestId,
 };
 
 use super::Settings;
-use super::inodes::{Inodes, LastSlot};
-use super::parking::{Caller, Parking};
-use super::status::Snapshots;
-use crate::error::{Error, ErrorKind, Result};
+use super::caller::Caller;
+use super::inode_tree::{BLOCK_SIZE, InodeTree};
+use super::replies::{AwaitedEntry, FuseReply, ListingReply};
+use super::trace::{Replied, RequestTrace};
+use crate::error::{ErrorKind, Result};
 use crate::runtime::guarded;
 use crate::runtime::patience::Patience;
-use crate::tree::{Entry, Node, NodeKind, STATUS_FILE, Tree};
+use crate::tree::Tree;
 
-const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
-/// More would make a small read in Python fetch megabytes.
-const BLOCK_SIZE: u32 = 4096;
-/// The kernel lists a name with this size but keeps none of it, and asks when it needs the true one.
-const SIZE_DEFERRED: u64 = u64::MAX;
-/// A failed read is SIGBUS under mmap, so a program that handles its signal gets time to end well.
-const READ_GRACE: Duration = Duration::from_secs(1);
-/// `.` and `..` come first in a listing.
-const DOTS: u64 = 2;
+/// An older kernel that lacks one of these is slower, and still right.
+const WANTED_CAPABILITIES: [InitFlags; 3] = [
+    // Attributes come with a listing, but only for a reader that goes on to ask for them.
+    InitFlags::FUSE_DO_READDIRPLUS.union(InitFlags::FUSE_READDIRPLUS_AUTO),
+    // A slow lookup holds up no other in its folder.
+    InitFlags::FUSE_PARALLEL_DIROPS,
+    InitFlags::FUSE_CACHE_SYMLINKS,
+];
+/// Once this many reads are waiting, the kernel holds back all others.
+const MAX_BACKGROUND_REQUESTS: u16 = 256;
+const MAX_NAME_BYTES: u32 = 255;
 
-pub struct TreeFs(Arc<State>);
-
-struct State {
-    tree: Arc<Tree>,
-    inodes: Inodes,
-    parking: Arc<Parking>,
-    snapshots: Arc<Snapshots>,
-    owner: (u32, u32),
-    file_mode: u16,
-    folder_mode: u16,
-}
-
-impl State {
-    fn attributes(&self, ino: INodeNo, node: &Node, size: u64) -> FileAttr {
-        let (kind, perm) = match node.kind() {
-            NodeKind::Folder => (FileType::Directory, self.folder_mode),
-            NodeKind::File => (FileType::RegularFile, self.file_mode),
-            NodeKind::Link => (FileType::Symlink, 0o777),
-        };
-        let (time, (uid, gid)) = (node.modified(), self.owner);
-        let (atime, mtime, ctime, crtime) = (time, time, time, time);
-        // One link tells `find` that the number of subfolders is unknown.
-        FileAttr {
-            ino,
-            size,
-            blocks: size.div_ceil(512),
-            atime,
-            mtime,
-            ctime,
-            crtime,
-            kind,
-            perm,
-            nlink: 1,
-            uid,
-            gid,
-            rdev: 0,
-            blksize: BLOCK_SIZE,
-            flags: 0,
-        }
-    }
-
-    fn describe(&self, node: &Node) -> Result<FileAttr> {
-        Ok(self.attributes(self.inodes.number(node, &mut LastSlot::default())?, node, node.size()?))
-    }
-
-    /// An entry, and for how long it is true.
-    fn lookup(&self, parent: INodeNo, name: &OsStr) -> Result<(FileAttr, Duration)> {
-        let folder = self.inodes.node(parent)?;
-        if parent == INodeNo::ROOT && name == STATUS_FILE {
-            return Ok((
-                self.describe(&self.snapshots.take(&self.tree, self.parking.waiting()))?,
-                Duration::ZERO,
-            ));
-        }
-        match name.to_str().ok_or(ErrorKind::NotFound.into()).and_then(|name| folder.lookup(name)) {
-            // Inode 0 is a miss that the kernel may remember.
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                Ok((self.attributes(INodeNo(0), &folder, 0), FOREVER))
-            }
-            found => Ok((self.describe(&found?)?, FOREVER)),
-        }
-    }
-
-    /// Gives `add` each entry's name, attributes and following offset, until it says that it is full.
-    fn list(
-        &self,
-        ino: INodeNo,
-        offset: u64,
-        add: &mut dyn FnMut(&str, &FileAttr, u64) -> bool,
-    ) -> Result<()> {
-        let (folder, mut slot, mut failure) = (self.inodes.node(ino)?, LastSlot::default(), Ok(()));
-        for (next, (name, ino)) in (1..).zip([(".", ino), ("..", INodeNo::ROOT)]).skip(offset as usize) {
-            if add(name, &self.attributes(ino, &folder, 0), next) {
-                return Ok(());
-            }
-        }
-        folder.list(offset.saturating_sub(DOTS), &mut |Entry { name, node, size, next }| {
-            let size = size.unwrap_or(if node.kind() == NodeKind::Folder { 0 } else { SIZE_DEFERRED });
-            let ino = self.inodes.number(&node, &mut slot).map_err(|error| failure = Err(error));
-            ino.is_ok_and(|ino| !add(name, &self.attributes(ino, &node, size), next + DOTS))
-        })?;
-        failure
-    }
-
-    fn errno(&self, error: &Error) -> Errno {
-        match error.kind() {
-            ErrorKind::NotFound => Errno::ENOENT,
-            ErrorKind::NotAFolder => Errno::ENOTDIR,
-            ErrorKind::IsAFolder => Errno::EISDIR,
-            ErrorKind::Interrupted => Errno::EINTR,
-            _ => {
-                self.tree.runtime.warn(error.to_string());
-                Errno::EIO
-            }
-        }
-    }
-}
-
-fn at_once<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    Patience::None.apply(|| guarded(work))
+pub struct TreeFs {
+    tree: Arc<InodeTree>,
 }
 
 impl TreeFs {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
-        Self(Arc::new(State {
-            inodes: Inodes::new(tree.root()),
-            parking: Parking::new(&tree.runtime.pool),
-            tree,
-            snapshots: Arc::default(),
-            owner: (settings.uid, settings.gid),
-            file_mode: 0o644 & !settings.file_mask,
-            folder_mode: 0o755 & !settings.folder_mask,
-        }))
+        Self { tree: Arc::new(InodeTree::new(tree, settings)) }
     }
 
-    /// Answers on this thread if the work is quick, and parks the request if it is not.
-    fn serve<T>(
+    /// Replies on this thread if the work is quick. If it is not, it is parked and done again.
+    fn serve<R: FuseReply>(
         &self,
         request: &Request,
-        grace: Duration,
-        work: impl Fn(&State) -> Result<T> + Send + 'static,
-        answer: impl FnOnce(Result<T, Errno>) + Send + 'static,
+        mut trace: RequestTrace,
+        reply: R,
+        work: impl Fn(&InodeTree) -> Result<R::Content> + Send + 'static,
     ) {
-        self.0.tree.runtime.meters.requests.add(1);
-        match at_once(|| work(&self.0)) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                let (state, same) = (self.0.clone(), self.0.clone());
-                let caller = Caller { request: request.request_id().0, thread: request.pid(), grace };
-                self.0.parking.park(
-                    caller,
-                    move || work(&state),
-                    move |outcome| answer(outcome.map_err(|error| same.errno(&error))),
-                );
-            }
-            outcome => answer(outcome.map_err(|error| self.0.errno(&error))),
+        self.tree.count_request();
+        let outcome = without_waiting(|| work(&self.tree));
+        let must_wait = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
+        if !must_wait {
+            trace.end(send(&self.tree, reply, outcome));
+            return;
         }
+
+        trace.note_parking();
+        let tree = self.tree.clone();
+        let work = move || work(&tree);
+        let tree = self.tree.clone();
+        let reply = move |outcome| trace.end(send(&tree, reply, outcome));
+        let caller = Caller { thread: request.pid(), grace: R::GRACE };
+        self.tree.parking.park(request.request_id(), caller, work, reply);
     }
 
-    fn serve_bytes(&self, request: &Request, ino: INodeNo, offset: u64, size: u32, reply: ReplyData) {
-        let read = move |state: &State| {
-            let bytes = state.inodes.node(ino)?.read_shared(offset, size as usize)?;
-            state.tree.runtime.meters.served_bytes.add(bytes.len() as u64);
-            Ok(bytes)
-        };
-        self.serve(request, READ_GRACE, read, |outcome| match outcome {
-            Ok(bytes) => reply.data(&bytes),
-            Err(errno) => reply.error(errno),
-        });
-    }
-
-    /// Answers with the entries that are ready. If none is, it waits for just one.
-    fn serve_listing<R: Listing>(&self, request: &Request, ino: INodeNo, offset: u64, mut reply: R) {
-        let mut has_entries = false;
-        let outcome = at_once(|| {
-            self.0.list(ino, offset, &mut |name, attributes, next| {
-                has_entries = true;
-                reply.add(name, attributes, next)
+    /// Replies with the entries that are ready. If none is, it waits for just one.
+    fn serve_listing(
+        &self,
+        request: &Request,
+        trace: RequestTrace,
+        mut reply: ListingReply,
+        ino: INodeNo,
+        offset: u64,
+    ) {
+        let mut entries = 0;
+        let outcome = without_waiting(|| {
+            self.tree.list(ino, offset, &mut |name, inode| {
+                reply.add(name, inode)?;
+                entries += 1;
+                ControlFlow::Continue(())
             })
         });
-        if has_entries || outcome.is_ok() {
-            self.0.tree.runtime.meters.requests.add(1);
-            return reply.finish(Ok(()));
+        // An error after some entries is not lost: the next request begins with it.
+        if entries > 0 || outcome.is_ok() {
+            self.tree.count_request();
+            reply.send();
+            trace.end(Replied::Entries(entries));
+        } else {
+            self.serve(request, trace, reply, move |tree| first_entry(tree, ino, offset));
         }
-        let first = move |state: &State| {
-            let mut first = None;
-            state.list(ino, offset, &mut |name, attributes, next| {
-                first.replace((name.to_owned(), *attributes, next)).is_none()
-            })?;
-            Ok(first)
-        };
-        self.serve(request, Duration::ZERO, first, |outcome| {
-            let outcome = outcome.map(|first| {
-                first.iter().for_each(|(name, attributes, next)| _ = reply.add(name, attributes, *next))
-            });
-            reply.finish(outcome);
-        });
     }
 }
 
-/// The two kinds of reply to a listing.
-trait Listing: Send + 'static {
-    /// Says whether the reply was full.
-    fn add(&mut self, name: &str, attributes: &FileAttr, next: u64) -> bool;
-    fn finish(self, outcome: Result<(), Errno>);
+fn without_waiting<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    Patience::None.apply(|| guarded(work))
 }
 
-impl Listing for ReplyDirectory {
-    fn add(&mut self, name: &str, attributes: &FileAttr, next: u64) -> bool {
-        self.add(attributes.ino, next, attributes.kind, name)
-    }
-
-    fn finish(self, outcome: Result<(), Errno>) {
-        if let Err(errno) = outcome { self.error(errno) } else { self.ok() }
+fn send<R: FuseReply>(tree: &InodeTree, reply: R, outcome: Result<R::Content>) -> Replied {
+    match outcome {
+        Ok(content) => reply.succeed(content),
+        Err(error) => {
+            let errno = tree.errno(&error);
+            reply.fail(errno);
+            Replied::Failed(errno)
+        }
     }
 }
 
-impl Listing for ReplyDirectoryPlus {
-    fn add(&mut self, name: &str, attributes: &FileAttr, next: u64) -> bool {
-        self.add(attributes.ino, next, name, &FOREVER, attributes, Generation(0))
-    }
-
-    fn finish(self, outcome: Result<(), Errno>) {
-        if let Err(errno) = outcome { self.error(errno) } else { self.ok() }
-    }
+fn first_entry(tree: &InodeTree, ino: INodeNo, offset: u64) -> Result<Option<AwaitedEntry>> {
+    let mut first = None;
+    tree.list(ino, offset, &mut |name, &inode| {
+        first = Some(AwaitedEntry { name: name.into(), inode });
+        ControlFlow::Break(())
+    })?;
+    Ok(first)
 }
 
 impl Filesystem for TreeFs {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
-        let wishes = [
-            InitFlags::FUSE_DO_READDIRPLUS | InitFlags::FUSE_READDIRPLUS_AUTO,
-            InitFlags::FUSE_PARALLEL_DIROPS,
-            InitFlags::FUSE_CACHE_SYMLINKS,
-        ];
-        // An older kernel that lacks one of these is slower, and still right.
-        wishes.into_iter().for_each(|wish| _ = config.add_capabilities(wish));
-        let _ = config.set_max_background(256);
+        // One at a time, because fuser refuses them all if the kernel lacks one.
+        for capability in WANTED_CAPABILITIES {
+            if let Err(lacking) = config.add_capabilities(capability) {
+                log::debug!("the kernel lacks {lacking:?}");
+            }
+        }
+        config.set_max_background(MAX_BACKGROUND_REQUESTS).expect("only zero is refused");
         Ok(())
     }
 
-    fn interrupt(&self, _: &Request, RequestId(request): RequestId) -> Result<(), Errno> {
-        // EAGAIN makes the kernel ask again; the request may be on its way to being parked.
-        if self.0.parking.interrupt(request) { Ok(()) } else { Err(Errno::EAGAIN) }
+    fn interrupt(&self, _: &Request, id: RequestId) -> Result<(), Errno> {
+        let trace = RequestTrace::begin(format_args!("interrupt request={}", id.0));
+        if self.tree.parking.interrupt(id) {
+            trace.end(Replied::Done);
+            return Ok(());
+        }
+        // This makes the kernel ask again; the request may be on its way to being parked.
+        trace.end(Replied::Failed(Errno::EAGAIN));
+        Err(Errno::EAGAIN)
     }
 
     fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let trace = RequestTrace::begin(format_args!("lookup ino={parent} name={name:?}"));
         let name = name.to_owned();
-        self.serve(
-            request,
-            Duration::ZERO,
-            move |state| state.lookup(parent, &name),
-            |outcome| match outcome {
-                Ok((attributes, lifetime)) => reply.entry(&lifetime, &attributes, Generation(0)),
-                Err(errno) => reply.error(errno),
-            },
-        );
+        self.serve(request, trace, reply, move |tree| tree.lookup(parent, &name));
     }
 
     fn getattr(&self, request: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        let describe = move |state: &State| {
-            state.inodes.node(ino).and_then(|node| Ok(state.attributes(ino, &node, node.size()?)))
-        };
-        self.serve(request, Duration::ZERO, describe, |outcome| match outcome {
-            Ok(attributes) => reply.attr(&FOREVER, &attributes),
-            Err(errno) => reply.error(errno),
-        });
+        let trace = RequestTrace::begin(format_args!("getattr ino={ino}"));
+        self.serve(request, trace, reply, move |tree| tree.attributes(ino));
     }
 
     fn readlink(&self, request: &Request, ino: INodeNo, reply: ReplyData) {
-        self.serve_bytes(request, ino, 0, libc::PATH_MAX as u32, reply);
+        let trace = RequestTrace::begin(format_args!("readlink ino={ino}"));
+        self.serve(request, trace, reply, move |tree| tree.read(ino, 0, libc::PATH_MAX as u32));
     }
 
-    fn open(&self, _: &Request, _: INodeNo, _: OpenFlags, _: bool, reply: ReplyOpen) {
+    /// After one ENOSYS, the kernel opens and closes files without asking.
+    fn open(&self, _: &Request, ino: INodeNo, _: OpenFlags, _: bool, reply: ReplyOpen) {
+        let trace = RequestTrace::begin(format_args!("open ino={ino}"));
         reply.error(Errno::ENOSYS);
+        trace.end(Replied::Failed(Errno::ENOSYS));
     }
 
-    fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+    fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        let trace = RequestTrace::begin(format_args!("opendir ino={ino}"));
         reply.error(Errno::ENOSYS);
+        trace.end(Replied::Failed(Errno::ENOSYS));
     }
 
     fn read(
@@ -303,11 +185,13 @@ impl Filesystem for TreeFs {
         _: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        self.serve_bytes(request, ino, offset, size, reply);
+        let trace = RequestTrace::begin(format_args!("read ino={ino} offset={offset} size={size}"));
+        self.serve(request, trace, reply, move |tree| tree.read(ino, offset, size));
     }
 
     fn readdir(&self, request: &Request, ino: INodeNo, _: FileHandle, offset: u64, reply: ReplyDirectory) {
-        self.serve_listing(request, ino, offset, reply);
+        let trace = RequestTrace::begin(format_args!("readdir ino={ino} offset={offset}"));
+        self.serve_listing(request, trace, ListingReply::Names(reply), ino, offset);
     }
 
     fn readdirplus(
@@ -318,11 +202,32 @@ impl Filesystem for TreeFs {
         offset: u64,
         reply: ReplyDirectoryPlus,
     ) {
-        self.serve_listing(request, ino, offset, reply);
+        let trace = RequestTrace::begin(format_args!("readdirplus ino={ino} offset={offset}"));
+        self.serve_listing(request, trace, ListingReply::WithAttributes(reply), ino, offset);
     }
 
-    fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
-        let stored: u64 = self.0.tree.all_datasets().map(|dataset| dataset.stored_bytes()).sum();
-        reply.statfs(stored.div_ceil(BLOCK_SIZE.into()).max(1), 0, 0, 0, 0, BLOCK_SIZE, 255, BLOCK_SIZE);
+    fn statfs(&self, _: &Request, ino: INodeNo, reply: ReplyStatfs) {
+        let trace = RequestTrace::begin(format_args!("statfs ino={ino}"));
+        // `df` leaves out a filesystem of no blocks. The zeros are free blocks and counts of inodes.
+        let blocks = self.tree.stored_bytes().div_ceil(BLOCK_SIZE.into()).max(1);
+        reply.statfs(blocks, 0, 0, 0, 0, BLOCK_SIZE, MAX_NAME_BYTES, BLOCK_SIZE);
+        trace.end(Replied::Done);
+    }
+
+    /// The kernel never stops sending these, and Python's `open` causes one, so they belong in a trace.
+    fn ioctl(
+        &self,
+        _: &Request,
+        ino: INodeNo,
+        _: FileHandle,
+        _: IoctlFlags,
+        command: u32,
+        _: &[u8],
+        _: u32,
+        reply: ReplyIoctl,
+    ) {
+        let trace = RequestTrace::begin(format_args!("ioctl ino={ino} command={command:#x}"));
+        reply.error(Errno::ENOSYS);
+        trace.end(Replied::Failed(Errno::ENOSYS));
     }
 }

@@ -1,125 +1,155 @@
-//! Requests that have to wait. They leave the serving threads free, and end early if their caller is stopped.
+//! Requests that have to wait.
+//!
+//! A parked request leaves its serving thread free, and is worked on by a thread of the pool.
+//! Meanwhile its caller is stuck in the kernel, where not even SIGKILL ends it until we reply. The
+//! kernel's interrupts cannot be relied on to say when: it sends only one for a request, for harmless
+//! signals too, and none for readahead. So while anything is parked, one watcher polls the signals of
+//! the callers, and gives up on the requests of those that are being stopped. It replies at once and
+//! only then does the work notice, because work may be deep in a read that cannot be cut short. The
+//! worker and the watcher thus race to reply, and the first one wins. Replying writes to
+//! `/dev/fuse`, so neither holds a lock while it does.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crate::runtime::sync::Mutex;
+use fuser::RequestId;
 
+use super::caller::Caller;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::patience::Patience;
+use crate::runtime::patience::{POLL, Patience};
+use crate::runtime::sync::Mutex;
 use crate::runtime::{Pool, guarded};
-
-const POLL: Duration = Duration::from_millis(50);
-/// Other signals are harmless, and EINTR would make `os.path.exists` say False.
-const STOPPING_SIGNALS: [i32; 5] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGKILL, libc::SIGTERM];
-
-#[derive(Clone, Copy)]
-pub struct Caller {
-    pub request: u64,
-    pub thread: u32,
-    /// How long a signal that the caller handles is kept waiting.
-    pub grace: Duration,
-}
-
-struct Parked {
-    caller: Caller,
-    since: Instant,
-    /// The kernel has said that some signal came.
-    signalled: bool,
-    cancelled: Arc<AtomicBool>,
-    abandon: Box<dyn FnOnce() + Send>,
-}
 
 pub struct Parking {
     pool: Pool,
-    parked: Mutex<HashMap<u64, Parked>>,
-    is_watched: AtomicBool,
+    lot: Mutex<ParkingLot>,
+}
+
+#[derive(Default)]
+struct ParkingLot {
+    requests: HashMap<RequestId, ParkedRequest>,
+    has_watcher: bool,
+}
+
+#[derive(Clone)]
+struct ParkedRequest {
+    caller: Caller,
+    since: Instant,
+    /// The kernel has said that some signal came.
+    is_interrupted: bool,
+    /// Replies that the request was interrupted, and tells the work to stop.
+    give_up: Arc<dyn Fn() + Send + Sync>,
+}
+
+/// A reply that either of two threads may send.
+struct PendingReply<F>(Mutex<Option<F>>);
+
+impl<F> PendingReply<F> {
+    /// Does nothing if the other thread was first.
+    fn send<T>(&self, outcome: Result<T>)
+    where
+        F: FnOnce(Result<T>),
+    {
+        let unsent = self.0.lock().take();
+        if let Some(reply) = unsent {
+            reply(outcome);
+        }
+    }
 }
 
 impl Parking {
     pub fn new(pool: &Pool) -> Arc<Self> {
-        Arc::new(Self { pool: pool.clone(), parked: Mutex::default(), is_watched: AtomicBool::new(false) })
+        Arc::new(Self { pool: pool.clone(), lot: Mutex::default() })
     }
 
-    /// Does the work on a thread that may wait, and gives `answer` its outcome or else an interruption.
+    /// Does the work on a thread that may wait, and gives `reply` its outcome or else an interruption.
     pub fn park<T>(
         self: &Arc<Self>,
+        id: RequestId,
         caller: Caller,
         work: impl FnOnce() -> Result<T> + Send + 'static,
-        answer: impl FnOnce(Result<T>) + Send + 'static,
+        reply: impl FnOnce(Result<T>) + Send + 'static,
     ) {
-        let (answer, cancelled) = (Arc::new(Mutex::new(Some(answer))), Arc::<AtomicBool>::default());
-        let answer_once = move |outcome| {
-            answer.lock().take().into_iter().zip([outcome]).for_each(|(answer, outcome)| answer(outcome))
+        let reply = Arc::new(PendingReply(Mutex::new(Some(reply))));
+        let is_unwanted = Arc::new(AtomicBool::new(false));
+        let give_up = {
+            let reply = reply.clone();
+            let is_unwanted = is_unwanted.clone();
+            Arc::new(move || {
+                is_unwanted.store(true, Relaxed);
+                reply.send(Err(ErrorKind::Interrupted.into()));
+            })
         };
-        let abandon = Box::new({
-            let answer_once = answer_once.clone();
-            move || answer_once(Err(ErrorKind::Interrupted.into()))
-        });
-        let mut parked = self.parked.lock();
-        parked.insert(
-            caller.request,
-            Parked { caller, since: Instant::now(), signalled: false, cancelled: cancelled.clone(), abandon },
-        );
-        let (this, watcher) = (self.clone(), self.clone());
-        if !self.is_watched.swap(true, Relaxed) {
-            self.pool.spawn(move || watcher.watch());
-        }
-        drop(parked);
+        self.admit(id, ParkedRequest { caller, since: Instant::now(), is_interrupted: false, give_up });
+
+        let parking = self.clone();
         self.pool.spawn(move || {
-            answer_once(Patience::until_set(cancelled).apply(|| guarded(work)));
-            this.parked.lock().remove(&caller.request);
+            let outcome = Patience::until_set(is_unwanted).apply(|| guarded(work));
+            reply.send(outcome);
+            parking.forget(id);
         });
     }
 
     /// Notes the kernel's interrupt, and says whether the request is here.
-    pub fn interrupt(&self, request: u64) -> bool {
-        self.parked.lock().get_mut(&request).map(|parked| parked.signalled = true).is_some()
+    pub fn interrupt(&self, id: RequestId) -> bool {
+        let mut lot = self.lot.lock();
+        let Some(request) = lot.requests.get_mut(&id) else { return false };
+        request.is_interrupted = true;
+        true
     }
 
     pub fn waiting(&self) -> usize {
-        self.parked.lock().len()
+        self.lot.lock().requests.len()
     }
 
-    /// Polls, because the kernel sends one interrupt for any signal, and none for readahead.
+    fn admit(self: &Arc<Self>, id: RequestId, request: ParkedRequest) {
+        let mut lot = self.lot.lock();
+        lot.requests.insert(id, request);
+        let had_watcher = std::mem::replace(&mut lot.has_watcher, true);
+        drop(lot);
+
+        if !had_watcher {
+            let parking = self.clone();
+            self.pool.spawn(move || parking.watch());
+        }
+    }
+
+    fn forget(&self, id: RequestId) {
+        self.lot.lock().requests.remove(&id);
+    }
+
+    /// Runs until nothing is parked.
     fn watch(&self) {
         loop {
             std::thread::sleep(POLL);
-            let parked = self.parked.lock();
-            if parked.is_empty() {
-                return self.is_watched.store(false, Relaxed);
+            let mut lot = self.lot.lock();
+            if lot.requests.is_empty() {
+                lot.has_watcher = false;
+                return;
             }
-            let waiting: Vec<_> =
-                parked.values().map(|it| (it.caller, it.since.elapsed(), it.signalled)).collect();
-            drop(parked);
-            for (caller, waited, signalled) in waiting.into_iter().filter(|(_, waited, _)| *waited >= POLL) {
-                // A caller in another PID namespace cannot be seen, so any signal has to do.
-                if is_stopped(caller.thread, waited >= caller.grace).unwrap_or(signalled) {
-                    let stopped = self.parked.lock().remove(&caller.request);
-                    stopped.into_iter().for_each(Parked::stop);
+            let requests = lot.requests.clone();
+            drop(lot);
+
+            for (id, request) in requests {
+                if request.should_be_given_up() {
+                    self.forget(id);
+                    (request.give_up)();
                 }
             }
         }
     }
 }
 
-impl Parked {
-    fn stop(self) {
-        self.cancelled.store(true, Relaxed);
-        (self.abandon)();
+impl ParkedRequest {
+    fn should_be_given_up(&self) -> bool {
+        let waited = self.since.elapsed();
+        // Most requests are answered within one round, and are not worth a look into /proc.
+        if waited < POLL {
+            return false;
+        }
+        // If the caller cannot be seen, any signal has to do.
+        self.caller.is_being_stopped(waited).unwrap_or(self.is_interrupted)
     }
-}
-
-fn is_stopped(thread: u32, handled_too: bool) -> Option<bool> {
-    let status = std::fs::read(format!("/proc/{thread}/status")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let set = |name: &str| {
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix(name)?.trim(), 16).ok())
-    };
-    let pending = (set("SigPnd:")? | set("ShdPnd:")?)
-        & !set("SigBlk:")?
-        & !if handled_too { 0 } else { set("SigCgt:")? };
-    Some(STOPPING_SIGNALS.iter().any(|signal| pending >> (signal - 1) & 1 == 1))
 }

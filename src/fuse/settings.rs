@@ -4,10 +4,11 @@ use fuser::{MountOption, SessionACL};
 use nix::unistd::{getgid, getuid};
 
 use super::SUBTYPE;
+use crate::error::{Error, Result};
 use crate::runtime::text;
 
 /// What `mount` and fstab pass along, and changes nothing here: the mount is always ro, nosuid and nodev.
-const WITHOUT_EFFECT: [&str; 29] = [
+const WITHOUT_EFFECT: &[&str] = &[
     "ro",
     "rw",
     "suid",
@@ -37,11 +38,14 @@ const WITHOUT_EFFECT: [&str; 29] = [
     "default_permissions",
     "kernel_cache",
     "comment",
+    "subtype",
 ];
+/// How much of the source's name the mount table shows.
+const NAME_WIDTH: usize = 200;
 
 pub struct Settings {
     /// What the mount table shows as the source.
-    pub name: String,
+    name: String,
     pub(super) access: SessionACL,
     pub(super) uid: u32,
     pub(super) gid: u32,
@@ -53,12 +57,11 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(name: String) -> Self {
-        let (uid, gid) = (getuid().as_raw(), getgid().as_raw());
         Self {
             name,
             access: SessionACL::Owner,
-            uid,
-            gid,
+            uid: getuid().as_raw(),
+            gid: getgid().as_raw(),
             file_mask: 0,
             folder_mask: 0,
             auto_unmount: false,
@@ -67,47 +70,65 @@ impl Settings {
     }
 
     /// Takes an option, and says whether it was one of the mount's.
-    pub fn apply(&mut self, name: &str, value: Option<&str>) -> Result<bool, String> {
-        let number = |radix| {
-            let example = if radix == 8 { "027" } else { "1000" };
-            u32::from_str_radix(value.unwrap_or_default(), radix)
-                .map_err(|_| format!("-o {name} needs a number, as in {name}={example}"))
-        };
-        let mask = || number(8).map(|mask| (mask & 0o777) as u16);
+    pub fn apply(&mut self, name: &str, value: Option<&str>) -> Result<bool> {
         match name {
             "allow_other" => self.access = SessionACL::All,
             "allow_root" => self.access = SessionACL::RootAndOwner,
-            "uid" => self.uid = number(10)?,
-            "gid" => self.gid = number(10)?,
-            "umask" => (self.file_mask, self.folder_mask) = (mask()?, mask()?),
-            "fmask" => self.file_mask = mask()?,
-            "dmask" => self.folder_mask = mask()?,
+            "uid" => self.uid = parse_id(name, value)?,
+            "gid" => self.gid = parse_id(name, value)?,
+            "umask" => {
+                let mask = parse_mask(name, value)?;
+                self.file_mask = mask;
+                self.folder_mask = mask;
+            }
+            "fmask" => self.file_mask = parse_mask(name, value)?,
+            "dmask" => self.folder_mask = parse_mask(name, value)?,
             "fsname" => self.name = value.unwrap_or(SUBTYPE).into(),
             "auto_unmount" => self.auto_unmount = true,
-            "exec" | "noexec" => self.no_exec = name == "noexec",
-            _ => {
-                return Ok(WITHOUT_EFFECT.contains(&name)
-                    || name.to_lowercase().starts_with("x-")
-                    || name == "subtype");
-            }
+            "exec" => self.no_exec = false,
+            "noexec" => self.no_exec = true,
+            _ => return Ok(is_without_effect(name)),
         }
         Ok(true)
     }
 
     pub(super) fn mount_options(&self) -> Vec<MountOption> {
-        use MountOption::*;
         // A comma would let a file's name add options of its own.
-        let name = text::excerpt(&self.name, 200).replace([',', '\\'], "_");
-        // fuser passes its own Subtype only to fusermount3, and root mounts without that.
-        let options = [
-            FSName(name),
-            CUSTOM(format!("subtype={SUBTYPE}")),
-            RO,
-            NoSuid,
-            NoDev,
-            NoAtime,
-            DefaultPermissions,
+        let name = text::excerpt(&self.name, NAME_WIDTH).replace([',', '\\'], "_");
+        let mut options = vec![
+            MountOption::FSName(name),
+            // fuser passes its own Subtype only to fusermount3, and root mounts without that.
+            MountOption::CUSTOM(format!("subtype={SUBTYPE}")),
+            MountOption::RO,
+            MountOption::NoSuid,
+            MountOption::NoDev,
+            MountOption::NoAtime,
+            MountOption::DefaultPermissions,
         ];
-        options.into_iter().chain(self.no_exec.then_some(NoExec)).collect()
+        if self.no_exec {
+            options.push(MountOption::NoExec);
+        }
+        options
     }
+}
+
+fn is_without_effect(name: &str) -> bool {
+    let is_for_other_programs = name.starts_with("x-") || name.starts_with("X-");
+    is_for_other_programs || WITHOUT_EFFECT.contains(&name)
+}
+
+fn parse_id(name: &str, value: Option<&str>) -> Result<u32> {
+    let id = value.and_then(|value| value.parse().ok());
+    id.ok_or_else(|| needs_a_number(name, "1000"))
+}
+
+fn parse_mask(name: &str, value: Option<&str>) -> Result<u16> {
+    match value.map(|value| u32::from_str_radix(value, 8)) {
+        Some(Ok(mask)) => Ok((mask & 0o777) as u16),
+        _ => Err(needs_a_number(name, "027")),
+    }
+}
+
+fn needs_a_number(name: &str, example: &str) -> Error {
+    Error::input(format!("-o {name} needs a number, as in {name}={example}"))
 }

@@ -6,45 +6,52 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::runtime::sync::Mutex;
 use bytes::Bytes;
 
 use crate::error::{ErrorKind, Result};
 use crate::render::{clamp, json};
+use crate::runtime::sync::Mutex;
 use crate::tree::{Node, NodeKind, Place, Tree, View};
 
-const KEPT: usize = 64;
+/// A reader may still be on its way from the lookup to the read while others look the file up.
+const EARLIER_SNAPSHOTS_KEPT: usize = 64;
 
 #[derive(Default)]
-pub struct Snapshots(Mutex<VecDeque<(u64, Bytes)>>);
+pub struct Snapshots {
+    newest_first: Mutex<VecDeque<Snapshot>>,
+}
+
+struct Snapshot {
+    number: u64,
+    json: Bytes,
+}
 
 impl Snapshots {
+    /// A new file with the status of this moment.
     pub fn take(self: &Arc<Self>, tree: &Tree, waiting_requests: usize) -> Node {
-        let (status, mut kept) = (json::pretty(&tree.status(waiting_requests)), self.0.lock());
-        let number = kept.front().map_or(0, |latest| latest.0 + 1);
-        kept.truncate(KEPT);
-        kept.push_front((number, status.into()));
+        let json = json::pretty(&tree.status(waiting_requests)).into();
+        let mut snapshots = self.newest_first.lock();
+        let number = snapshots.front().map_or(0, |newest| newest.number + 1);
+        snapshots.truncate(EARLIER_SNAPSHOTS_KEPT);
+        snapshots.push_front(Snapshot { number, json });
         Node::new(self.clone(), NodeKind::File, number, 0)
     }
 
-    fn get(&self, place: Place) -> Result<Bytes> {
-        Ok(self
-            .0
-            .lock()
-            .iter()
-            .find(|snapshot| snapshot.0 == place.item)
-            .ok_or(ErrorKind::NotFound)?
-            .1
-            .clone())
+    fn json(&self, number: u64) -> Result<Bytes> {
+        let snapshots = self.newest_first.lock();
+        let snapshot =
+            snapshots.iter().find(|snapshot| snapshot.number == number).ok_or(ErrorKind::NotFound)?;
+        Ok(snapshot.json.clone())
     }
 }
 
 impl View for Snapshots {
     fn size(&self, place: Place) -> Result<u64> {
-        Ok(self.get(place)?.len() as u64)
+        Ok(self.json(place.item)?.len() as u64)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
-        self.get(place).map(|bytes| bytes.slice(clamp(&range, bytes.len())))
+        let json = self.json(place.item)?;
+        Ok(json.slice(clamp(&range, json.len())))
     }
 }

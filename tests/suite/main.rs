@@ -22,4 +22,6 @@ mod remote;
 mod saved_state;
 mod sizes;
 mod support;
+#[cfg(feature = "fuse")]
+mod tracing;
 mod views;

@@ -1,0 +1,194 @@
+//! The tree in the kernel's terms: inode numbers, attributes and error numbers.
+
+use std::ffi::OsStr;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use fuser::{Errno, FileAttr, FileType, INodeNo};
+
+use super::Settings;
+use super::inodes::Inodes;
+use super::parking::Parking;
+use super::status::Snapshots;
+use crate::error::{Error, ErrorKind, Result};
+use crate::tree::{Entry, Node, NodeKind, STATUS_FILE, Tree};
+
+/// The tree never changes, so the kernel may remember it.
+pub const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// More would make a small read in Python fetch megabytes.
+pub const BLOCK_SIZE: u32 = 4096;
+/// A lookup that gives this is a miss which, unlike ENOENT, the kernel remembers.
+pub const NO_INODE: INodeNo = INodeNo(0);
+/// The kernel lists a name with this size but keeps none of it, and asks when it needs the true one.
+const SIZE_DEFERRED: u64 = u64::MAX;
+/// `st_blocks` counts in these, whatever the block size is.
+const SECTOR_SIZE: u64 = 512;
+/// `.` and `..` come first in a listing.
+const DOTS: u64 = 2;
+
+pub struct InodeTree {
+    tree: Arc<Tree>,
+    inodes: Inodes,
+    pub parking: Arc<Parking>,
+    snapshots: Arc<Snapshots>,
+    uid: u32,
+    gid: u32,
+    file_mode: u16,
+    folder_mode: u16,
+}
+
+/// What a name stands for, and for how long that is true.
+pub struct LookedUp {
+    pub attributes: FileAttr,
+    pub lifetime: Duration,
+}
+
+/// An entry of a listing, but for its name.
+#[derive(Clone, Copy)]
+pub struct ListedInode {
+    pub attributes: FileAttr,
+    /// Where the listing goes on after it.
+    pub next_offset: u64,
+}
+
+impl InodeTree {
+    pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
+        Self {
+            inodes: Inodes::new(tree.root()),
+            parking: Parking::new(&tree.runtime.pool),
+            tree,
+            snapshots: Arc::default(),
+            uid: settings.uid,
+            gid: settings.gid,
+            file_mode: 0o644 & !settings.file_mask,
+            folder_mode: 0o755 & !settings.folder_mask,
+        }
+    }
+
+    pub fn lookup(&self, parent: INodeNo, name: &OsStr) -> Result<LookedUp> {
+        if parent == INodeNo::ROOT && name == STATUS_FILE {
+            let snapshot = self.snapshots.take(&self.tree, self.parking.waiting());
+            return self.looked_up(&snapshot, Duration::ZERO);
+        }
+        let folder = self.inodes.node(parent)?;
+        let found = match name.to_str() {
+            Some(name) => folder.lookup(name),
+            None => Err(ErrorKind::NotFound.into()),
+        };
+        match found {
+            Ok(node) => self.looked_up(&node, FOREVER),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Ok(LookedUp { attributes: self.attributes_of(NO_INODE, &folder, 0), lifetime: FOREVER })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn looked_up(&self, node: &Node, lifetime: Duration) -> Result<LookedUp> {
+        let ino = self.inodes.number(node)?;
+        Ok(LookedUp { attributes: self.attributes_of(ino, node, node.size()?), lifetime })
+    }
+
+    pub fn attributes(&self, ino: INodeNo) -> Result<FileAttr> {
+        let node = self.inodes.node(ino)?;
+        Ok(self.attributes_of(ino, &node, node.size()?))
+    }
+
+    /// The bytes of a file, or the target of a link.
+    pub fn read(&self, ino: INodeNo, offset: u64, size: u32) -> Result<Bytes> {
+        let bytes = self.inodes.node(ino)?.read_shared(offset, size as usize)?;
+        self.tree.runtime.meters.served_bytes.add(bytes.len() as u64);
+        Ok(bytes)
+    }
+
+    /// Visits the entries from `offset` on, until the visitor breaks off.
+    pub fn list(
+        &self,
+        ino: INodeNo,
+        offset: u64,
+        visit: &mut dyn FnMut(&str, &ListedInode) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let folder = self.inodes.node(ino)?;
+        for dot_offset in offset..DOTS {
+            // A node does not know its parent, but the kernel resolves `..` by itself.
+            let (name, ino) = if dot_offset == 0 { (".", ino) } else { ("..", INodeNo::ROOT) };
+            let dot =
+                ListedInode { attributes: self.attributes_of(ino, &folder, 0), next_offset: dot_offset + 1 };
+            if visit(name, &dot).is_break() {
+                return Ok(());
+            }
+        }
+
+        let mut numberer = self.inodes.numberer();
+        let mut numbering = Ok(());
+        folder.list(offset.saturating_sub(DOTS), &mut |entry| match numberer.number(&entry.node) {
+            Ok(ino) => visit(entry.name, &self.listed(ino, &entry)).is_continue(),
+            Err(error) => {
+                numbering = Err(error);
+                false
+            }
+        })?;
+        numbering
+    }
+
+    fn listed(&self, ino: INodeNo, entry: &Entry) -> ListedInode {
+        let size = match entry.size {
+            Some(size) => size,
+            None if entry.node.kind() == NodeKind::Folder => 0,
+            None => SIZE_DEFERRED,
+        };
+        ListedInode { attributes: self.attributes_of(ino, &entry.node, size), next_offset: entry.next + DOTS }
+    }
+
+    fn attributes_of(&self, ino: INodeNo, node: &Node, size: u64) -> FileAttr {
+        let (kind, perm) = match node.kind() {
+            NodeKind::Folder => (FileType::Directory, self.folder_mode),
+            NodeKind::File => (FileType::RegularFile, self.file_mode),
+            NodeKind::Link => (FileType::Symlink, 0o777),
+        };
+        let modified = node.modified();
+        FileAttr {
+            ino,
+            size,
+            blocks: size.div_ceil(SECTOR_SIZE),
+            atime: modified,
+            mtime: modified,
+            ctime: modified,
+            crtime: modified,
+            kind,
+            perm,
+            // One link tells `find` that the number of subfolders is unknown.
+            nlink: 1,
+            uid: self.uid,
+            gid: self.gid,
+            rdev: 0,
+            blksize: BLOCK_SIZE,
+            flags: 0,
+        }
+    }
+
+    /// The size of all the sources, which is what `df` shows.
+    pub fn stored_bytes(&self) -> u64 {
+        self.tree.all_datasets().map(|dataset| dataset.stored_bytes()).sum()
+    }
+
+    pub fn count_request(&self) {
+        self.tree.runtime.meters.requests.add(1);
+    }
+
+    /// EIO says nothing of its cause, so that goes to the log and to `tfr status`.
+    pub fn errno(&self, error: &Error) -> Errno {
+        match error.kind() {
+            ErrorKind::NotFound => Errno::ENOENT,
+            ErrorKind::NotAFolder => Errno::ENOTDIR,
+            ErrorKind::IsAFolder => Errno::EISDIR,
+            ErrorKind::Interrupted => Errno::EINTR,
+            _ => {
+                self.tree.runtime.warn(error.to_string());
+                Errno::EIO
+            }
+        }
+    }
+}
