@@ -6,170 +6,237 @@
 use prost::encoding::encode_varint;
 use smallvec::SmallVec;
 
-use super::wire::{self, Malformed, Wire};
-use super::{
-    Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text,
-};
+use super::parser::{RecordLimit, Refusal};
+use super::wire::{self, Delimited, Field, Malformed, Wire};
+use super::{Arena, Feature, Kind, List, Message, MessageType, Strings, Value, as_text};
 use crate::runtime::limits;
 
-/// The occurrences of one message field, which protobuf merges.
-type Parts<'a> = SmallVec<[&'a [u8]; 1]>;
+// The fields of a SequenceExample. An Example has only the first.
+const FEATURES: u32 = 1;
+const FEATURE_LISTS: u32 = 2;
+// The fields of a map's entry.
+const KEY: u32 = 1;
+const VALUE: u32 = 2;
+// The fields of a Feature.
+const BYTES_LIST: u32 = 1;
+const FLOAT_LIST: u32 = 2;
+const INT64_LIST: u32 = 3;
+/// The one field of a map, of a FeatureList and of a list of values.
+const ELEMENT: u32 = 1;
 
-struct Reader<'a> {
+/// The occurrences of one message field, which protobuf merges.
+type Occurrences<'a> = SmallVec<[&'a [u8]; 1]>;
+
+/// What a map's keys lead to.
+#[derive(Clone, Copy, PartialEq)]
+enum MapOf {
+    Features,
+    FeatureLists,
+}
+
+struct ExampleReader<'a> {
     arena: &'a Arena,
     features: Vec<Feature<'a>>,
-    steps: usize,
-    odd: bool,
-    convincing: bool,
+    /// The steps of all feature lists so far.
+    step_count: usize,
+    /// Something was met that a writer of Examples would not write.
+    is_odd: bool,
+    /// An entry was met that has both a key and a list of some kind.
+    is_convincing: bool,
 }
 
 pub(super) fn parse<'a>(payload: &'a [u8], arena: &'a Arena) -> Result<Message<'a>, Refusal> {
-    let mut reader = Reader::new(arena);
+    let mut reader = ExampleReader::new(arena);
     let mut message_type = MessageType::Example;
     for field in wire::fields(payload) {
-        match field? {
-            (1, Wire::Bytes(features)) => reader.map(features, false)?,
-            (2, Wire::Bytes(lists)) => {
-                let (before, convincing) = (reader.features.len(), reader.convincing);
-                match reader.map(lists, true) {
-                    Ok(()) if reader.features.len() > before => message_type = MessageType::SequenceExample,
-                    Ok(()) => {}
-                    // To an Example this is just an unknown field.
-                    Err(Refusal::Mismatch) => {
-                        reader.features.truncate(before);
-                        (reader.odd, reader.convincing) = (true, convincing);
-                    }
-                    Err(too_large) => return Err(too_large),
+        let Field { number, value } = field?;
+        match (number, value) {
+            (FEATURES, Wire::Bytes(map)) => reader.read_map(map, MapOf::Features)?,
+            (FEATURE_LISTS, Wire::Bytes(map)) => {
+                let count_before = reader.features.len();
+                reader.try_feature_lists(map)?;
+                if reader.features.len() > count_before {
+                    message_type = MessageType::SequenceExample;
                 }
             }
-            _ => reader.odd = true,
+            _ => reader.is_odd = true,
         }
     }
-    if reader.odd && !reader.convincing {
+    if reader.is_odd && !reader.is_convincing {
         return Err(Refusal::Mismatch);
     }
-    Ok(Message::new(message_type, reader.features, reader.odd))
+    let mut message = Message::new(message_type, reader.features);
+    message.has_unknown_fields = reader.is_odd;
+    Ok(message)
 }
 
 /// An entry as nearly all writers lay it out: the key, then one list in one run.
+/// This is a shortcut for [`ExampleReader::read_entry`], which takes any layout.
 #[inline(always)]
 fn usual_entry(entry: &[u8]) -> Option<Feature<'_>> {
-    let (1, key, rest) = wire::split_delimited(entry)? else { return None };
-    let (2, feature, []) = wire::split_delimited(rest)? else { return None };
-    let (number, list, []) = wire::split_delimited(feature)? else { return None };
-    let list = match (number, wire::split_delimited(list)?) {
-        (1, (1, value, [])) => List::Bytes(Strings::one(value)),
-        (2, (1, packed, [])) => List::unpack(Kind::Float, packed).ok()?,
-        (3, (1, packed, [])) => List::unpack(Kind::Int64, packed).ok()?,
+    let Delimited { number: KEY, content: key, rest } = wire::split_delimited(entry)? else { return None };
+    let feature = wire::sole_field(rest, VALUE)?;
+    let Delimited { number, content, rest: [] } = wire::split_delimited(feature)? else { return None };
+    let run = wire::sole_field(content, ELEMENT)?;
+    let list = match number {
+        BYTES_LIST => List::Bytes(Strings::one(run)),
+        FLOAT_LIST => List::unpack(Kind::Float, run).ok()?,
+        INT64_LIST => List::unpack(Kind::Int64, run).ok()?,
         _ => return None,
     };
     Some(Feature { key, value: Value::List(list) })
 }
 
-impl<'a> Reader<'a> {
+/// The list, if it lies in the payload just as [`List::unpack`] wants it.
+#[inline]
+fn borrow_list<'a>(kind: Kind, occurrences: &[&'a [u8]]) -> Option<List<'a>> {
+    let [list] = *occurrences else { return None };
+    let packed = if kind == Kind::Bytes || list.is_empty() { list } else { wire::sole_field(list, ELEMENT)? };
+    List::unpack(kind, packed).ok()
+}
+
+impl<'a> ExampleReader<'a> {
     fn new(arena: &'a Arena) -> Self {
-        Self { arena, features: Vec::with_capacity(8), steps: 0, odd: false, convincing: false }
+        Self { arena, features: Vec::with_capacity(8), step_count: 0, is_odd: false, is_convincing: false }
     }
 
-    /// Reads a Features message, or with `steps` a FeatureLists.
-    fn map(&mut self, mut bytes: &'a [u8], steps: bool) -> Result<(), Refusal> {
-        while let Some((1, entry, rest)) = wire::split_delimited(bytes) {
-            match usual_entry(entry).filter(|_| !steps && self.features.len() < limits::KEYS_IN_RECORD) {
-                Some(feature) => {
-                    self.features.push(feature);
-                    self.convincing = true;
-                }
-                None => self.entry(entry, steps)?,
-            }
-            bytes = rest;
+    /// Takes back what it has read if these are no feature lists: to an Example they are just an
+    /// unknown field.
+    fn try_feature_lists(&mut self, map: &'a [u8]) -> Result<(), Refusal> {
+        let count_before = self.features.len();
+        let was_convincing = self.is_convincing;
+        let outcome = self.read_map(map, MapOf::FeatureLists);
+        if !matches!(outcome, Err(Refusal::Mismatch)) {
+            return outcome;
         }
-        for field in wire::fields(bytes) {
-            match field? {
-                (1, Wire::Bytes(entry)) => self.entry(entry, steps)?,
-                _ => self.odd = true,
+        self.features.truncate(count_before);
+        self.is_convincing = was_convincing;
+        self.is_odd = true;
+        Ok(())
+    }
+
+    fn read_map(&mut self, mut map: &'a [u8], of: MapOf) -> Result<(), Refusal> {
+        while let Some(Delimited { number: ELEMENT, content: entry, rest }) = wire::split_delimited(map) {
+            if let Some(feature) = usual_entry(entry)
+                && of == MapOf::Features
+                && self.features.len() < limits::KEYS_IN_RECORD
+            {
+                self.features.push(feature);
+                self.is_convincing = true;
+            } else {
+                self.read_entry(entry, of)?;
+            }
+            map = rest;
+        }
+        // Only an unknown field or an unusual tag leaves anything for this slower loop.
+        for field in wire::fields(map) {
+            match field?.bytes_if(ELEMENT) {
+                Some(entry) => self.read_entry(entry, of)?,
+                None => self.is_odd = true,
             }
         }
         Ok(())
     }
 
     #[inline]
-    fn entry(&mut self, bytes: &'a [u8], steps: bool) -> Result<(), Refusal> {
-        let (mut key, mut parts, mut vanishes) = (None, Parts::new(), false);
-        for field in wire::fields(bytes) {
-            match field? {
-                (1, Wire::Bytes(bytes)) => self.odd |= key.replace(bytes).is_some(),
-                (2, Wire::Bytes(part)) => parts.push(part),
-                _ => vanishes = true,
+    fn read_entry(&mut self, entry: &'a [u8], of: MapOf) -> Result<(), Refusal> {
+        let mut key = None;
+        let mut occurrences = Occurrences::new();
+        let mut has_unknown_field = false;
+        for field in wire::fields(entry) {
+            let Field { number, value } = field?;
+            match (number, value) {
+                (KEY, Wire::Bytes(bytes)) => {
+                    self.is_odd |= key.is_some();
+                    key = Some(bytes);
+                }
+                (VALUE, Wire::Bytes(bytes)) => occurrences.push(bytes),
+                _ => has_unknown_field = true,
             }
         }
-        let value =
-            if steps { Value::Steps(self.steps(&parts)?) } else { Value::List(self.feature(&parts)?) };
-        // Some writers leave a Feature of no kind off the wire, but other messages look so too.
-        self.odd |= vanishes || parts.is_empty() && key.and_then(as_text).is_none();
-        if !vanishes {
-            let typed = value.lists().iter().any(|list| list.kind().is_some());
-            // Some writers leave an empty key off the wire.
-            self.odd |= key.is_none() && !typed;
-            self.convincing |= key.is_some() && typed;
-            self.features.push(Feature { key: key.unwrap_or_default(), value });
+        let value = match of {
+            MapOf::Features => Value::List(self.read_feature(&occurrences)?),
+            MapOf::FeatureLists => Value::Steps(self.read_steps(&occurrences)?),
+        };
+        if has_unknown_field {
+            // The protobuf library drops such an entry.
+            self.is_odd = true;
+            return Ok(());
         }
-        if self.features.len() > limits::KEYS_IN_RECORD { Err(TOO_MANY_KEYS) } else { Ok(()) }
+
+        // Some writers leave an empty key, or a Feature of no kind, off the wire. But other
+        // messages look so too, so the half that is there must look right.
+        let has_kind = value.has_kind();
+        self.is_odd |= key.is_none() && !has_kind;
+        self.is_odd |= occurrences.is_empty() && key.and_then(as_text).is_none();
+        self.is_convincing |= key.is_some() && has_kind;
+
+        self.features.push(Feature { key: key.unwrap_or(b""), value });
+        RecordLimit::Keys.check(self.features.len())
     }
 
-    fn steps(&mut self, parts: &[&'a [u8]]) -> Result<Vec<List<'a>>, Refusal> {
+    fn read_steps(&mut self, occurrences: &[&'a [u8]]) -> Result<Vec<List<'a>>, Refusal> {
         let mut steps = Vec::new();
-        for field in parts.iter().flat_map(|part| wire::fields(part)) {
-            match field? {
-                (1, Wire::Bytes(step)) => steps.push(self.feature(&[step])?),
-                _ => self.odd = true,
-            }
-            if self.steps + steps.len() > limits::STEPS_IN_RECORD {
-                return Err(Refusal::TooLarge("more than 2,000,000 steps"));
+        for occurrence in occurrences {
+            for field in wire::fields(occurrence) {
+                match field?.bytes_if(ELEMENT) {
+                    Some(step) => steps.push(self.read_feature(&[step])?),
+                    None => self.is_odd = true,
+                }
+                RecordLimit::Steps.check(self.step_count + steps.len())?;
             }
         }
-        self.steps += steps.len();
+        self.step_count += steps.len();
         Ok(steps)
     }
 
     /// Lists of one kind join up, and a list of another kind replaces them.
     #[inline]
-    fn feature(&mut self, parts: &[&'a [u8]]) -> Result<List<'a>, Malformed> {
-        let (mut current, mut lists) = (None, Parts::new());
-        for part in parts {
-            for field in wire::fields(part) {
-                let (number @ 1..=3, Wire::Bytes(list)) = field? else {
-                    self.odd = true;
-                    continue;
+    fn read_feature(&mut self, occurrences: &[&'a [u8]]) -> Result<List<'a>, Malformed> {
+        let mut current_kind = None;
+        let mut lists = Occurrences::new();
+        for occurrence in occurrences {
+            for field in wire::fields(occurrence) {
+                let Field { number, value } = field?;
+                let (kind, list) = match (number, value) {
+                    (BYTES_LIST, Wire::Bytes(list)) => (Kind::Bytes, list),
+                    (FLOAT_LIST, Wire::Bytes(list)) => (Kind::Float, list),
+                    (INT64_LIST, Wire::Bytes(list)) => (Kind::Int64, list),
+                    _ => {
+                        self.is_odd = true;
+                        continue;
+                    }
                 };
-                let kind = [Kind::Bytes, Kind::Float, Kind::Int64][number as usize - 1];
-                if let Some(replaced) = current.replace(kind).filter(|&before| before != kind) {
-                    self.gather(replaced, &std::mem::take(&mut lists))?;
+                if let Some(replaced) = current_kind
+                    && replaced != kind
+                {
+                    // What is replaced must still be well formed.
+                    self.copy_list(replaced, &lists)?;
+                    lists.clear();
                 }
+                current_kind = Some(kind);
                 lists.push(list);
             }
         }
-        let Some(kind) = current else { return Ok(List::Unset) };
-        let packed = match lists[..] {
-            [list] if kind == Kind::Bytes || list.is_empty() => Some(list),
-            [list] if let Some((1, packed, [])) = wire::split_delimited(list) => Some(packed),
-            _ => None,
-        };
-        packed
-            .and_then(|packed| List::unpack(kind, packed).ok())
-            .map_or_else(|| self.gather(kind, &lists), Ok)
+        let Some(kind) = current_kind else { return Ok(List::Unset) };
+        match borrow_list(kind, &lists) {
+            Some(list) => Ok(list),
+            None => self.copy_list(kind, &lists),
+        }
     }
 
     /// Copies values that are not in one packed run into one.
     #[cold]
-    fn gather(&mut self, kind: Kind, lists: &[&[u8]]) -> Result<List<'a>, Malformed> {
+    fn copy_list(&mut self, kind: Kind, occurrences: &[&[u8]]) -> Result<List<'a>, Malformed> {
         let mut packed = Vec::new();
-        for field in lists.iter().flat_map(|list| wire::fields(list)) {
-            match (kind, field?) {
-                (Kind::Bytes, (1, Wire::Bytes(value))) => wire::put_string(value, &mut packed),
-                (_, (1, Wire::Bytes(run))) => List::unpack(kind, run)?.pack(&mut packed),
-                (Kind::Float, (1, Wire::Fixed32(value))) => packed.extend(value),
-                (Kind::Int64, (1, Wire::Varint(value))) => encode_varint(value, &mut packed),
-                _ => self.odd = true,
+        for field in occurrences.iter().flat_map(|list| wire::fields(list)) {
+            let Field { number, value } = field?;
+            match (kind, number, value) {
+                (Kind::Bytes, ELEMENT, Wire::Bytes(string)) => wire::put_string(string, &mut packed),
+                (_, ELEMENT, Wire::Bytes(run)) => List::unpack(kind, run)?.pack(&mut packed),
+                (Kind::Float, ELEMENT, Wire::Fixed32(float)) => packed.extend(float),
+                (Kind::Int64, ELEMENT, Wire::Varint(int)) => encode_varint(int, &mut packed),
+                _ => self.is_odd = true,
             }
         }
         List::unpack(kind, self.arena.push_get(packed))

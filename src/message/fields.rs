@@ -2,40 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use prost::encoding::encode_varint;
-use prost_reflect::{FieldDescriptor, Kind as Declared, MessageDescriptor};
+use prost_reflect::{FieldDescriptor, Kind as FieldType, MessageDescriptor};
 
-use super::wire::{self, Malformed, Wire};
+use super::parser::{RecordLimit, Refusal};
+use super::wire::{self, Field, Malformed, Wire};
 use super::{
-    Arena, Feature, Kind, List, Message, MessageType, Refusal, Strings, TOO_MANY_KEYS, Value, as_text,
-    example,
+    Arena, BARE_KEY, Feature, Kind, List, Message, MessageType, Strings, Value, as_text, example, scalars,
 };
 use crate::runtime::limits;
 
 /// Real schemas stay far below this; random bytes do not.
-const PLAUSIBLE_FIELD_NUMBER: u32 = 20_000;
-const MAX_FIELDS: usize = 8 * limits::KEYS_IN_RECORD;
+const IMPLAUSIBLE_FIELD_NUMBER: u32 = 20_000;
+/// A long map key is repeated in the key of everything below it, so a count of keys bounds too little.
+const MAX_KEY_BYTES: usize = 256 * limits::KEYS_IN_RECORD;
+// The fields of a map's entry.
+const KEY: u32 = 1;
+const VALUE: u32 = 2;
 
-struct Flattener<'a> {
-    arena: &'a Arena,
-    is_value: fn(&[u8]) -> bool,
-    features: Vec<Feature<'a>>,
-    fields: usize,
-    key_bytes: usize,
-}
-
-pub(super) fn flatten<'a>(
+pub(super) fn by_name<'a>(
     payload: &'a [u8],
-    descriptor: Option<MessageDescriptor>,
+    descriptor: MessageDescriptor,
     is_value: fn(&[u8]) -> bool,
     arena: &'a Arena,
 ) -> Result<Message<'a>, Refusal> {
-    if descriptor.is_none() && !is_plausible_message(payload) {
+    let mut flattener = Flattener::new(arena, is_value);
+    flattener.add_message(&[payload], Some(&descriptor), b"", 0)?;
+    Ok(Message::new(MessageType::Named(descriptor), flattener.features))
+}
+
+pub(super) fn by_number<'a>(
+    payload: &'a [u8],
+    is_value: fn(&[u8]) -> bool,
+    arena: &'a Arena,
+) -> Result<Message<'a>, Refusal> {
+    if !is_plausible_message(payload) {
         return Err(Refusal::Mismatch);
     }
-    let mut flattener = Flattener { arena, is_value, features: Vec::new(), fields: 0, key_bytes: 0 };
-    flattener.message(&[payload], descriptor.as_ref(), b"", 0)?;
-    Ok(Message::new(descriptor.map_or(MessageType::Numbered, MessageType::Named), flattener.features, false))
+    let mut flattener = Flattener::new(arena, is_value);
+    flattener.add_message(&[payload], None, b"", 0)?;
+    Ok(Message::new(MessageType::Numbered, flattener.features))
 }
 
 /// Text wins over a message, unless it starts as most messages do: a line feed is field 1's tag.
@@ -44,235 +49,234 @@ pub(super) fn is_plain_text(bytes: &[u8]) -> bool {
 }
 
 fn is_plausible_message(bytes: &[u8]) -> bool {
-    wire::fields(bytes)
-        .all(|field| !matches!(field, Err(_) | Ok((PLAUSIBLE_FIELD_NUMBER.., _) | (_, Wire::Group))))
+    wire::fields(bytes).all(|field| match field {
+        Ok(Field { value: Wire::Group, .. }) | Err(Malformed) => false,
+        Ok(Field { number, .. }) => number < IMPLAUSIBLE_FIELD_NUMBER,
+    })
 }
 
 fn join(path: &[u8], part: impl AsRef<[u8]>) -> Vec<u8> {
     if path.is_empty() { part.as_ref().into() } else { [path, b"/", part.as_ref()].concat() }
 }
 
+/// The contents of the values, if all are length-delimited.
 fn all_bytes<'a>(values: &[Wire<'a>]) -> Option<Vec<&'a [u8]>> {
-    values.iter().map(|value| if let Wire::Bytes(bytes) = value { Some(*bytes) } else { None }).collect()
+    values.iter().map(|value| value.bytes()).collect()
+}
+
+/// A map's key as a part of a path. A key that is left off the wire is empty, or zero.
+fn map_key(key_type: &FieldType, key: Option<Wire>) -> Result<Vec<u8>, Malformed> {
+    if *key_type == FieldType::String {
+        return Ok(key.and_then(Wire::bytes).unwrap_or(b"").to_vec());
+    }
+    let packed = scalars::pack(key_type, key.as_slice())?;
+    let bits = wire::take_varint(&mut packed.as_slice()).unwrap_or(0);
+    let digits = match scalars::nearest_kind(key_type) {
+        Kind::Int64 => (bits as i64).to_string(),
+        _ => bits.to_string(),
+    };
+    Ok(digits.into())
+}
+
+/// Its methods add the features for one part of the message. `path` is that part's key, and `depth`
+/// is the number of messages around it.
+struct Flattener<'a> {
+    arena: &'a Arena,
+    is_value: fn(&[u8]) -> bool,
+    features: Vec<Feature<'a>>,
+    field_count: usize,
+    key_bytes: usize,
 }
 
 impl<'a> Flattener<'a> {
-    /// `parts` are the occurrences of a message, which protobuf merges.
-    fn message(
+    fn new(arena: &'a Arena, is_value: fn(&[u8]) -> bool) -> Self {
+        Self { arena, is_value, features: Vec::new(), field_count: 0, key_bytes: 0 }
+    }
+
+    /// Adds one message. Protobuf merges its occurrences.
+    fn add_message(
         &mut self,
-        parts: &[&'a [u8]],
+        occurrences: &[&'a [u8]],
         descriptor: Option<&MessageDescriptor>,
         path: &[u8],
         depth: usize,
     ) -> Result<(), Refusal> {
-        match descriptor.map(MessageDescriptor::full_name) {
-            _ if depth > limits::DEPTH => return self.strings(path, parts),
-            Some("tensorflow.TensorProto") => return self.strings(path, parts),
-            Some("tensorflow.Example") => return self.example(parts, path),
-            _ => {}
+        let type_name = descriptor.map(MessageDescriptor::full_name);
+        // A tensor stays whole, to be read as an array like any serialized tensor.
+        if depth > limits::DEPTH || type_name == Some("tensorflow.TensorProto") {
+            return self.add_strings(occurrences, path);
         }
-        let mut fields = BTreeMap::<u32, Vec<Wire<'a>>>::new();
-        for field in parts.iter().flat_map(|part| wire::fields(part)) {
-            let (number, value) = field?;
-            fields.entry(number).or_default().push(value);
-            self.fields += 1;
-            if self.fields > MAX_FIELDS {
-                return Err(Refusal::TooLarge("more than 4,000,000 fields"));
+        if type_name == Some("tensorflow.Example") {
+            return self.add_example(occurrences, path);
+        }
+
+        let mut by_number = self.values_by_number(occurrences)?;
+        if let Some(descriptor) = descriptor {
+            for field in descriptor.fields() {
+                let values = by_number.remove(&field.number()).unwrap_or_default();
+                self.add_named_field(&field, &values, &join(path, field.name()), depth)?;
             }
         }
-        for field in descriptor.into_iter().flat_map(MessageDescriptor::fields) {
-            let values = fields.remove(&field.number()).unwrap_or_default();
-            self.named(&field, &values, &join(path, field.name()), depth)?;
+        for (number, values) in by_number {
+            self.add_numbered_field(&values, &join(path, number.to_string()), depth)?;
         }
-        fields
-            .iter()
-            .try_for_each(|(number, values)| self.numbered(values, &join(path, number.to_string()), depth))
+        Ok(())
     }
 
-    fn example(&mut self, parts: &[&'a [u8]], path: &[u8]) -> Result<(), Refusal> {
-        for part in parts {
-            for Feature { key, value } in example::parse(part, self.arena)?.features {
-                self.add(join(path, key), value)?;
+    fn values_by_number(
+        &mut self,
+        occurrences: &[&'a [u8]],
+    ) -> Result<BTreeMap<u32, Vec<Wire<'a>>>, Refusal> {
+        let mut by_number = BTreeMap::<_, Vec<_>>::new();
+        for field in occurrences.iter().flat_map(|occurrence| wire::fields(occurrence)) {
+            let Field { number, value } = field?;
+            by_number.entry(number).or_default().push(value);
+            self.field_count += 1;
+            RecordLimit::Fields.check(self.field_count)?;
+        }
+        Ok(by_number)
+    }
+
+    fn add_example(&mut self, occurrences: &[&'a [u8]], path: &[u8]) -> Result<(), Refusal> {
+        for occurrence in occurrences {
+            for Feature { key, value } in example::parse(occurrence, self.arena)?.features {
+                self.add_feature(join(path, key), value)?;
             }
         }
         Ok(())
     }
 
-    fn named(
+    fn add_named_field(
         &mut self,
         field: &FieldDescriptor,
         values: &[Wire<'a>],
         path: &[u8],
         depth: usize,
     ) -> Result<(), Refusal> {
-        let repeated = field.is_list() || field.is_map();
-        let last = &values[values.len().saturating_sub(1)..];
+        let is_repeated = field.is_list() || field.is_map();
+        // Of several values for a single string or number, the last wins.
+        let winners = if is_repeated { values } else { &values[values.len().saturating_sub(1)..] };
         match field.kind() {
-            Declared::Message(_) | Declared::String | Declared::Bytes if values.is_empty() => Ok(()),
-            Declared::Message(_) if field.is_group() => Ok(()),
-            Declared::Message(inner) => {
-                let parts = all_bytes(values).ok_or(Malformed)?;
+            FieldType::Message(_) | FieldType::String | FieldType::Bytes if values.is_empty() => Ok(()),
+            FieldType::Message(_) if field.is_group() => Ok(()),
+            FieldType::Message(inner) => {
+                let messages = all_bytes(values).ok_or(Malformed)?;
                 if field.is_map() {
-                    parts.iter().try_for_each(|entry| self.map_entry(entry, &inner, path, depth + 1))
-                } else if repeated {
-                    self.each(&parts, Some(&inner), path, depth)
+                    self.add_map(&messages, &inner, path, depth + 1)
+                } else if is_repeated {
+                    self.add_each_message(&messages, Some(&inner), path, depth + 1)
                 } else {
-                    self.message(&parts, Some(&inner), path, depth + 1)
+                    self.add_message(&messages, Some(&inner), path, depth + 1)
                 }
             }
-            Declared::String | Declared::Bytes => {
-                self.strings(path, &all_bytes(if repeated { values } else { last }).ok_or(Malformed)?)
+            FieldType::String | FieldType::Bytes => {
+                let strings = all_bytes(winners).ok_or(Malformed)?;
+                self.add_strings(&strings, path)
             }
             _ if values.is_empty() && field.supports_presence() => Ok(()),
-            declared => {
-                let (kind, mut packed) = pack_numbers(&declared, if repeated { values } else { last })?;
-                if values.is_empty() && !repeated {
-                    // A zero is left off the wire.
-                    packed.resize(
-                        match kind {
-                            Kind::Float => 4,
-                            Kind::Double => 8,
-                            _ => 1,
-                        },
-                        0,
-                    );
-                }
-                self.packed(path, kind, packed)
+            // A zero is left off the wire.
+            number_type if values.is_empty() && !is_repeated => {
+                self.add_packed(scalars::nearest_kind(&number_type), scalars::pack_zero(&number_type), path)
             }
+            number_type => self.add_numbers(&number_type, winners, path),
         }
     }
 
-    fn map_entry(
+    fn add_map(
         &mut self,
-        entry: &'a [u8],
-        of: &MessageDescriptor,
+        entries: &[&'a [u8]],
+        entry_type: &MessageDescriptor,
         path: &[u8],
         depth: usize,
     ) -> Result<(), Refusal> {
-        let (mut keys, mut values) = (Vec::new(), Vec::new());
-        for field in wire::fields(entry) {
-            match field? {
-                (1, key) => keys = vec![key],
-                (2, value) => values.push(value),
-                _ => {}
+        let key_type = entry_type.map_entry_key_field().kind();
+        let value_field = entry_type.map_entry_value_field();
+        for entry in entries {
+            let mut key = None;
+            let mut values = Vec::new();
+            for field in wire::fields(entry) {
+                let Field { number, value } = field?;
+                match number {
+                    KEY => key = Some(value),
+                    VALUE => values.push(value),
+                    _ => {}
+                }
             }
+            let key = map_key(&key_type, key)?;
+            self.add_named_field(&value_field, &values, &join(path, key), depth)?;
         }
-        let key = match (of.map_entry_key_field().kind(), keys.first()) {
-            (Declared::String, Some(Wire::Bytes(key))) => key.to_vec(),
-            (Declared::String, _) => Vec::new(),
-            (declared, _) => {
-                let (kind, packed) = pack_numbers(&declared, &keys)?;
-                let key = wire::take_varint(&mut &packed[..]).unwrap_or(0);
-                if kind == Kind::Int64 { (key as i64).to_string() } else { key.to_string() }.into()
-            }
-        };
-        self.named(&of.map_entry_value_field(), &values, &join(path, key), depth)
+        Ok(())
     }
 
-    fn numbered(&mut self, values: &[Wire<'a>], path: &[u8], depth: usize) -> Result<(), Refusal> {
-        let Some(parts) = all_bytes(values) else {
-            let guess = values.iter().find_map(|value| match value {
-                Wire::Varint(_) => Some(Declared::Int64),
-                Wire::Fixed32(_) => Some(Declared::Float),
-                Wire::Fixed64(_) => Some(Declared::Double),
-                Wire::Bytes(_) | Wire::Group => None,
-            });
-            let (kind, packed) = pack_numbers(&guess.ok_or(Malformed)?, values)?;
-            return self.packed(path, kind, packed);
+    /// With no schema, a length-delimited value is a message if it reads as one, and else a string.
+    fn add_numbered_field(&mut self, values: &[Wire<'a>], path: &[u8], depth: usize) -> Result<(), Refusal> {
+        let Some(contents) = all_bytes(values) else {
+            let number_type = values.iter().find_map(scalars::guess_type).ok_or(Malformed)?;
+            return self.add_numbers(&number_type, values, path);
         };
-        let is_message = |part: &&[u8]| is_plausible_message(part) && !(self.is_value)(part);
-        if !parts.iter().all(is_message) || parts.iter().all(|part| is_plain_text(part)) {
-            return self.strings(path, &parts);
+        if !self.look_like_messages(&contents) {
+            return self.add_strings(&contents, path);
         }
-        let before = self.features.len();
-        let outcome = match parts[..] {
-            [_] => self.message(&parts, None, path, depth + 1),
-            _ => self.each(&parts, None, path, depth),
+        let count_before = self.features.len();
+        let outcome = if contents.len() == 1 {
+            self.add_message(&contents, None, path, depth + 1)
+        } else {
+            self.add_each_message(&contents, None, path, depth + 1)
         };
         if matches!(outcome, Err(Refusal::Mismatch)) {
-            self.features.truncate(before);
-            return self.strings(path, &parts);
+            self.features.truncate(count_before);
+            return self.add_strings(&contents, path);
         }
         outcome
     }
 
-    fn each(
+    fn look_like_messages(&self, contents: &[&[u8]]) -> bool {
+        let all_may_be = contents.iter().all(|bytes| is_plausible_message(bytes) && !(self.is_value)(bytes));
+        all_may_be && !contents.iter().all(|bytes| is_plain_text(bytes))
+    }
+
+    /// Adds the messages of a repeated field, each under its index.
+    fn add_each_message(
         &mut self,
-        parts: &[&'a [u8]],
-        of: Option<&MessageDescriptor>,
+        messages: &[&'a [u8]],
+        descriptor: Option<&MessageDescriptor>,
         path: &[u8],
         depth: usize,
     ) -> Result<(), Refusal> {
-        let mut parts = parts.iter().enumerate();
-        parts.try_for_each(|(index, part)| {
-            self.message(&[part], of, &join(path, index.to_string()), depth + 1)
-        })
+        for (index, message) in messages.iter().enumerate() {
+            self.add_message(&[message], descriptor, &join(path, index.to_string()), depth)?;
+        }
+        Ok(())
     }
 
-    fn strings(&mut self, path: &[u8], values: &[&'a [u8]]) -> Result<(), Refusal> {
-        if let [value] = values {
-            return self.add(path.into(), Value::List(List::Bytes(Strings::one(value))));
+    fn add_strings(&mut self, strings: &[&'a [u8]], path: &[u8]) -> Result<(), Refusal> {
+        if let [only] = strings {
+            return self.add_feature(path.into(), Value::List(List::Bytes(Strings::one(only))));
         }
         let mut packed = Vec::new();
-        values.iter().for_each(|value| wire::put_string(value, &mut packed));
-        self.packed(path, Kind::Bytes, packed)
+        for string in strings {
+            wire::put_string(string, &mut packed);
+        }
+        self.add_packed(Kind::Bytes, packed, path)
     }
 
-    fn packed(&mut self, path: &[u8], kind: Kind, packed: Vec<u8>) -> Result<(), Refusal> {
-        self.add(path.into(), Value::List(List::unpack(kind, self.arena.push_get(packed))?))
+    fn add_numbers(&mut self, number_type: &FieldType, values: &[Wire], path: &[u8]) -> Result<(), Refusal> {
+        let packed = scalars::pack(number_type, values)?;
+        self.add_packed(scalars::nearest_kind(number_type), packed, path)
     }
 
-    fn add(&mut self, key: Vec<u8>, value: Value<'a>) -> Result<(), Refusal> {
+    fn add_packed(&mut self, kind: Kind, packed: Vec<u8>, path: &[u8]) -> Result<(), Refusal> {
+        let list = List::unpack(kind, self.arena.push_get(packed))?;
+        self.add_feature(path.into(), Value::List(list))
+    }
+
+    fn add_feature(&mut self, key: Vec<u8>, value: Value<'a>) -> Result<(), Refusal> {
         self.key_bytes += key.len();
-        let key = if key.is_empty() { super::BARE_KEY } else { self.arena.push_get(key) };
+        if self.key_bytes > MAX_KEY_BYTES {
+            return Err(Refusal::TooLarge(RecordLimit::Keys));
+        }
+        let key = if key.is_empty() { BARE_KEY } else { self.arena.push_get(key) };
         self.features.push(Feature { key, value });
-        // A long map key is repeated in the key of everything below it.
-        let too_many =
-            self.features.len() > limits::KEYS_IN_RECORD || self.key_bytes > 256 * limits::KEYS_IN_RECORD;
-        if too_many { Err(TOO_MANY_KEYS) } else { Ok(()) }
+        RecordLimit::Keys.check(self.features.len())
     }
-}
-
-/// Numbers of any declared type, packed or not, as one run of the nearest [`Kind`].
-fn pack_numbers(declared: &Declared, values: &[Wire]) -> Result<(Kind, Vec<u8>), Malformed> {
-    let (kind, width) = match declared {
-        Declared::Float => (Kind::Float, 4),
-        Declared::Double => (Kind::Double, 8),
-        Declared::Fixed32 | Declared::Sfixed32 => (Kind::Int64, 4),
-        Declared::Sfixed64 => (Kind::Int64, 8),
-        Declared::Fixed64 => (Kind::UInt64, 8),
-        Declared::Uint64 => (Kind::UInt64, 0),
-        Declared::Bool => (Kind::Bool, 0),
-        _ => (Kind::Int64, 0),
-    };
-    let mut packed = Vec::new();
-    let mut put = |bits: u64| match declared {
-        Declared::Float | Declared::Double => packed.extend_from_slice(&bits.to_le_bytes()[..width]),
-        Declared::Sint32 | Declared::Sint64 => {
-            encode_varint((bits >> 1) ^ (bits & 1).wrapping_neg(), &mut packed)
-        }
-        Declared::Int32 | Declared::Sfixed32 | Declared::Enum(_) => {
-            encode_varint(bits as i32 as u64, &mut packed)
-        }
-        Declared::Bool => encode_varint((bits != 0).into(), &mut packed),
-        _ => encode_varint(bits, &mut packed),
-    };
-    let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    for value in values {
-        match (*value, width) {
-            (Wire::Varint(bits), 0) => put(bits),
-            (Wire::Fixed32(bytes), 4) => put(little_endian(bytes)),
-            (Wire::Fixed64(bytes), 8) => put(little_endian(bytes)),
-            (Wire::Bytes(mut run), 0) => {
-                while !run.is_empty() {
-                    put(wire::take_varint(&mut run)?);
-                }
-            }
-            (Wire::Bytes(run), _) if run.len() % width == 0 => {
-                run.chunks(width).map(little_endian).for_each(&mut put)
-            }
-            _ => return Err(Malformed),
-        }
-    }
-    Ok((kind, packed))
 }

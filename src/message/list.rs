@@ -1,6 +1,6 @@
 //! Lists of values, left in their wire form and decoded as they are read.
 
-use super::wire::{self, Malformed, Wire};
+use super::wire::{self, ALL_CONTINUE, CONTINUES, MAX_VARINT_BYTES, Malformed};
 
 /// What a list holds. An Example has only the first three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,14 +42,10 @@ impl<'a> List<'a> {
     /// Reads what [`List::pack`] wrote: a packed run of numbers, or strings as field 1.
     #[inline(always)]
     pub fn unpack(kind: Kind, packed: &'a [u8]) -> Result<Self, Malformed> {
-        fn whole<const N: usize>(packed: &[u8]) -> Result<&[[u8; N]], Malformed> {
-            let (values, rest) = packed.as_chunks();
-            if rest.is_empty() { Ok(values) } else { Err(Malformed) }
-        }
         Ok(match kind {
             Kind::Bytes => Self::Bytes(Strings::unpack(packed)?),
-            Kind::Float => Self::Float(whole(packed)?),
-            Kind::Double => Self::Double(whole(packed)?),
+            Kind::Float => Self::Float(wire::fixed_width(packed)?),
+            Kind::Double => Self::Double(wire::fixed_width(packed)?),
             Kind::Int64 => Self::Int64(Ints::unpack(packed)?),
             Kind::UInt64 => Self::UInt64(Ints::unpack(packed)?),
             Kind::Bool => Self::Bool(Ints::unpack(packed)?),
@@ -59,7 +55,11 @@ impl<'a> List<'a> {
     pub fn pack(&self, out: &mut Vec<u8>) {
         match self {
             Self::Unset => {}
-            Self::Bytes(strings) => strings.iter().for_each(|value| wire::put_string(value, out)),
+            Self::Bytes(strings) => {
+                for value in strings.iter() {
+                    wire::put_string(value, out);
+                }
+            }
             Self::Float(values) => out.extend_from_slice(values.as_flattened()),
             Self::Double(values) => out.extend_from_slice(values.as_flattened()),
             Self::Int64(ints) | Self::UInt64(ints) | Self::Bool(ints) => out.extend_from_slice(ints.packed),
@@ -70,6 +70,7 @@ impl<'a> List<'a> {
     pub fn packed_size(&self) -> usize {
         match self {
             Self::Unset => 0,
+            // The first string has lost its tag and length, which take two bytes at least.
             Self::Bytes(strings) => 2 + strings.first.len() + strings.rest.len(),
             Self::Float(values) => 4 * values.len(),
             Self::Double(values) => 8 * values.len(),
@@ -105,19 +106,47 @@ impl<'a> List<'a> {
 
     /// The values if they are bytes, else none.
     pub fn strings(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        if let Self::Bytes(strings) = self { *strings } else { Strings::default() }.iter()
+        let strings = match *self {
+            Self::Bytes(strings) => strings,
+            _ => Strings::default(),
+        };
+        strings.iter()
     }
 
     /// The values if they are int64, else none.
     pub fn ints(&self) -> impl Iterator<Item = i64> + use<'a> {
-        if let Self::Int64(ints) = self { *ints } else { Ints::default() }.iter()
+        let ints = match *self {
+            Self::Int64(ints) => ints,
+            _ => Ints::default(),
+        };
+        ints.iter()
     }
 
     /// The values if they are float32, else none.
     pub fn floats(&self) -> impl Iterator<Item = f32> + use<'a> {
-        if let Self::Float(values) = *self { values } else { &[] }
-            .iter()
-            .map(|value| f32::from_le_bytes(*value))
+        let values = match *self {
+            Self::Float(values) => values,
+            _ => &[],
+        };
+        values.iter().map(|value| f32::from_le_bytes(*value))
+    }
+
+    /// The values if they are float64, else none.
+    pub fn doubles(&self) -> impl Iterator<Item = f64> + use<'a> {
+        let values = match *self {
+            Self::Double(values) => values,
+            _ => &[],
+        };
+        values.iter().map(|value| f64::from_le_bytes(*value))
+    }
+
+    /// The values if they are uint64 or bool, else none.
+    pub fn unsigned(&self) -> impl Iterator<Item = u64> + use<'a> {
+        let ints = match *self {
+            Self::UInt64(ints) | Self::Bool(ints) => ints,
+            _ => Ints::default(),
+        };
+        ints.iter().map(|bits| bits as u64)
     }
 }
 
@@ -131,16 +160,12 @@ pub struct Ints<'a> {
 impl<'a> Ints<'a> {
     #[inline]
     fn unpack(packed: &'a [u8]) -> Result<Self, Malformed> {
-        let len = packed.iter().filter(|&&byte| byte < 0x80).count();
-        // A varint of over ten bytes would fill some word of four, and few lists have such a word.
-        let is_full = |word: &[u8; 4]| u32::from_le_bytes(*word) & 0x8080_8080 == 0x8080_8080;
-        let is_overlong = packed.as_chunks().0.iter().any(is_full)
-            && packed.split(|&byte| byte < 0x80).any(|run| run.len() >= 10);
-        if is_overlong || packed.last().is_some_and(|&byte| byte >= 0x80) {
-            Err(Malformed)
-        } else {
-            Ok(Self { packed, len })
+        let len = packed.iter().filter(|&&byte| byte < CONTINUES).count();
+        let is_cut = packed.last().is_some_and(|&byte| byte >= CONTINUES);
+        if is_cut || has_overlong_varint(packed) {
+            return Err(Malformed);
         }
+        Ok(Self { packed, len })
     }
 
     pub fn len(&self) -> usize {
@@ -150,13 +175,23 @@ impl<'a> Ints<'a> {
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = i64> + use<'a> {
         let mut rest = self.packed;
+        // `unpack` has checked every varint. A fallback keeps a panic out of the hottest loop.
         (0..self.len).map(move |_| wire::take_varint(&mut rest).unwrap_or(0) as i64)
     }
+}
+
+#[inline]
+fn has_overlong_varint(packed: &[u8]) -> bool {
+    // One would fill some word of four bytes. Few lists have such a word, and it is quick to look for.
+    let (words, _) = packed.as_chunks();
+    let has_full_word = words.iter().any(|word| u32::from_le_bytes(*word) & ALL_CONTINUE == ALL_CONTINUE);
+    has_full_word && packed.split(|&byte| byte < CONTINUES).any(|run| run.len() >= MAX_VARINT_BYTES)
 }
 
 /// Byte strings that have been checked and counted.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Strings<'a> {
+    /// It is held apart, so that a lone value needs no tag and length before it.
     first: &'a [u8],
     /// The others, each as a field 1.
     rest: &'a [u8],
@@ -172,10 +207,11 @@ impl<'a> Strings<'a> {
     fn unpack(packed: &'a [u8]) -> Result<Self, Malformed> {
         let mut strings = Self::default();
         for field in wire::fields(packed) {
-            let (1, Wire::Bytes(value)) = field? else { return Err(Malformed) };
+            let value = field?.bytes_if(1).ok_or(Malformed)?;
             if strings.len == 0 {
                 let end = value.as_ptr_range().end.addr() - packed.as_ptr().addr();
-                (strings.first, strings.rest) = (value, &packed[end..]);
+                strings.first = value;
+                strings.rest = &packed[end..];
             }
             strings.len += 1;
         }
@@ -184,10 +220,8 @@ impl<'a> Strings<'a> {
 
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let rest = wire::fields(self.rest).filter_map(|field| match field {
-            Ok((_, Wire::Bytes(value))) => Some(value),
-            _ => None,
-        });
-        (self.len > 0).then_some(self.first).into_iter().chain(rest)
+        let first = if self.len > 0 { Some(self.first) } else { None };
+        let rest = wire::fields(self.rest).filter_map(|field| field.ok()?.value.bytes());
+        first.into_iter().chain(rest)
     }
 }

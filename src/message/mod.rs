@@ -3,12 +3,15 @@
 mod example;
 mod fields;
 mod list;
+mod parser;
+mod scalars;
 mod schemas;
 pub mod wire;
 
 use prost_reflect::MessageDescriptor;
 
 pub use list::{Kind, List, Strings};
+pub use parser::{Parser, RecordLimit};
 pub use schemas::load_descriptor;
 
 /// The types that prost makes of `proto/`.
@@ -27,12 +30,14 @@ pub type Arena = elsa::sync::FrozenVec<Vec<u8>>;
 pub enum MessageType {
     Example,
     SequenceExample,
+    /// A message of a built-in type or of the user's, shown by field name.
     Named(MessageDescriptor),
     /// Some protobuf message, shown by field number.
     Numbered,
+    /// No message: the payload itself is the value.
     Bare,
-    /// Over the limit given in words, so shown as bytes.
-    TooLarge(&'static str),
+    /// Over a limit, so shown as bytes.
+    TooLarge(RecordLimit),
 }
 
 impl MessageType {
@@ -71,6 +76,11 @@ impl<'a> Value<'a> {
     pub fn is_steps(&self) -> bool {
         matches!(self, Self::Steps(_))
     }
+
+    /// Whether some list of it says what it holds.
+    fn has_kind(&self) -> bool {
+        self.lists().iter().any(|list| list.kind().is_some())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -89,88 +99,52 @@ pub struct Message<'a> {
     pub names_dimensions: bool,
 }
 
-/// How to read payloads that do not speak for themselves.
-pub struct Parser {
-    /// The type that the user named.
-    pub descriptor: Option<MessageDescriptor>,
-    /// The user has said what a bare value holds, so no message is guessed.
-    pub expects_bare: bool,
-    /// Recognises bytes that are a value in their own right, such as a picture.
-    pub is_value: fn(&[u8]) -> bool,
+/// What tells a feature from the others of its message, and orders them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey<'a> {
+    key: &'a [u8],
+    is_steps: bool,
 }
 
-/// Why a payload was not read as some type.
-enum Refusal {
-    Mismatch,
-    TooLarge(&'static str),
-}
-
-impl From<wire::Malformed> for Refusal {
-    fn from(_: wire::Malformed) -> Self {
-        Self::Mismatch
+impl<'a> Feature<'a> {
+    #[inline]
+    fn sort_key(&self) -> SortKey<'a> {
+        SortKey { key: self.key, is_steps: self.value.is_steps() }
     }
-}
 
-const TOO_MANY_KEYS: Refusal = Refusal::TooLarge("more than 500,000 keys");
-
-impl Parser {
-    /// Never fails: what is nothing else is a bare value.
-    pub fn parse<'a>(&self, payload: &'a [u8], arena: &'a Arena) -> Message<'a> {
-        let flatten = |descriptor| fields::flatten(payload, descriptor, self.is_value, arena);
-        let otherwise = |refusal, next: &dyn Fn() -> Result<Message<'a>, Refusal>| match refusal {
-            Refusal::Mismatch => next(),
-            too_large => Err(too_large),
-        };
-        let guess = || match schemas::recognise(payload) {
-            _ if self.expects_bare || (self.is_value)(payload) => Err(Refusal::Mismatch),
-            None if fields::is_plain_text(payload) => Err(Refusal::Mismatch),
-            None => flatten(None),
-            built_in => flatten(built_in).or_else(|refusal| otherwise(refusal, &|| flatten(None))),
-        };
-        let stated = match &self.descriptor {
-            Some(named) => flatten(Some(named.clone()))
-                .or_else(|refusal| otherwise(refusal, &|| example::parse(payload, arena))),
-            None => example::parse(payload, arena),
-        };
-        stated.unwrap_or_else(|refusal| {
-            otherwise(refusal, &guess).unwrap_or_else(|refusal| {
-                let message_type = match refusal {
-                    Refusal::Mismatch => MessageType::Bare,
-                    Refusal::TooLarge(limit) => MessageType::TooLarge(limit),
-                };
-                let value = Value::List(List::Bytes(Strings::one(payload)));
-                Message::new(message_type, vec![Feature { key: BARE_KEY, value }], false)
-            })
-        })
+    #[inline]
+    fn names_a_dimension(&self) -> bool {
+        self.key.ends_with(b"width") || self.key.ends_with(b"cols") || self.key.ends_with(b"shape")
     }
 }
 
 impl<'a> Message<'a> {
-    fn new(message_type: MessageType, mut features: Vec<Feature<'a>>, has_unknown_fields: bool) -> Self {
-        fn identity<'k>(feature: &Feature<'k>) -> (&'k [u8], bool) {
-            (feature.key, feature.value.is_steps())
-        }
-        if !features.is_sorted_by(|a, b| identity(a) < identity(b)) {
-            // Of two entries with one key, the last wins.
+    fn new(message_type: MessageType, mut features: Vec<Feature<'a>>) -> Self {
+        if !features.is_sorted_by(|a, b| a.sort_key() < b.sort_key()) {
+            // Of two entries with one key the last wins, but `dedup` keeps the first.
             features.reverse();
-            features.sort_by_key(identity);
-            features.dedup_by_key(|feature| identity(feature));
+            features.sort_by_key(Feature::sort_key);
+            features.dedup_by_key(|feature| feature.sort_key());
         }
-        let is_dimension =
-            |key: &[u8]| key.ends_with(b"width") || key.ends_with(b"cols") || key.ends_with(b"shape");
-        let names_dimensions = features.iter().any(|feature| is_dimension(feature.key));
-        Self { message_type, features, has_unknown_fields, names_dimensions }
+        let names_dimensions = features.iter().any(Feature::names_a_dimension);
+        Self { message_type, features, has_unknown_fields: false, names_dimensions }
     }
 
-    pub fn position(&self, key: &[u8], steps: bool) -> Option<usize> {
-        self.features
-            .binary_search_by(|feature| (feature.key, feature.value.is_steps()).cmp(&(key, steps)))
-            .ok()
+    /// Where a feature, or a feature list, is in `features`.
+    pub fn position(&self, key: &[u8], is_steps: bool) -> Option<usize> {
+        let wanted = SortKey { key, is_steps };
+        self.features.binary_search_by(|feature| feature.sort_key().cmp(&wanted)).ok()
+    }
+
+    /// Where a plain feature is in `features`.
+    pub fn list_position(&self, key: &[u8]) -> Option<usize> {
+        self.position(key, false)
     }
 
     /// A plain feature's values.
     pub fn list(&self, key: impl AsRef<[u8]>) -> Option<List<'a>> {
-        self.features[self.position(key.as_ref(), false)?].value.lists().first().copied()
+        let position = self.list_position(key.as_ref())?;
+        self.features[position].value.lists().first().copied()
     }
 
     /// The value of a feature that holds exactly one integer.
@@ -185,9 +159,10 @@ impl<'a> Message<'a> {
 /// The bytes as text, if they are UTF-8 with no control character but tab, CR and LF.
 pub fn as_text(bytes: &[u8]) -> Option<&str> {
     let text = str::from_utf8(bytes).ok()?;
-    let is_forbidden = |c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\n');
-    let is_plain_ascii = bytes.iter().fold(true, |plain, byte| plain & (0x20..0x7f).contains(byte));
-    (is_plain_ascii || !text.contains(is_forbidden)).then_some(text)
+    // With no early exit this compiles to vector instructions, and most text needs no other test.
+    let is_printable_ascii = bytes.iter().fold(true, |so_far, byte| so_far & (b' '..=b'~').contains(byte));
+    let is_forbidden = |character: char| character.is_control() && !matches!(character, '\t' | '\r' | '\n');
+    if is_printable_ascii || !text.contains(is_forbidden) { Some(text) } else { None }
 }
 
 #[cfg(test)]

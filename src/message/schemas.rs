@@ -1,111 +1,136 @@
 //! Descriptors: the built-in ones, and the user's from `--proto`.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use prost_reflect::{DescriptorPool, MessageDescriptor};
+use protox::file::{File, FileResolver, GoogleFileResolver};
 
-use super::wire::{self, Wire};
+use super::wire::{self, Field, Wire};
+use super::{Arena, example};
 use crate::error::{Error, Result};
 use crate::runtime::text;
-use crate::runtime::text::shown;
 use crate::source::SharedSource;
 
-static BUILT_IN: LazyLock<Option<DescriptorPool>> = LazyLock::new(|| {
-    DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..]).ok()
+/// How many messages an error offers to choose from.
+const NAMES_OFFERED: usize = 12;
+
+static BUILT_IN: LazyLock<DescriptorPool> = LazyLock::new(|| {
+    let encoded: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+    DescriptorPool::decode(encoded).expect("the build script wrote valid descriptors")
 });
 
 /// The built-in type that a payload has the structure of.
 pub(super) fn recognise(payload: &[u8]) -> Option<MessageDescriptor> {
-    let name = if is_event(payload) {
-        "tensorflow.Event"
+    if is_event(payload) {
+        BUILT_IN.get_message_by_name("tensorflow.Event")
     } else if is_ranking_list(payload) {
-        "tensorflow.ExampleListWithContext"
+        BUILT_IN.get_message_by_name("tensorflow.ExampleListWithContext")
     } else {
-        return None;
-    };
-    BUILT_IN.as_ref()?.get_message_by_name(name)
+        None
+    }
 }
 
-/// A time, perhaps a step, and exactly one thing that happened.
+/// An Event has a time, perhaps a step, and exactly one thing that happened.
 fn is_event(payload: &[u8]) -> bool {
+    const WALL_TIME: u32 = 1;
+    const WALL_TIME_TAG: u8 = 0x09;
+    const STEP: u32 = 2;
+    // The things that can happen have the numbers from the first of these to the second.
+    const FILE_VERSION: u32 = 3;
+    const META_GRAPH: u32 = 9;
+    const SOURCE_METADATA: u32 = 10;
+    const PLAUSIBLE_SECONDS: Range<f64> = 0.0..1e11;
+
+    if !payload.starts_with(&[WALL_TIME_TAG]) {
+        return false;
+    }
     let mut happenings = 0;
-    let fits = wire::fields(payload).all(|field| match field {
-        Ok((1, Wire::Fixed64(time))) => (0.0..1e11).contains(&f64::from_le_bytes(*time)),
-        Ok((2, Wire::Varint(_)) | (10, Wire::Bytes(_))) => true,
-        Ok((number @ 3..=9, Wire::Bytes(content))) => {
-            happenings += 1;
-            number != 3 || content.starts_with(b"brain.Event:")
+    for field in wire::fields(payload) {
+        let Ok(Field { number, value }) = field else { return false };
+        match (number, value) {
+            (WALL_TIME, Wire::Fixed64(time)) if PLAUSIBLE_SECONDS.contains(&f64::from_le_bytes(*time)) => {}
+            (STEP, Wire::Varint(_)) | (SOURCE_METADATA, Wire::Bytes(_)) => {}
+            (FILE_VERSION, Wire::Bytes(version)) if !version.starts_with(b"brain.Event:") => return false,
+            (FILE_VERSION..=META_GRAPH, Wire::Bytes(_)) => happenings += 1,
+            _ => return false,
         }
-        _ => false,
-    });
-    payload.first() == Some(&0x09) && fits && happenings == 1
+    }
+    happenings == 1
 }
 
-/// Fields 1 and 2 only, each an Example, and one of them with a feature.
+/// A ranking list has fields 1 and 2 only. Each is an Example, and one of them has a feature.
 fn is_ranking_list(payload: &[u8]) -> bool {
-    let (arena, mut has_feature) = (super::Arena::default(), false);
-    let fits = wire::fields(payload).all(|field| {
-        let Ok((1 | 2, Wire::Bytes(item))) = field else { return false };
-        super::example::parse(item, &arena).is_ok_and(|example| {
-            has_feature |= example
-                .features
-                .iter()
-                .any(|feature| feature.value.lists().iter().any(|list| list.kind().is_some()));
-            !example.has_unknown_fields
-        })
-    });
-    fits && has_feature
+    let arena = Arena::default();
+    let mut has_feature = false;
+    for field in wire::fields(payload) {
+        let Ok(Field { number: 1 | 2, value: Wire::Bytes(content) }) = field else { return false };
+        let Ok(example) = example::parse(content, &arena) else { return false };
+        if example.has_unknown_fields {
+            return false;
+        }
+        has_feature |= example.features.iter().any(|feature| feature.value.has_kind());
+    }
+    has_feature
 }
 
 /// Finds a message in a `.proto` file or a descriptor set. A name may leave out its package.
 pub fn load_descriptor(file: &SharedSource, name: &str) -> Result<MessageDescriptor> {
-    let bytes = file.read_sidecar()?;
-    let pool = match DescriptorPool::decode(bytes.clone()) {
+    let pool = match DescriptorPool::decode(file.read_sidecar()?) {
         Ok(pool) if pool.files().len() > 0 => pool,
-        _ => compile(file.path()).map_err(|cause| Error::input(format!("{}: {cause}", file.shown())))?,
+        _ => compile(file.path()).map_err(|error| error.about(file.shown()))?,
     };
-    let name = name.trim_start_matches('.');
+    find_message(&pool, name.trim_start_matches('.')).map_err(|error| error.about(file.shown()))
+}
+
+fn find_message(pool: &DescriptorPool, name: &str) -> Result<MessageDescriptor> {
+    if let Some(message) = pool.get_message_by_name(name) {
+        return Ok(message);
+    }
     let suffix = format!(".{name}");
     let matches: Vec<_> =
         pool.all_messages().filter(|message| message.full_name().ends_with(&suffix)).collect();
-    pool.get_message_by_name(name)
-        .or_else(|| matches.first().filter(|_| matches.len() == 1).cloned())
-        .ok_or_else(|| {
-            let candidates = if matches.is_empty() { pool.all_messages().collect() } else { matches };
-            let names =
-                candidates.iter().filter(|message| !message.is_map_entry()).map(MessageDescriptor::full_name);
-            let (name, names) = (text::printable(name), text::first_few(names, 12));
-            Error::input(format!(
-                "{}: no single message is named {name}; give --message one of: {names}",
-                file.shown()
-            ))
-        })
+    let choices = match matches.as_slice() {
+        [only] => return Ok(only.clone()),
+        [] => pool.all_messages().collect(),
+        _ => matches,
+    };
+    let names = choices.iter().filter(|message| !message.is_map_entry()).map(MessageDescriptor::full_name);
+    let error = Error::input(format!("no single message is named {}", text::printable(name)));
+    Err(error.advise(format!("give --message one of: {}", text::first_few(names, NAMES_OFFERED))))
 }
 
-/// Reads `.proto` files as editors save them. Imports are looked for from the file's folder
-/// upwards, because they are written relative to some root that the user has not named.
-struct Imports(Vec<PathBuf>);
-
-impl protox::file::FileResolver for Imports {
-    fn open_file(&self, name: &str) -> Result<protox::file::File, protox::Error> {
-        let Some(bytes) = self.0.iter().find_map(|folder| std::fs::read(folder.join(name)).ok()) else {
-            return protox::file::GoogleFileResolver::new().open_file(name);
-        };
-        protox::file::File::from_source(name, &text::decode(&bytes).map_err(protox::Error::new)?)
+fn compile(path: &Path) -> Result<DescriptorPool> {
+    // Imports are written relative to some root that the user has not named, so they are looked
+    // for from the file's folder upwards.
+    let absolute = std::path::absolute(path).map_err(|error| Error::input(error.to_string()))?;
+    let folders = absolute.ancestors().skip(1).map(Path::to_path_buf).collect();
+    let mut compiler = protox::Compiler::with_file_resolver(ProtoFolders { folders });
+    let file_name = Path::new(path.file_name().unwrap_or_default());
+    match compiler.open_file(text::shown(file_name)) {
+        Ok(compiler) => Ok(compiler.descriptor_pool()),
+        Err(error) => {
+            // Only the debug form says in which file and line.
+            let cause = text::printable(format!("{error:?}"));
+            Err(Error::input(format!("not a descriptor set, and as a .proto file: {cause}")))
+        }
     }
 }
 
-fn compile(path: &Path) -> Result<DescriptorPool, String> {
-    let absolute = std::path::absolute(path).map_err(|error| error.to_string())?;
-    let folders = absolute.ancestors().skip(1).map(Path::to_path_buf).collect();
-    let mut compiler = protox::Compiler::with_file_resolver(Imports(folders));
-    match compiler.open_file(shown(Path::new(path.file_name().unwrap_or_default()))) {
-        Ok(compiler) => Ok(compiler.descriptor_pool()),
-        // Only the debug form says in which file and line.
-        Err(error) => Err(format!(
-            "not a descriptor set, and as a .proto file: {}",
-            text::printable(format!("{error:?}"))
-        )),
+/// Reads `.proto` files as editors save them, from the first folder that has them.
+struct ProtoFolders {
+    folders: Vec<PathBuf>,
+}
+
+impl FileResolver for ProtoFolders {
+    fn open_file(&self, name: &str) -> Result<File, protox::Error> {
+        for folder in &self.folders {
+            if let Ok(bytes) = std::fs::read(folder.join(name)) {
+                let source = text::decode(&bytes).map_err(protox::Error::new)?;
+                return File::from_source(name, &source);
+            }
+        }
+        GoogleFileResolver::new().open_file(name)
     }
 }

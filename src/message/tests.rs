@@ -60,22 +60,31 @@ fn odd_map(rng: &mut Rng, value: fn(&mut Rng) -> Vec<u8>) -> Vec<u8> {
     })
 }
 
+fn odd_steps(rng: &mut Rng) -> Vec<u8> {
+    repeat(rng, 3, |rng| field(1, odd_feature(rng)))
+}
+
+fn odd_context_or_lists(rng: &mut Rng) -> Vec<u8> {
+    if rng.bool() { field(1, odd_map(rng, odd_feature)) } else { field(2, odd_map(rng, odd_steps)) }
+}
+
 #[test]
 fn odd_encodings_read_as_prost_reads_them() {
     let anchor = field(1, field(1, [field(1, "z"), field(2, field(3, ""))].concat()));
     for seed in 0..3000 {
         let rng = &mut Rng::with_seed(seed);
-        let payload = repeat(rng, 3, |rng| match rng.bool() {
-            true => field(1, odd_map(rng, odd_feature)),
-            false => field(2, odd_map(rng, |rng| repeat(rng, 3, |rng| field(1, odd_feature(rng))))),
-        });
+        let payload = repeat(rng, 3, odd_context_or_lists);
         let payload = [payload, anchor.clone()].concat();
         let expected = proto::SequenceExample::decode(&payload[..]).unwrap();
-        let (arena, mut context, mut lists) = (Arena::default(), BTreeMap::new(), BTreeMap::new());
+        let arena = Arena::default();
+        let mut context = BTreeMap::new();
+        let mut lists = BTreeMap::new();
         for Feature { key, value } in PARSER.parse(&payload, &arena).features {
             let key = String::from_utf8(key.into()).unwrap();
             match value {
-                Value::List(list) => drop(context.insert(key, stored(&list))),
+                Value::List(list) => {
+                    context.insert(key, stored(&list));
+                }
                 Value::Steps(steps) => {
                     lists.insert(key, proto::FeatureList { feature: steps.iter().map(stored).collect() });
                 }
@@ -86,11 +95,14 @@ fn odd_encodings_read_as_prost_reads_them() {
     }
 }
 
-fn read(payload: &[u8]) -> (String, Vec<String>) {
+#[track_caller]
+fn assert_reads_as(payload: &[u8], type_name: &str, keys: &[&str]) {
     let arena = Arena::default();
     let message = PARSER.parse(payload, &arena);
-    let keys = message.features.iter().map(|feature| feature.key.escape_ascii().to_string()).collect();
-    (message.message_type.name().into(), keys)
+    let found: Vec<_> =
+        message.features.iter().map(|feature| feature.key.escape_ascii().to_string()).collect();
+    assert_eq!(message.message_type.name(), type_name);
+    assert_eq!(found, keys);
 }
 
 fn entry(key: &[u8], more: &[u8]) -> Vec<u8> {
@@ -100,39 +112,34 @@ fn entry(key: &[u8], more: &[u8]) -> Vec<u8> {
 #[test]
 fn keys_need_not_be_text_and_an_entry_with_an_unknown_field_vanishes() {
     let payload = field(1, [entry(b"\xff", b""), entry(b"gone", &[0x18, 1])].concat());
-    assert_eq!(read(&payload), ("Example".into(), vec![r"\xff".into()]));
+    assert_reads_as(&payload, "Example", &[r"\xff"]);
 }
 
 #[test]
 fn other_messages_are_not_taken_for_examples() {
+    assert_reads_as(b"", "Example", &[]);
+    assert_reads_as(b"Plain text", "plain value", &["value"]);
+
     let example = field(1, entry(b"k", b""));
+    assert_reads_as(&[example.clone(), field(2, "")].concat(), "Example", &["k"]);
+
+    let ranking = [field(1, &example), field(2, &example)].concat();
+    assert_reads_as(&ranking, "ExampleListWithContext", &["context/k", "examples/0/k"]);
+
     let event = [&[0x09][..], &1.6e9_f64.to_le_bytes(), &field(3, "brain.Event:2")].concat();
-    let cases: [(Vec<u8>, &str, &[&str]); 7] = [
-        (vec![], "Example", &[]),
-        ([example.clone(), field(2, "")].concat(), "Example", &["k"]),
-        (
-            [field(1, &example), field(2, &example)].concat(),
-            "ExampleListWithContext",
-            &["context/k", "examples/0/k"],
-        ),
-        (event, "Event", &["file_version", "step", "wall_time"]),
-        (
-            [field(1, [0x10, 5]), field(2, "hi"), vec![0x18, 1]].concat(),
-            "unknown protobuf message",
-            &["1/2", "2", "3"],
-        ),
-        (b"Plain text".into(), "plain value", &["value"]),
-        (
-            field(1, field(1, [field(1, "k"), field(2, field(2, field(1, [0; 5])))].concat())),
-            "unknown protobuf message",
-            &["1/1/1", "1/1/2/2/1"],
-        ),
-    ];
-    for (payload, name, keys) in cases {
-        let (found_name, found_keys) = read(&payload);
-        assert_eq!(
-            (found_name.as_str(), found_keys.iter().map(String::as_str).collect::<Vec<_>>()),
-            (name, keys.into())
-        );
-    }
+    assert_reads_as(&event, "Event", &["file_version", "step", "wall_time"]);
+
+    let unknown = [field(1, [0x10, 5]), field(2, "hi"), vec![0x18, 1]].concat();
+    assert_reads_as(&unknown, "unknown protobuf message", &["1/2", "2", "3"]);
+
+    let five_bytes_of_floats = field(2, field(2, field(1, [0; 5])));
+    let almost_example = field(1, field(1, [field(1, "k"), five_bytes_of_floats].concat()));
+    assert_reads_as(&almost_example, "unknown protobuf message", &["1/1/1", "1/1/2/2/1"]);
+}
+
+#[test]
+fn limits_are_put_in_words() {
+    assert_eq!(RecordLimit::Keys.to_string(), "more than 500,000 keys");
+    assert_eq!(RecordLimit::Steps.to_string(), "more than 2,000,000 steps");
+    assert_eq!(RecordLimit::Fields.to_string(), "more than 4,000,000 fields");
 }
