@@ -3,10 +3,16 @@
 use std::fmt::{self, Display};
 use std::io;
 
+use smallvec::SmallVec;
+
 use super::{Array, DType, Data, Encoding, Origin, Shape, numbers, shape_text};
 use crate::message::{List, Message};
 use crate::runtime::{limits, text};
 
+/// Samples a second. A greater number is taken for something else.
+pub const MAX_SAMPLE_RATE: u32 = 10_000_000;
+
+/// `S` is a reference in the declaration that several are merged into for each feature.
 #[derive(Clone, Debug, Default)]
 pub struct Declaration<S = Spec> {
     pub spec: S,
@@ -23,12 +29,12 @@ pub enum Spec {
     Any,
     Text,
     Bytes,
-    Array(ArraySpec),
-    Picture(PictureSpec),
+    Array(DeclaredArray),
+    Picture(DeclaredPicture),
 }
 
 #[derive(Clone, Debug)]
-pub struct ArraySpec {
+pub struct DeclaredArray {
     pub encoding: Option<Encoding>,
     pub dtype: DType,
     pub dims: Vec<Dim>,
@@ -48,42 +54,75 @@ pub enum Dim {
 }
 
 #[derive(Clone, Debug)]
-pub struct PictureSpec {
+pub struct DeclaredPicture {
     pub dtype: DType,
-    /// Height, width and channels, where they are known.
-    pub dims: [Option<u64>; 3],
+    pub height: Option<u64>,
+    pub width: Option<u64>,
+    pub channels: Option<u64>,
+}
+
+impl<'r> Declaration<&'r Spec> {
+    /// What `later` states wins, and what it leaves open stays.
+    #[inline]
+    pub fn override_with(&mut self, later: &'r Declaration) {
+        self.is_list |= later.is_list;
+        self.sample_rate = later.sample_rate.or(self.sample_rate);
+        let keeps_spec = matches!(later.spec, Spec::Any) && !matches!(self.spec, Spec::Any);
+        if !keeps_spec {
+            self.spec = &later.spec;
+            self.origin = later.origin;
+        }
+    }
+}
+
+impl Dim {
+    pub fn fixed(&self) -> Option<u64> {
+        match self {
+            Self::Fixed(size) => Some(*size),
+            _ => None,
+        }
+    }
 }
 
 impl Spec {
     /// The stack of no values, if their shape is known without one.
     pub fn empty_stack(&self) -> Option<Array<'static>> {
-        let fixed = |dim: &Dim| if let Dim::Fixed(size) = dim { Some(*size) } else { None };
-        let (dtype, dims): (_, Option<Shape>) = match self {
-            Self::Array(spec) => (spec.dtype, spec.dims.iter().map(fixed).collect()),
-            Self::Picture(spec) => (spec.dtype, spec.dims.iter().copied().collect()),
-            _ => return None,
-        };
-        let shape = [0].into_iter().chain(dims?).collect();
-        Some(Array { dtype, shape, data: Data::Stack(Vec::new()) }).filter(|stack| stack.excess().is_none())
+        match self {
+            Self::Array(array) => empty_stack(array.dtype, array.dims.iter().map(Dim::fixed)),
+            Self::Picture(picture) => empty_stack(picture.dtype, picture.dims()),
+            Self::Any | Self::Text | Self::Bytes => None,
+        }
     }
 }
 
-impl ArraySpec {
-    /// The shape of each list. Lists that are not `even` only have their type converted.
-    pub fn fit_numbers(&self, lists: &[List], even: bool, message: &Message) -> Result<Shape, String> {
+fn empty_stack(dtype: DType, dims: impl IntoIterator<Item = Option<u64>>) -> Option<Array<'static>> {
+    let mut shape = Shape::from_slice(&[0]);
+    for dim in dims {
+        shape.push(dim?);
+    }
+    let stack = Array { dtype, shape, data: Data::Stack(Vec::new()) };
+    if stack.excess().is_none() { Some(stack) } else { None }
+}
+
+impl DeclaredArray {
+    /// The shape of each list. Lists of uneven length must each fit, but only have their type converted.
+    pub fn fit_numbers(&self, lists: &[List], is_even: bool, message: &Message) -> Result<Shape, String> {
         if self.encoding.is_some() {
             return Err("it holds numbers, not bytes".into());
         }
-        let mut shape = Shape::new();
-        for list in if even { &lists[..1] } else { lists } {
-            shape = self.shape(list.len() as u64, 0, message)?;
+        let shape = self.shape(lists[0].len() as u64, 0, message)?;
+        if !is_even {
+            for list in &lists[1..] {
+                self.shape(list.len() as u64, 0, message)?;
+            }
         }
-        let as_stored = lists.iter().filter_map(List::kind).all(|kind| self.dtype == kind.into());
-        match lists.iter().filter(|_| !as_stored).flat_map(numbers).find(|&number| !self.dtype.holds(number))
+        let needs_converting = lists.iter().filter_map(List::kind).any(|kind| self.dtype != kind.into());
+        if needs_converting
+            && let Some(number) = lists.iter().flat_map(numbers).find(|&number| !self.dtype.holds(number))
         {
-            Some(number) => Err(format!("{number} is no {}", self.dtype)),
-            None => Ok(shape),
+            return Err(format!("{number} is no {}", self.dtype));
         }
+        Ok(shape)
     }
 
     /// `index` is the value's place in its list.
@@ -93,81 +132,102 @@ impl ArraySpec {
         index: usize,
         message: &Message,
     ) -> Result<Array<'a>, String> {
-        let (size, data) = match self.encoding {
-            None => (stored.len() as u64, Data::Raw(stored)),
-            Some(encoding) => {
-                let size = encoding.decode(stored, limits::EXPANDED_BYTES + 1, &mut io::sink());
-                match size.ok_or_else(|| format!("it is not valid {}", encoding.name()))? {
-                    size @ ..=limits::EXPANDED_BYTES => (size, Data::Encoded(encoding, stored)),
-                    _ => {
-                        return Err(format!(
-                            "it inflates past the limit of {}",
-                            text::size(limits::EXPANDED_BYTES)
-                        ));
-                    }
-                }
-            }
+        let size = match self.encoding {
+            None => stored.len() as u64,
+            Some(encoding) => decoded_size(encoding, stored)?,
         };
-        if !size.is_multiple_of(self.dtype.size()) {
-            return Err(format!(
-                "{} are no whole number of {} values",
-                text::counted(size, "byte"),
-                self.dtype
-            ));
+        let dtype = self.dtype;
+        if !size.is_multiple_of(dtype.size()) {
+            return Err(format!("{} are no whole number of {dtype} values", text::counted(size, "byte")));
         }
-        Ok(Array { dtype: self.dtype, shape: self.shape(size / self.dtype.size(), index, message)?, data })
+        let shape = self.shape(size / dtype.size(), index, message)?;
+        let data = match self.encoding {
+            None => Data::Raw(stored),
+            Some(encoding) => Data::Encoded(encoding, stored),
+        };
+        Ok(Array { dtype, shape, data })
     }
 
+    /// The shape of the value at `index`, which must come to this many elements.
     fn shape(&self, elements: u64, index: usize, message: &Message) -> Result<Shape, String> {
-        let resolve = |(axis, dim): (usize, &Dim)| {
-            let (key, size) = match dim {
-                Dim::Fixed(size) => return Ok(Some(*size)),
-                Dim::Unknown => return Ok(None),
-                Dim::Key(key) => (key, message.int(key)),
-                Dim::LengthOf(key) => (key, message.list(key).map(|list| list.len() as i64)),
-                Dim::Listed(key) => {
-                    (key, message.list(key).and_then(|list| list.ints().nth(index * self.dims.len() + axis)))
-                }
-            };
-            let size = size.and_then(|size| u64::try_from(size).ok());
-            size.map(Some).ok_or_else(|| format!("{} holds no size", text::printable(key)))
-        };
-        let dims =
-            self.dims.iter().enumerate().map(resolve).collect::<Result<smallvec::SmallVec<[_; 4]>, _>>()?;
-        let known = dims.iter().flatten().fold(1u64, |product, &dim| product.saturating_mul(dim));
-        let shape: Shape =
-            dims.iter().map(|dim| dim.unwrap_or(elements.checked_div(known).unwrap_or(0))).collect();
+        let mut sizes = SmallVec::<[Option<u64>; 4]>::new();
+        for axis in 0..self.dims.len() {
+            sizes.push(self.size_of_axis(axis, index, message)?);
+        }
+        let known_elements = sizes.iter().flatten().fold(1u64, |product, &size| product.saturating_mul(size));
+        let unknown_size = elements.checked_div(known_elements).unwrap_or(0);
+        let shape: Shape = sizes.iter().map(|size| size.unwrap_or(unknown_size)).collect();
+
         let array = Array::raw(self.dtype, &shape, &[]);
         if array.elements() != elements || array.excess().is_some() {
-            let wanted: Vec<_> =
-                dims.iter().map(|dim| dim.map_or("-1".into(), |dim| dim.to_string())).collect();
-            return Err(format!(
-                "{} cannot have the shape {}",
-                text::counted(elements, "value"),
-                shape_text(&wanted)
-            ));
+            let values = text::counted(elements, "value");
+            return Err(format!("{values} cannot have the shape {}", partial_shape_text(&sizes, "-1")));
         }
         Ok(shape)
     }
+
+    /// None for an axis that takes whatever is left.
+    fn size_of_axis(&self, axis: usize, index: usize, message: &Message) -> Result<Option<u64>, String> {
+        let (key, stated) = match &self.dims[axis] {
+            Dim::Fixed(size) => return Ok(Some(*size)),
+            Dim::Unknown => return Ok(None),
+            Dim::Key(key) => (key, message.int(key)),
+            Dim::LengthOf(key) => (key, message.list(key).map(|list| list.len() as i64)),
+            Dim::Listed(key) => {
+                let entry = index * self.dims.len() + axis;
+                (key, message.list(key).and_then(|list| list.ints().nth(entry)))
+            }
+        };
+        match stated.map(u64::try_from) {
+            Some(Ok(size)) => Ok(Some(size)),
+            _ => Err(format!("{} holds no size", text::printable(key))),
+        }
+    }
 }
 
-impl PictureSpec {
+fn decoded_size(encoding: Encoding, stored: &[u8]) -> Result<u64, String> {
+    let Some(size) = encoding.decode(stored, limits::EXPANDED_BYTES + 1, &mut io::sink()) else {
+        return Err(format!("it is not valid {}", encoding.name()));
+    };
+    if size > limits::EXPANDED_BYTES {
+        return Err(format!("it inflates past the limit of {}", text::size(limits::EXPANDED_BYTES)));
+    }
+    Ok(size)
+}
+
+fn partial_shape_text(sizes: &[Option<u64>], unknown: &str) -> String {
+    let sizes: Vec<String> =
+        sizes.iter().map(|size| size.map_or(unknown.into(), |size| size.to_string())).collect();
+    shape_text(&sizes)
+}
+
+impl DeclaredPicture {
+    fn dims(&self) -> [Option<u64>; 3] {
+        [self.height, self.width, self.channels]
+    }
+
     /// The pixels with the declared channels, as TFDS decodes them.
     pub fn fit<'a>(&self, mut pixels: Array<'a>) -> Result<Array<'a>, String> {
         let [height, width, stored_channels] = pixels.as_image().ok_or("it has no pixels")?;
-        if self.dims[0].is_some_and(|dim| dim != height) || self.dims[1].is_some_and(|dim| dim != width) {
+        if self.height.unwrap_or(height) != height || self.width.unwrap_or(width) != width {
             return Err(format!("the picture is {height} high and {width} wide"));
         }
-        let channels = self.dims[2].unwrap_or(stored_channels);
-        match (self.dtype, pixels.dtype, channels) {
+        let channels = self.channels.unwrap_or(stored_channels);
+        if self.dtype == DType::F32 {
             // The four bytes of each RGBA pixel are one float.
-            (DType::F32, DType::U8, 1) if stored_channels == 4 => pixels.dtype = DType::F32,
-            (DType::F32, ..) => return Err("a float picture is stored as RGBA".into()),
-            (_, _, 1..=4) => {}
-            _ => return Err(format!("a picture cannot have {channels} channels")),
+            let is_rgba = pixels.dtype == DType::U8 && stored_channels == 4;
+            if !is_rgba || channels != 1 {
+                return Err("a float picture is stored as RGBA".into());
+            }
+            pixels.dtype = DType::F32;
+        } else if !(1..=4).contains(&channels) {
+            return Err(format!("a picture cannot have {channels} channels"));
         }
-        pixels.shape = [height, width, channels][..].into();
-        pixels.excess().map_or(Ok(pixels), Err)
+        pixels.shape = Shape::from_slice(&[height, width, channels]);
+        match pixels.excess() {
+            Some(reason) => Err(reason),
+            None => Ok(pixels),
+        }
     }
 }
 
@@ -176,23 +236,31 @@ impl Display for Spec {
         match self {
             Self::Any | Self::Bytes => f.write_str("bytes"),
             Self::Text => f.write_str("text"),
-            Self::Array(spec) => spec.fmt(f),
-            Self::Picture(PictureSpec { dtype, dims }) => {
-                let dims = dims.map(|dim| dim.map_or("?".into(), |dim| dim.to_string()));
-                write!(f, "a {dtype} picture of {}", shape_text(&dims))
+            Self::Array(array) => array.fmt(f),
+            Self::Picture(picture) => {
+                write!(f, "a {} picture of {}", picture.dtype, partial_shape_text(&picture.dims(), "?"))
             }
         }
     }
 }
 
-impl Display for ArraySpec {
+/// As a hint spells it.
+impl Display for DeclaredArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let dims = self.dims.iter().map(|dim| match dim {
-            Dim::Fixed(size) => size.to_string(),
-            Dim::Key(key) => text::printable(key),
-            Dim::Unknown | Dim::LengthOf(_) | Dim::Listed(_) => "-1".into(),
-        });
-        let encoding = self.encoding.map_or(String::new(), |encoding| format!("{}:", encoding.name()));
-        write!(f, "{encoding}{}[{}]", self.dtype, dims.collect::<Vec<_>>().join(","))
+        if let Some(encoding) = self.encoding {
+            write!(f, "{}:", encoding.name())?;
+        }
+        let dims: Vec<String> = self.dims.iter().map(Dim::to_string).collect();
+        write!(f, "{}[{}]", self.dtype, dims.join(","))
+    }
+}
+
+impl Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixed(size) => size.fmt(f),
+            Self::Key(key) => f.write_str(&text::printable(key)),
+            Self::Unknown | Self::LengthOf(_) | Self::Listed(_) => f.write_str("-1"),
+        }
     }
 }

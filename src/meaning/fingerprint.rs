@@ -6,8 +6,8 @@
 
 use prost_reflect::MessageDescriptor;
 
-use super::declaration::{ArraySpec, Declaration, Dim, PictureSpec, Spec};
-use super::sidecars::{BoxLayout, LabelMap, Metadata};
+use super::declaration::{Declaration, DeclaredArray, DeclaredPicture, Dim, Spec};
+use super::sidecars::{BoxFeature, BoxLayout, LabelMap, Metadata, PatchSize};
 use super::{DType, Encoding, Origin, Rules};
 
 /// The revision of the rules that give records their meanings and problems. Raise it when a change
@@ -41,8 +41,11 @@ fn spell_metadata(metadata: &Metadata) -> String {
     let declarations = map(declarations.iter().map(|(key, declared)| (bytes(key), declaration(declared))));
     let class_names = |names: &Option<LabelMap>| optional(names.as_ref().map(spell_label_map));
     let classes = map(classes.iter().map(|(key, names)| (bytes(key), class_names(names))));
-    let boxes = optional(boxes.as_ref().map(|(key, layout)| pair(bytes(key), box_layout(*layout).into())));
-    let patch = optional(patch.map(|(height, width)| pair(height.to_string(), width.to_string())));
+    let boxes = optional(
+        boxes.as_ref().map(|BoxFeature { key, layout }| pair(bytes(key), box_layout(*layout).into())),
+    );
+    let patch =
+        optional(patch.map(|PatchSize { height, width }| pair(height.to_string(), width.to_string())));
     format!("Metadata {{ declarations: {declarations}, classes: {classes}, boxes: {boxes}, patch: {patch} }}")
 }
 
@@ -79,7 +82,7 @@ fn spell_spec(spec: &Spec) -> String {
         Spec::Any => "Any".into(),
         Spec::Text => "Text".into(),
         Spec::Bytes => "Bytes".into(),
-        Spec::Array(ArraySpec { encoding, dtype, dims }) => {
+        Spec::Array(DeclaredArray { encoding, dtype, dims }) => {
             let encoding = match encoding {
                 None => "None",
                 Some(Encoding::Base64) => "Some(Base64)",
@@ -89,8 +92,9 @@ fn spell_spec(spec: &Spec) -> String {
             let dims = list(dims.iter().map(dimension));
             format!("Array(ArraySpec {{ encoding: {encoding}, dtype: {dtype}, dims: {dims} }})")
         }
-        Spec::Picture(PictureSpec { dtype, dims }) => {
+        Spec::Picture(DeclaredPicture { dtype, height, width, channels }) => {
             let dtype = spell_dtype(*dtype);
+            let dims = [height, width, channels];
             let dims = list(dims.iter().map(|dim| optional(dim.map(|size| size.to_string()))));
             format!("Picture(PictureSpec {{ dtype: {dtype}, dims: {dims} }})")
         }

@@ -1,15 +1,16 @@
-//! `--as KEY=SPEC`
+//! Hints: what the user says of a key with `--as KEY=SPEC`.
 
 use std::str::FromStr;
 
 use glob::Pattern;
 
-use super::declaration::{ArraySpec, Declaration, Dim, Spec};
+use super::declaration::{Declaration, DeclaredArray, Dim, MAX_SAMPLE_RATE, Spec};
 use super::{DType, Encoding, Origin};
 use crate::runtime::{limits, text};
 
 const EXAMPLES: &str = "write KEY=SPEC, as in --as 'image_raw=uint8[height,width,3]'; SPEC is text, bytes, list, \
                         audio:RATE, or DTYPE[DIMS] with an optional base64: or zlib: before it";
+const NEEDS_RATE: &str = "audio needs samples a second, as in audio:16000";
 
 #[derive(Clone, Debug)]
 pub struct Hint {
@@ -21,8 +22,10 @@ pub struct Hint {
 
 impl Hint {
     pub fn matches(&self, key: &[u8]) -> bool {
-        let by_glob = |pattern: &Pattern| pattern.matches(&String::from_utf8_lossy(key));
-        self.key.as_bytes() == key || self.pattern.as_ref().is_some_and(by_glob)
+        if self.key.as_bytes() == key {
+            return true;
+        }
+        self.pattern.as_ref().is_some_and(|pattern| pattern.matches(&String::from_utf8_lossy(key)))
     }
 }
 
@@ -30,66 +33,84 @@ impl FromStr for Hint {
     type Err = String;
 
     fn from_str(hint: &str) -> Result<Self, String> {
-        // A key may hold `=`, and so may a dimension's key, but nothing else in SPEC does.
-        let spec_start = hint.rfind('[').filter(|_| hint.trim_end().ends_with(']')).unwrap_or(hint.len());
-        let parsed = hint[..spec_start].rfind('=').ok_or_else(|| "there is no =".to_owned()).and_then(|at| {
-            let (key, declaration) = (&hint[..at], parse_spec(hint[at + 1..].trim())?);
-            // Runs of stars mean no more than one, and would make matching slow.
-            let stars: Vec<&str> = key.split('*').collect();
-            let last = stars.len() - 1;
-            let parts =
-                stars.iter().enumerate().filter(|&(at, part)| !part.is_empty() || at == 0 || at == last);
-            let glob = parts.map(|(_, part)| *part).collect::<Vec<_>>().join("*");
-            let pattern = Pattern::new(&glob).ok().filter(|_| key.contains(['*', '?', '[']));
-            Ok(Self { key: key.into(), pattern, declaration })
-        });
-        parsed.map_err(|reason| format!("--as {}: {reason}; {EXAMPLES}", text::printable(hint)))
+        parse_hint(hint).map_err(|reason| format!("--as {}: {reason}; {EXAMPLES}", text::printable(hint)))
     }
 }
 
+fn parse_hint(hint: &str) -> Result<Hint, String> {
+    // A key may hold `=`, and so may a dimension's key, but nothing else in SPEC does.
+    let before_dims = match hint.rsplit_once('[') {
+        Some((before, _)) if hint.trim_end().ends_with(']') => before,
+        _ => hint,
+    };
+    let equals = before_dims.rfind('=').ok_or("there is no =")?;
+    let key = &hint[..equals];
+    let declaration = parse_spec(hint[equals + 1..].trim())?;
+    Ok(Hint { key: key.into(), pattern: as_glob(key), declaration })
+}
+
+fn as_glob(key: &str) -> Option<Pattern> {
+    if !key.contains(['*', '?', '[']) {
+        return None;
+    }
+    // Runs of stars mean no more than one, and would make matching slow.
+    let mut glob = String::new();
+    for character in key.chars() {
+        if character != '*' || !glob.ends_with('*') {
+            glob.push(character);
+        }
+    }
+    Pattern::new(&glob).ok()
+}
+
+/// A SPEC is `PREFIX:NAME[DIMS]`, of which only the name is always there.
 fn parse_spec(spec: &str) -> Result<Declaration, String> {
-    let mut declaration = Declaration { origin: Origin::Hint, ..Declaration::default() };
-    let (head, dims) = spec.split_once('[').map_or((spec, None), |(head, dims)| (head, Some(dims)));
+    let (head, after_bracket) = match spec.split_once('[') {
+        Some((head, after_bracket)) => (head, Some(after_bracket)),
+        None => (spec, None),
+    };
     let head = head.trim().to_ascii_lowercase();
-    let (prefix, name) = head.split_once(':').map_or(("", &*head), |(prefix, name)| (prefix, name.trim()));
-    match (prefix, name, dims) {
+    let (prefix, name) = head.split_once(':').unwrap_or(("", &head));
+
+    let mut declaration = Declaration { origin: Origin::Hint, ..Declaration::default() };
+    match (prefix, name.trim(), after_bracket) {
         ("", "text", None) => declaration.spec = Spec::Text,
         ("", "bytes", None) => declaration.spec = Spec::Bytes,
         ("", "list", None) => declaration.is_list = true,
-        ("audio", rate, None) | ("", rate @ "audio", None) => {
-            let rate = rate.parse().ok().filter(|rate| (1..=10_000_000).contains(rate));
-            declaration.sample_rate = Some(rate.ok_or("audio needs samples a second, as in audio:16000")?);
-        }
-        _ => {
-            let encoding = match prefix {
-                "" => None,
-                "base64" => Some(Encoding::Base64),
-                "zlib" => Some(Encoding::Zlib),
-                _ => return Err(format!("{} is no encoding", text::printable(prefix))),
-            };
-            let dtype = DType::named(name).ok_or_else(|| {
-                format!("'{}' is none of {}", text::printable(name), text::first_few(DType::names(), 20))
-            })?;
-            let dims = dims.and_then(|dims| dims.strip_suffix(']'));
-            let dims = parse_dims(
-                dims.ok_or_else(|| format!("{dtype} needs dimensions in brackets, as in {dtype}[-1]"))?,
-            )?;
-            declaration.spec = Spec::Array(ArraySpec { encoding, dtype, dims });
-        }
+        ("", "audio", None) => return Err(NEEDS_RATE.into()),
+        ("audio", rate, None) => declaration.sample_rate = Some(parse_rate(rate)?),
+        (_, name, _) => declaration.spec = Spec::Array(parse_array(prefix, name, after_bracket)?),
     }
     Ok(declaration)
 }
 
+fn parse_rate(rate: &str) -> Result<u32, String> {
+    match rate.parse() {
+        Ok(rate) if (1..=MAX_SAMPLE_RATE).contains(&rate) => Ok(rate),
+        _ => Err(NEEDS_RATE.into()),
+    }
+}
+
+fn parse_array(encoding: &str, dtype: &str, after_bracket: Option<&str>) -> Result<DeclaredArray, String> {
+    let encoding = match encoding {
+        "" => None,
+        "base64" => Some(Encoding::Base64),
+        "zlib" => Some(Encoding::Zlib),
+        _ => return Err(format!("{} is no encoding", text::printable(encoding))),
+    };
+    let Some(dtype) = DType::named(dtype) else {
+        let names: Vec<&str> = DType::names().collect();
+        return Err(format!("'{}' is none of {}", text::printable(dtype), names.join(", ")));
+    };
+    let Some(dims) = after_bracket.and_then(|rest| rest.strip_suffix(']')) else {
+        return Err(format!("{dtype} needs dimensions in brackets, as in {dtype}[-1]"));
+    };
+    Ok(DeclaredArray { encoding, dtype, dims: parse_dims(dims)? })
+}
+
 fn parse_dims(dims: &str) -> Result<Vec<Dim>, String> {
-    let dims = dims.trim().split_terminator(',').map(str::trim).map(|dim| match dim.parse() {
-        Ok(size) => Ok(Dim::Fixed(size)),
-        Err(_) if dim == "-1" => Ok(Dim::Unknown),
-        Err(_) if dim.is_empty() || dim.contains(['[', ']']) || dim.parse::<f64>().is_ok() => {
-            Err(format!("'{}' is no dimension", text::printable(dim)))
-        }
-        Err(_) => Ok(Dim::Key(dim.into())),
-    });
-    let dims = dims.collect::<Result<Vec<_>, _>>()?;
+    let words = dims.trim().split_terminator(',').map(str::trim);
+    let dims: Vec<Dim> = words.map(parse_dim).collect::<Result<_, _>>()?;
     if dims.iter().filter(|dim| **dim == Dim::Unknown).count() > 1 {
         return Err("only one dimension may be -1".into());
     }
@@ -97,6 +118,20 @@ fn parse_dims(dims: &str) -> Result<Vec<Dim>, String> {
         return Err(format!("over the limit of {} dimensions", limits::DIMENSIONS));
     }
     Ok(dims)
+}
+
+fn parse_dim(word: &str) -> Result<Dim, String> {
+    if let Ok(size) = word.parse() {
+        return Ok(Dim::Fixed(size));
+    }
+    if word == "-1" {
+        return Ok(Dim::Unknown);
+    }
+    let is_other_number = word.parse::<f64>().is_ok();
+    if word.is_empty() || word.contains(['[', ']']) || is_other_number {
+        return Err(format!("'{}' is no dimension", text::printable(word)));
+    }
+    Ok(Dim::Key(word.into()))
 }
 
 #[cfg(test)]
@@ -112,7 +147,8 @@ mod tests {
             ("a= text", "a", "text"),
         ] {
             let hint: Hint = typed.parse().unwrap();
-            assert_eq!((hint.key.as_str(), hint.declaration.spec.to_string().as_str()), (key, spec));
+            assert_eq!(hint.key, key);
+            assert_eq!(hint.declaration.spec.to_string(), spec);
             assert!(hint.matches(key.as_bytes()));
         }
         assert!("**/encoded=list".parse::<Hint>().unwrap().matches(b"0/main/encoded"));

@@ -3,40 +3,41 @@
 use std::fmt::Display;
 
 use super::declaration::{Declaration, Spec};
+use super::signature::{self, KnownFile};
+use super::tensor::Tensor;
 use super::{
     Array, Content, DType, Data, FileType, Form, Item, Meaning, Note, Origin, PictureFormat, Rules, Shape,
-    siblings, signature, tensor,
+    siblings,
 };
 use crate::message::{Feature, Kind, List, Message, Value, as_text};
 use crate::runtime::{limits, text};
 
 /// Whether bytes announce themselves as a file or a tensor.
 pub fn is_value(bytes: &[u8]) -> bool {
-    signature::recognise(bytes).is_some() || tensor::Tensor::parse(bytes).is_some()
+    signature::recognise(bytes).is_some() || Tensor::parse(bytes).is_some()
 }
 
 /// The meaning of each of a message's features.
 pub fn interpret_all<'a>(message: &Message<'a>, rules: &Rules) -> Vec<Meaning<'a>> {
-    let mut room = limits::FILES_IN_RECORD;
-    message
-        .features
-        .iter()
-        .map(|feature| Interpreter::new(message, feature, rules, &mut room).run())
-        .collect()
+    let mut files_left = limits::FILES_IN_RECORD;
+    let features = message.features.iter();
+    features.map(|feature| Interpreter::new(message, feature, rules, &mut files_left).run()).collect()
 }
 
 /// The meaning of one feature.
 pub fn interpret<'a>(message: &Message<'a>, feature: &Feature<'a>, rules: &Rules) -> Meaning<'a> {
-    Interpreter::new(message, feature, rules, &mut { limits::FILES_IN_RECORD }).run()
+    let mut files_left = limits::FILES_IN_RECORD;
+    Interpreter::new(message, feature, rules, &mut files_left).run()
 }
 
+/// Works out one feature's form, and gathers its origin and its note on the way.
 struct Interpreter<'r, 'a> {
     message: &'r Message<'a>,
     feature: &'r Feature<'a>,
     rules: &'r Rules,
     declared: Declaration<&'r Spec>,
     /// How many values of the record may still get a file each.
-    room: &'r mut usize,
+    files_left: &'r mut usize,
     origin: Origin,
     note: Option<Note>,
 }
@@ -46,16 +47,16 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         message: &'r Message<'a>,
         feature: &'r Feature<'a>,
         rules: &'r Rules,
-        room: &'r mut usize,
+        files_left: &'r mut usize,
     ) -> Self {
         let declared = rules.declaration(feature.key);
-        Self { message, feature, rules, declared, room, origin: Origin::Stored, note: None }
+        Self { message, feature, rules, declared, files_left, origin: Origin::Stored, note: None }
     }
 
     fn run(mut self) -> Meaning<'a> {
         let Feature { key, value } = self.feature;
-        let is_list = self.declared.is_list || value.is_steps() || key.starts_with(b"image/object/");
         let mut kinds = value.lists().iter().filter_map(List::kind);
+        let is_list = self.declared.is_list || value.is_steps() || key.starts_with(b"image/object/");
         let form = match kinds.next() {
             None => Form::Nothing,
             Some(first) if kinds.any(|kind| kind != first) => {
@@ -66,7 +67,8 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             Some(kind) => self.numbers(kind),
         };
         let mut meaning = Meaning { form, origin: self.origin, is_list, sample_rate: None, note: self.note };
-        if meaning.array().is_some_and(Array::is_sound) && !matches!(meaning.form, Form::Many { .. }) {
+        let is_stack = matches!(meaning.form, Form::Many { .. });
+        if !is_stack && meaning.array().is_some_and(Array::is_sound) {
             meaning.sample_rate =
                 self.declared.sample_rate.or_else(|| siblings::sample_rate(self.message, key));
         }
@@ -76,29 +78,34 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     fn numbers(&mut self, kind: Kind) -> Form<'a> {
         let value = &self.feature.value;
         let lists = value.lists();
-        let (length, total) = (lists[0].len() as u64, lists.iter().map(|list| list.len() as u64).sum());
-        let is_even = lists.iter().all(|list| list.len() as u64 == length);
+        let length = lists[0].len();
+        let is_even = lists.iter().all(|list| list.len() == length);
         let mut array = Array {
             dtype: kind.into(),
-            shape: Shape::from_slice(&[length]),
+            shape: Shape::from_slice(&[length as u64]),
             data: Data::Numbers(value.clone()),
         };
         match self.declared.spec {
-            Spec::Array(spec) => match spec.fit_numbers(lists, is_even, self.message) {
+            Spec::Array(declared) => match declared.fit_numbers(lists, is_even, self.message) {
                 Ok(shape) => {
-                    (array.dtype, array.shape, self.origin) = (spec.dtype, shape, self.declared.origin)
+                    array.dtype = declared.dtype;
+                    array.shape = shape;
+                    self.origin = self.declared.origin;
                 }
-                Err(reason) => self.misfit(reason),
+                Err(reason) => self.note_misfit(reason),
             },
-            Spec::Text | Spec::Bytes | Spec::Picture(_) => self.misfit("it holds numbers, not bytes"),
+            Spec::Text | Spec::Bytes | Spec::Picture(_) => self.note_misfit("it holds numbers, not bytes"),
             Spec::Any => {
-                if let Some(shape) = self.rules.patch_shape(length) {
-                    (array.shape, self.origin) = (shape, Origin::Metadata);
+                if let Some(shape) = self.rules.patch_shape(length as u64) {
+                    array.shape = shape;
+                    self.origin = Origin::Metadata;
                 }
             }
         }
         if !is_even {
-            return Form::Ragged(Array { shape: Shape::from_slice(&[total]), ..array });
+            let total = lists.iter().map(|list| list.len() as u64).sum();
+            array.shape = Shape::from_slice(&[total]);
+            return Form::Ragged(array);
         }
         if let Value::Steps(steps) = value {
             array.shape.insert(0, steps.len() as u64);
@@ -108,11 +115,13 @@ impl<'r, 'a> Interpreter<'r, 'a> {
 
     fn byte_strings(&mut self, is_list: bool) -> Form<'a> {
         let lists = self.feature.value.lists();
-        let values = || lists.iter().flat_map(List::strings).enumerate();
         let count: usize = lists.iter().map(List::len).sum();
-        if count == 1 && !is_list {
-            let item = values().next().map(|(index, stored)| self.item(stored, index));
-            return item.filter(|item| !matches!(item.content, Content::Text)).map_or(Form::Text, Form::One);
+        if count == 1
+            && !is_list
+            && let Some(stored) = lists[0].strings().next()
+        {
+            let item = self.item(stored, 0);
+            return if is_text(&item) { Form::Text } else { Form::One(item) };
         }
         if count == 0
             && let Some(stack) = self.declared.spec.empty_stack()
@@ -120,26 +129,47 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             self.origin = self.declared.origin;
             return Form::Many { items: Vec::new(), stack: Some(stack) };
         }
-        // Text is told first without collecting, because lists of words can be very long.
-        let room = *self.room;
-        if values().all(|(index, stored)| matches!(self.item(stored, index).content, Content::Text)) {
-            return Form::Text;
-        }
-        *self.room = room;
-        if !self.take_room(count as u64) {
+        self.list_of_strings(count)
+    }
+
+    /// Lists of words can be very long, so nothing is collected until some value is not text.
+    fn list_of_strings(&mut self, count: usize) -> Form<'a> {
+        let value = &self.feature.value;
+        let strings = || value.lists().iter().flat_map(List::strings);
+
+        // The values' own files are set aside first, so that tensors among them share only the rest.
+        let files_before = *self.files_left;
+        *self.files_left = files_before.saturating_sub(count);
+
+        let mut unread = strings().enumerate();
+        let (leading_texts, first_other) = loop {
+            let Some((index, stored)) = unread.next() else {
+                *self.files_left = files_before;
+                return Form::Text;
+            };
+            let item = self.item(stored, index);
+            if !is_text(&item) {
+                break (index, item);
+            }
+        };
+        if count > files_before {
+            *self.files_left = files_before;
+            self.note_too_many_files();
             return Form::Unsorted;
         }
-        let mut items: Vec<Item> = values().map(|(index, stored)| self.item(stored, index)).collect();
-        // Among raw values, one that happens to be printable is raw too.
-        let is_raw = |item: &Item| matches!(item.content, Content::Opaque);
-        let raw_size = items.iter().find(|item| is_raw(item)).map(|item| item.stored.len());
-        if items.iter().all(|item| {
-            Some(item.stored.len()) == raw_size && (is_raw(item) || matches!(item.content, Content::Text))
-        }) {
-            items.iter_mut().for_each(|item| item.content = Content::Opaque);
+
+        let mut items = Vec::with_capacity(count);
+        items.extend(strings().take(leading_texts).map(|stored| Item { stored, content: Content::Text }));
+        items.push(first_other);
+        for (index, stored) in unread {
+            items.push(self.item(stored, index));
         }
-        let stack =
-            Array::stack(items.iter().map(Item::array)).and_then(|stack| stack.by_step(&self.feature.value));
+        if are_raw_values(&items) {
+            for item in &mut items {
+                item.content = Content::Opaque;
+            }
+        }
+        let stack = Array::stack(items.iter().map(Item::array)).and_then(|stack| stack.by_step(value));
         Form::Many { items, stack }
     }
 
@@ -150,7 +180,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             .or_else(|| self.as_file(stored))
             .or_else(|| self.as_tensor(stored))
             .or_else(|| self.as_raw_pixels(stored))
-            .or_else(|| as_text(stored).map(|_| Content::Text))
+            .or_else(|| as_plain_text(stored))
             .or_else(|| self.as_broken_picture(stored))
             .unwrap_or(Content::Opaque);
         Item { stored, content }
@@ -158,57 +188,68 @@ impl<'r, 'a> Interpreter<'r, 'a> {
 
     fn as_declared(&mut self, stored: &'a [u8], index: usize) -> Option<Content<'a>> {
         let outcome = match self.declared.spec {
-            Spec::Any
-                if self.declared.sample_rate.is_some()
-                    && !is_value(stored)
-                    && stored.len().is_multiple_of(2) =>
-            {
-                Ok(Content::Array(Array::raw(DType::I16, &[stored.len() as u64 / 2], stored)))
-            }
+            Spec::Any if self.declared.sample_rate.is_some() => Ok(as_raw_samples(stored)?),
             Spec::Any => return None,
             Spec::Bytes => Ok(Content::Opaque),
-            Spec::Text => str::from_utf8(stored).map(|_| Content::Text).map_err(|_| "it is not UTF-8".into()),
-            Spec::Array(spec) => spec.fit_bytes(stored, index, self.message).map(Content::Array),
-            Spec::Picture(spec) => {
+            Spec::Text if str::from_utf8(stored).is_ok() => Ok(Content::Text),
+            Spec::Text => Err("it is not UTF-8".into()),
+            Spec::Array(declared) => declared.fit_bytes(stored, index, self.message).map(Content::Array),
+            Spec::Picture(declared) => {
                 let Content::File { file_type, file, pixels: Some(pixels) } = self.as_file(stored)? else {
                     return None;
                 };
-                spec.fit(pixels).map(|pixels| Content::File { file_type, file, pixels: Some(pixels) })
+                declared.fit(pixels).map(|pixels| Content::File { file_type, file, pixels: Some(pixels) })
             }
         };
-        let content = outcome.map_err(|reason| self.misfit(reason)).ok()?;
-        self.origin = self.declared.origin;
-        Some(content)
+        match outcome {
+            Ok(content) => {
+                self.origin = self.declared.origin;
+                Some(content)
+            }
+            Err(reason) => {
+                self.note_misfit(reason);
+                None
+            }
+        }
     }
 
-    fn as_file(&mut self, bytes: &'a [u8]) -> Option<Content<'a>> {
-        let (file_type, picture) = signature::recognise(bytes)?;
+    fn as_file(&mut self, file: &'a [u8]) -> Option<Content<'a>> {
+        let KnownFile { file_type, picture } = signature::recognise(file)?;
         self.origin = self.origin.max(Origin::Header);
-        let pixels = picture.and_then(|picture| self.within_limits(Array::decoded(picture, bytes)));
-        Some(Content::File { file_type, file: bytes, pixels })
+        let pixels = picture.and_then(|picture| self.within_limits(Array::decoded(picture, file)));
+        Some(Content::File { file_type, file, pixels })
     }
 
     fn as_tensor(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
-        let tensor = tensor::Tensor::parse(stored)?;
+        let tensor = Tensor::parse(stored)?;
         let Some(array) = self.within_limits(tensor.array()) else { return Some(Content::Opaque) };
         self.origin = self.origin.max(Origin::Tensor);
-        let Some(strings) = tensor.strings() else { return Some(Content::Array(array)) };
-        if !self.take_room(array.elements()) {
-            return Some(Content::Opaque);
+        match tensor.strings() {
+            Some(strings) => Some(self.string_tensor(array, strings)),
+            None => Some(Content::Array(array)),
         }
-        let mut element = |stored| {
-            let text = || as_text(stored).map(|_| Content::Text);
-            Item { stored, content: self.as_file(stored).or_else(text).unwrap_or(Content::Opaque) }
+    }
+
+    fn string_tensor(&mut self, array: Array<'a>, elements: impl Iterator<Item = &'a [u8]>) -> Content<'a> {
+        let Some(files_left) = self.files_left.checked_sub(array.elements() as usize) else {
+            self.note_too_many_files();
+            return Content::Opaque;
         };
-        let mut items: Vec<Item> = strings.map(&mut element).collect();
+        *self.files_left = files_left;
+
+        let mut strings: Vec<Item> = elements.map(|stored| self.tensor_element(stored)).collect();
         // A scalar that wraps a file is that file.
-        let is_file =
-            |item: &mut Item| array.shape.is_empty() && matches!(item.content, Content::File { .. });
-        Some(
-            items
-                .pop_if(is_file)
-                .map_or_else(|| Content::Strings { array, strings: items }, |file| file.content),
-        )
+        if array.shape.is_empty()
+            && let Some(file) = strings.pop_if(|item| matches!(item.content, Content::File { .. }))
+        {
+            return file.content;
+        }
+        Content::Strings { array, strings }
+    }
+
+    fn tensor_element(&mut self, stored: &'a [u8]) -> Item<'a> {
+        let content = self.as_file(stored).or_else(|| as_plain_text(stored)).unwrap_or(Content::Opaque);
+        Item { stored, content }
     }
 
     fn as_raw_pixels(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
@@ -223,29 +264,50 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         Some(Content::File { file_type: FileType::Picture(format), file: stored, pixels: None })
     }
 
-    fn take_room(&mut self, files: u64) -> bool {
-        let left = self.room.checked_sub(files as usize).inspect(|&left| *self.room = left);
-        if left.is_none() {
-            let limit = text::grouped(limits::FILES_IN_RECORD as u64);
-            self.note =
-                Some(Note::OverLimit(format!("over the limit of {limit} files for the values of a record")));
-        }
-        left.is_some()
-    }
-
     fn within_limits(&mut self, array: Array<'a>) -> Option<Array<'a>> {
-        match array.excess() {
-            None => Some(array),
-            Some(reason) => {
-                self.note = Some(Note::OverLimit(reason));
-                None
-            }
+        if let Some(reason) = array.excess() {
+            self.note = Some(Note::OverLimit(reason));
+            return None;
         }
+        Some(array)
     }
 
-    fn misfit(&mut self, reason: impl Display) {
-        let (spec, origin) = (self.declared.spec, self.declared.origin.name());
-        self.note
-            .get_or_insert_with(|| Note::Misfit(format!("{spec}, from {origin}, does not fit: {reason}")));
+    fn note_too_many_files(&mut self) {
+        let limit = text::grouped(limits::FILES_IN_RECORD as u64);
+        let reason = format!("over the limit of {limit} files for the values of a record");
+        self.note = Some(Note::OverLimit(reason));
     }
+
+    /// An earlier note stands, so that a list is explained by its first misfit.
+    fn note_misfit(&mut self, reason: impl Display) {
+        if self.note.is_none() {
+            let spec = self.declared.spec;
+            let origin = self.declared.origin.name();
+            self.note = Some(Note::Misfit(format!("{spec}, from {origin}, does not fit: {reason}")));
+        }
+    }
+}
+
+fn is_text(item: &Item) -> bool {
+    matches!(item.content, Content::Text)
+}
+
+fn as_plain_text(stored: &[u8]) -> Option<Content<'static>> {
+    as_text(stored).map(|_| Content::Text)
+}
+
+/// Bytes that have a sample rate and no header are 16-bit samples.
+fn as_raw_samples(stored: &[u8]) -> Option<Content<'_>> {
+    if is_value(stored) || !stored.len().is_multiple_of(2) {
+        return None;
+    }
+    let samples = stored.len() as u64 / 2;
+    Some(Content::Array(Array::raw(DType::I16, &[samples], stored)))
+}
+
+/// Whether these are raw values of one size, of which some may be printable by chance.
+fn are_raw_values(items: &[Item]) -> bool {
+    let is_opaque = |item: &Item| matches!(item.content, Content::Opaque);
+    let Some(raw) = items.iter().find(|item| is_opaque(item)) else { return false };
+    items.iter().all(|item| item.stored.len() == raw.stored.len() && (is_opaque(item) || is_text(item)))
 }

@@ -5,9 +5,11 @@
 mod array;
 mod declaration;
 mod dtype;
+mod encoding;
 mod fingerprint;
 mod hint;
 mod interpret;
+mod number;
 mod picture;
 mod plain;
 mod reading;
@@ -19,13 +21,15 @@ mod signature;
 pub mod suggest;
 pub mod tensor;
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
-pub use array::{Array, Data, Encoding, Shape, shape_text};
-pub use dtype::{DType, Number, numbers};
+pub use array::{Array, Data, Shape, shape_text};
+pub use dtype::DType;
+pub use encoding::Encoding;
 pub use fingerprint::RULES_REVISION;
 pub use hint::Hint;
 pub use interpret::{interpret, interpret_all, is_value};
+pub use number::{Number, numbers};
 pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
 pub use reading::Reading;
@@ -33,7 +37,7 @@ pub use rules::Rules;
 pub use scene::{BoundingBox, Class, Scene, names_a_mask};
 pub use signature::FileType;
 
-/// Who said what a value is.
+/// Who said what a value is, from the least authority to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     #[default]
@@ -68,7 +72,7 @@ pub enum Note {
 }
 
 impl Display for Note {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Misfit(reason) | Self::OverLimit(reason) => f.write_str(reason),
             Self::BrokenPicture => {
@@ -85,6 +89,7 @@ pub struct Item<'a> {
     pub content: Content<'a>,
 }
 
+/// What one bytes value is.
 #[derive(Clone, Debug)]
 pub enum Content<'a> {
     Text,
@@ -100,9 +105,11 @@ pub enum Content<'a> {
         array: Array<'a>,
         strings: Vec<Item<'a>>,
     },
+    /// Bytes of no known type.
     Opaque,
 }
 
+/// What the values of a feature are, taken together.
 #[derive(Debug)]
 pub enum Form<'a> {
     /// The feature has no kind.
@@ -110,6 +117,7 @@ pub enum Form<'a> {
     Numbers(Array<'a>),
     /// Numeric steps of unequal length, end to end.
     Ragged(Array<'a>),
+    /// Every value is text.
     Text,
     One(Item<'a>),
     /// Several values, and their arrays stacked if they are alike.
@@ -143,8 +151,10 @@ impl<'a> Item<'a> {
 
     /// About how much memory it takes, without what it borrows.
     pub fn weight(&self) -> usize {
-        size_of::<Self>()
-            + if let Content::Strings { strings, .. } = &self.content { size_of_val(&strings[..]) } else { 0 }
+        match &self.content {
+            Content::Strings { strings, .. } => size_of::<Self>() + size_of_val(strings.as_slice()),
+            _ => size_of::<Self>(),
+        }
     }
 
     pub fn is_picture(&self) -> bool {

@@ -56,11 +56,15 @@ impl PictureFormat {
     /// The format that a record declares, in any of its usual spellings.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.trim().to_ascii_lowercase();
-        let name = name.trim_start_matches("image/").trim_start_matches('.');
-        let all = [Self::Jpeg, Self::Png, Self::Gif, Self::WebP, Self::Bmp, Self::Tiff];
-        let spelt =
-            |format: &Self| format.name().eq_ignore_ascii_case(name) || format.extension()[..3] == *name;
-        all.into_iter().find(spelt)
+        match name.trim_start_matches("image/").trim_start_matches('.') {
+            "jpeg" | "jpg" => Some(Self::Jpeg),
+            "png" => Some(Self::Png),
+            "gif" => Some(Self::Gif),
+            "webp" | "web" => Some(Self::WebP),
+            "bmp" => Some(Self::Bmp),
+            "tiff" | "tif" => Some(Self::Tiff),
+            _ => None,
+        }
     }
 
     /// The format, by signatures long enough that raw data does not have them by chance.
@@ -71,93 +75,110 @@ impl PictureFormat {
             {
                 Some(Self::Jpeg)
             }
+            // A JPEG may also start with one or two quantization tables.
             [0xff, 0xd8, 0xff, 0xdb, 0, 0x43 | 0x84, ..] => Some(Self::Jpeg),
             [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some(Self::Gif),
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some(Self::WebP),
             [b'I', b'I', 42, 0, 8, 0, 0, 0, ..] | [b'M', b'M', 0, 42, 0, 0, 0, 8, ..] => Some(Self::Tiff),
-            _ => bytes.starts_with(PNG_MAGIC).then_some(Self::Png),
+            _ if bytes.starts_with(PNG_MAGIC) => Some(Self::Png),
+            _ => None,
         }
     }
 }
 
 impl Picture {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let reader = || Cursor::new(bytes);
         let picture = match bytes {
-            [0xff, 0xd8, 0xff, ..] => jpeg(bytes),
-            [0x89, ..] => png(bytes.strip_prefix(PNG_MAGIC)?),
-            [b'G', b'I', b'F', b'8', ..] => gif(bytes),
-            [b'B', b'M', _, _, _, _, _, _, _, _, _, _, 0, 0, 12 | 40 | 52 | 56 | 108 | 124, 0, 0, 0, ..] => {
-                let mut decoder = BmpDecoder::new(reader()).ok()?;
-                let has_palette = decoder.get_palette().is_some();
-                decoder.set_indexed_color(has_palette);
-                Some(Self { has_palette, ..described(PictureFormat::Bmp, &decoder) })
-            }
+            [0xff, 0xd8, 0xff, ..] => jpeg(bytes)?,
+            [0x89, ..] => png(bytes)?,
+            [b'G', b'I', b'F', b'8', ..] => gif(bytes)?,
+            [b'B', b'M', ..] => bmp(bytes)?,
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
-                Some(described(PictureFormat::WebP, &WebPDecoder::new(reader()).ok()?))
+                from_decoder(PictureFormat::WebP, &WebPDecoder::new(Cursor::new(bytes)).ok()?)
             }
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
-                Some(described(PictureFormat::Tiff, &TiffDecoder::new(reader()).ok()?))
+                from_decoder(PictureFormat::Tiff, &TiffDecoder::new(Cursor::new(bytes)).ok()?)
             }
-            _ => None,
+            _ => return None,
         };
-        picture.filter(|picture| picture.width > 0 && picture.height > 0)
+        if picture.width > 0 && picture.height > 0 { Some(picture) } else { None }
     }
 }
 
-fn described(format: PictureFormat, decoder: &impl ImageDecoder) -> Picture {
-    let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
-    let dtype = match colour.bytes_per_pixel() / colour.channel_count() {
+fn from_decoder(format: PictureFormat, decoder: &impl ImageDecoder) -> Picture {
+    let (width, height) = decoder.dimensions();
+    let colour = decoder.color_type();
+    let channels = colour.channel_count();
+    let dtype = match colour.bytes_per_pixel() / channels {
         1 => DType::U8,
         2 => DType::U16,
         _ => DType::F32,
     };
-    Picture { format, width, height, channels: colour.channel_count(), dtype, has_palette: false }
+    Picture { format, width, height, channels, dtype, has_palette: false }
 }
 
 /// Walks the segments to the frame header. The decoder's own parse builds tables, which a scan cannot afford.
 fn jpeg(bytes: &[u8]) -> Option<Picture> {
-    let mut rest = &bytes[2..];
+    const MARKER: u8 = 0xff;
+    /// Some cameras leave stray bytes between segments.
+    const MAX_STRAY_BYTES: usize = 64;
+
+    let mut rest = bytes.strip_prefix(&[MARKER, 0xd8])?;
     loop {
         match *rest {
-            [0xff, 0xff, ..] => rest = &rest[1..],
-            [0xff, 0xc0..=0xc2, 0, length, 8, h1, h0, w1, w0, channels @ (1 | 3 | 4), ..]
-                if length == 8 + 3 * channels =>
-            {
-                let (width, height) =
-                    (u16::from_be_bytes([w1, w0]).into(), u16::from_be_bytes([h1, h0]).into());
-                return Some(Picture {
-                    format: PictureFormat::Jpeg,
-                    width,
-                    height,
-                    channels,
-                    dtype: DType::U8,
-                    has_palette: false,
-                });
-            }
-            [0xff, 0xc4 | 0xcc | 0xdb..=0xfe, high, low, ..] => {
-                rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?;
-                // Some cameras leave stray bytes between segments.
-                rest = &rest[rest.iter().take(64).position(|&byte| byte == 0xff)?..];
+            // Any number of fill bytes may come before a marker.
+            [MARKER, MARKER, ..] => rest = &rest[1..],
+            // This is a baseline, extended or progressive frame.
+            [MARKER, 0xc0..=0xc2, ref header @ ..] => return jpeg_frame(header),
+            // These are tables, comments and applications' data.
+            [MARKER, 0xc4 | 0xcc | 0xdb..=0xfe, high, low, ..] => {
+                let length = usize::from(u16::from_be_bytes([high, low]));
+                let after = rest.get(2 + length..)?;
+                let next_marker = after.iter().take(MAX_STRAY_BYTES).position(|&byte| byte == MARKER)?;
+                rest = &after[next_marker..];
             }
             _ => return None,
         }
     }
 }
 
-fn png(chunks: &[u8]) -> Option<Picture> {
-    let (header, rest) = chunks.strip_prefix(&[0, 0, 0, 13])?.split_first_chunk::<17>()?;
-    let mut crc = flate2::Crc::new();
-    crc.update(header);
-    if !header.starts_with(b"IHDR") || !rest.starts_with(&crc.sum().to_be_bytes()) {
+fn jpeg_frame(header: &[u8]) -> Option<Picture> {
+    let [0, length, bits, height_high, height_low, width_high, width_low, channels, ..] = *header else {
+        return None;
+    };
+    // The header has eight bytes, and three more for each channel.
+    if bits != 8 || !matches!(channels, 1 | 3 | 4) || length != 8 + 3 * channels {
         return None;
     }
-    let number = |at: usize| u32::from_be_bytes([header[at], header[at + 1], header[at + 2], header[at + 3]]);
-    let (depth, colour) = (png::BitDepth::from_u8(header[12])?, png::ColorType::from_u8(header[13])?);
+    Some(Picture {
+        format: PictureFormat::Jpeg,
+        width: u16::from_be_bytes([width_high, width_low]).into(),
+        height: u16::from_be_bytes([height_high, height_low]).into(),
+        channels,
+        dtype: DType::U8,
+        has_palette: false,
+    })
+}
+
+fn png(bytes: &[u8]) -> Option<Picture> {
+    const HEADER_LENGTH: [u8; 4] = 13u32.to_be_bytes();
+
+    let after_length = bytes.strip_prefix(PNG_MAGIC)?.strip_prefix(&HEADER_LENGTH)?;
+    let (chunk, after_chunk) = after_length.split_first_chunk::<17>()?;
+    let mut crc = flate2::Crc::new();
+    crc.update(chunk);
+    if !after_chunk.starts_with(&crc.sum().to_be_bytes()) {
+        return None;
+    }
+    let header = chunk.strip_prefix(b"IHDR")?;
+    let (width, header) = header.split_first_chunk()?;
+    let (height, header) = header.split_first_chunk()?;
+    let depth = png::BitDepth::from_u8(header[0])?;
+    let colour = png::ColorType::from_u8(header[1])?;
     Some(Picture {
         format: PictureFormat::Png,
-        width: number(4),
-        height: number(8),
+        width: u32::from_be_bytes(*width),
+        height: u32::from_be_bytes(*height),
         channels: colour.samples() as u8,
         dtype: if depth == png::BitDepth::Sixteen { DType::U16 } else { DType::U8 },
         has_palette: colour == png::ColorType::Indexed,
@@ -166,14 +187,22 @@ fn png(chunks: &[u8]) -> Option<Picture> {
 
 fn gif(bytes: &[u8]) -> Option<Picture> {
     let mut decoder = gif::DecodeOptions::new().read_info(bytes).ok()?;
-    decoder.next_frame_info().ok()??;
-    let (width, height) = (decoder.width().into(), decoder.height().into());
+    let Ok(Some(_first_frame)) = decoder.next_frame_info() else { return None };
     Some(Picture {
         format: PictureFormat::Gif,
-        width,
-        height,
+        width: decoder.width().into(),
+        height: decoder.height().into(),
         channels: 1,
         dtype: DType::U8,
         has_palette: true,
     })
+}
+
+fn bmp(bytes: &[u8]) -> Option<Picture> {
+    // Two letters prove little. The pixels must start within 64 KiB, after a header of a known size.
+    let [_, _, 0, 0, 12 | 40 | 52 | 56 | 108 | 124, 0, 0, 0] = bytes.get(10..18)? else { return None };
+    let mut decoder = BmpDecoder::new(Cursor::new(bytes)).ok()?;
+    let has_palette = decoder.get_palette().is_some();
+    decoder.set_indexed_color(has_palette);
+    Some(Picture { has_palette, ..from_decoder(PictureFormat::Bmp, &decoder) })
 }

@@ -10,15 +10,22 @@ use crate::runtime::text::is_simple;
 /// escape, so that there is no picture, sound, class or problem to look for.
 #[inline]
 pub fn is_plain(message: &Message, rules: &Rules) -> bool {
-    let is_plain = |Feature { key, value }: &Feature| {
-        !key.starts_with(b"image/")
-            && match value {
-                Value::List(List::Int64(_) | List::Float(_)) => !siblings::names_samples(key),
-                Value::List(list @ List::Bytes(_)) if list.len() == 1 && !message.names_dimensions => {
-                    list.strings().all(|text| is_simple(text) && signature::recognise(text).is_none())
-                }
-                _ => false,
-            }
-    };
-    rules.say_nothing() && message.message_type.is_example() && message.features.iter().all(is_plain)
+    rules.say_nothing()
+        && message.message_type.is_example()
+        && message.features.iter().all(|feature| is_plain_feature(feature, message))
+}
+
+#[inline]
+fn is_plain_feature(feature: &Feature, message: &Message) -> bool {
+    if feature.key.starts_with(b"image/") {
+        return false;
+    }
+    match &feature.value {
+        Value::List(List::Int64(_) | List::Float(_)) => !siblings::names_samples(feature.key),
+        // Beside dimensions, even printable bytes may be pixels.
+        Value::List(list @ List::Bytes(_)) if list.len() == 1 && !message.names_dimensions => {
+            list.strings().all(|text| is_simple(text) && signature::recognise(text).is_none())
+        }
+        _ => false,
+    }
 }

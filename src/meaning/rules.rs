@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::declaration::{Declaration, Spec};
 use super::sidecars::{LabelMap, Metadata};
-use super::{Hint, Shape, is_value};
+use super::{Hint, Origin, Shape, is_value};
 use crate::message::{BARE_KEY, Parser};
 
 pub struct Rules {
@@ -35,26 +35,30 @@ impl Default for Rules {
 impl Rules {
     pub fn with_hints(mut self, hints: Vec<Hint>) -> Self {
         self.parser.expects_bare = hints.iter().any(|hint| hint.key.as_bytes() == BARE_KEY);
-        Self { hints, ..self }
+        self.hints = hints;
+        self
     }
 
     /// Whether no option or sidecar bears on what a value is, or on its class.
     pub(super) fn say_nothing(&self) -> bool {
-        let is_silent = self.metadata.declarations.is_empty() && self.metadata.patch.is_none();
-        is_silent && self.hints.is_empty() && self.label_map.is_none() && self.class_key.is_none()
+        self.metadata.declarations.is_empty()
+            && self.metadata.patch.is_none()
+            && self.hints.is_empty()
+            && self.label_map.is_none()
+            && self.class_key.is_none()
     }
 
     /// The metadata's word on a key, overridden by each hint in turn.
     #[inline]
     pub(super) fn declaration(&self, key: &[u8]) -> Declaration<&Spec> {
         let mut merged =
-            Declaration { spec: &Spec::Any, is_list: false, sample_rate: None, origin: Default::default() };
-        let hints = self.hints.iter().filter(|hint| hint.matches(key)).map(|hint| &hint.declaration);
-        for declaration in self.metadata.declarations.get(key).into_iter().chain(hints) {
-            merged.is_list |= declaration.is_list;
-            merged.sample_rate = declaration.sample_rate.or(merged.sample_rate);
-            if !matches!(declaration.spec, Spec::Any) || matches!(merged.spec, Spec::Any) {
-                (merged.spec, merged.origin) = (&declaration.spec, declaration.origin);
+            Declaration { spec: &Spec::Any, is_list: false, sample_rate: None, origin: Origin::Stored };
+        if let Some(declaration) = self.metadata.declarations.get(key) {
+            merged.override_with(declaration);
+        }
+        for hint in &self.hints {
+            if hint.matches(key) {
+                merged.override_with(&hint.declaration);
             }
         }
         merged
@@ -63,19 +67,12 @@ impl Rules {
     /// The shape of an Earth Engine band of this many values, if just one shape fits.
     #[inline]
     pub(super) fn patch_shape(&self, length: u64) -> Option<Shape> {
-        let (height, width) = self.metadata.patch?;
-        let kernel = ((height.abs_diff(width).pow(2) + 4 * length).isqrt().checked_sub(height + width)?) / 2;
-        let bordered = (height + kernel) * (width + kernel) == length;
-        match (bordered, length.is_multiple_of(height * width)) {
-            (true, stacked) if kernel == 0 || !stacked => Some([height + kernel, width + kernel][..].into()),
-            (false, true) => Some([length / (height * width), height, width][..].into()),
-            _ => None,
-        }
+        self.metadata.patch?.shape_of(length)
     }
 
     /// Whether a key's integers are class ids.
     pub fn is_class_key(&self, key: &[u8]) -> bool {
-        let name = key.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let name = key.rsplit(|&byte| byte == b'/').next().unwrap_or(key);
         matches!(name, b"label" | b"labels" | b"class" | b"class_id" | b"target")
             || self.class_key.as_ref().is_some_and(|class_key| class_key.as_bytes() == key)
             || self.metadata.classes.contains_key(key)
@@ -83,7 +80,11 @@ impl Rules {
 
     /// The names of a key's classes.
     pub fn class_names(&self, key: &[u8]) -> Option<&LabelMap> {
-        let own = || self.metadata.classes.get(key)?.as_ref();
-        self.label_map.as_deref().filter(|_| self.is_class_key(key)).or_else(own)
+        if let Some(label_map) = &self.label_map
+            && self.is_class_key(key)
+        {
+            return Some(label_map);
+        }
+        self.metadata.classes.get(key)?.as_ref()
     }
 }

@@ -2,105 +2,141 @@
 
 use smallvec::SmallVec;
 
-use super::declaration::Dim;
+use super::array::element_count;
+use super::declaration::{Dim, MAX_SAMPLE_RATE};
 use super::{Shape, numbers};
-use crate::message::{List, Message, as_text};
+use crate::message::{Message, as_text};
 use crate::runtime::limits;
 
-type Name = SmallVec<[u8; 64]>;
+/// A key to look for, or the start of one.
+type SiblingKey = SmallVec<[u8; 64]>;
 
+const SEPARATORS: [u8; 2] = *b"/_";
+/// How many words are dropped from the end of a key in search of its siblings.
+const MAX_WORDS_DROPPED: usize = 3;
+const CHANNEL_WORDS: [&str; 4] = ["channels", "depth", "num_channels", "channel"];
+const RATE_WORDS: [&str; 5] = ["sample_rate", "sampling_rate", "samplerate", "sample_rate_hz", "sr"];
 /// Text of just the size of the picture is a coincidence under these names.
 const TEXT_WORDS: [&str; 11] =
     ["format", "filename", "name", "path", "text", "id", "sha256", "colorspace", "caption", "url", "synset"];
 
-/// Dimensions that siblings state.
-pub struct Stated {
+/// Dimensions that siblings state. None is zero.
+pub struct StatedShape {
     pub sizes: Shape,
     /// The same, as a hint would name them.
     pub dims: Vec<Dim>,
-    /// They are a height and a width, and say nothing of channels.
+    /// They are a height and a width, and nothing is said of channels.
     pub is_plane: bool,
 }
 
-fn last_word(key: &[u8]) -> &[u8] {
-    key.rsplit(|byte| b"/_".contains(byte)).next().unwrap_or_default()
+/// One dimension, and the feature that states it.
+struct StatedSize {
+    size: u64,
+    key: SiblingKey,
+}
+
+impl StatedShape {
+    fn of(axes: &[&StatedSize]) -> Self {
+        let sizes = axes.iter().map(|axis| axis.size).collect();
+        let dims = axes.iter().map(|axis| Dim::Key(String::from_utf8_lossy(&axis.key).into())).collect();
+        Self { sizes, dims, is_plane: false }
+    }
+
+    pub fn elements(&self) -> u64 {
+        element_count(&self.sizes)
+    }
 }
 
 /// For `image/encoded`: `image/encoded/`, `image/encoded_`, `image/`, then no prefix.
-fn prefixes(key: &[u8]) -> impl Iterator<Item = Name> {
-    let own = [b'/', b'_'].map(|separator| key.iter().copied().chain([separator]).collect());
-    let shorter =
-        (0..key.len()).rev().filter(|&at| b"/_".contains(&key[at])).take(3).map(|at| key[..=at].into());
-    own.into_iter().chain(shorter).chain([Name::new()])
+fn prefixes(key: &[u8]) -> impl Iterator<Item = SiblingKey> {
+    let own = SEPARATORS.iter().map(|separator| joined(key, [*separator]));
+    let separators_from_end = (0..key.len()).rev().filter(|&at| SEPARATORS.contains(&key[at]));
+    let shorter = separators_from_end.take(MAX_WORDS_DROPPED).map(|at| key[..=at].into());
+    own.chain(shorter).chain([SiblingKey::new()])
 }
 
-fn named(prefix: &Name, word: &str) -> Name {
-    prefix.iter().copied().chain(word.bytes()).collect()
+fn joined(prefix: &[u8], word: impl AsRef<[u8]>) -> SiblingKey {
+    let mut key = SiblingKey::from_slice(prefix);
+    key.extend_from_slice(word.as_ref());
+    key
 }
 
-/// Each set of dimensions that might be this key's, the nearest by name first.
-pub fn stated(message: &Message, key: &[u8]) -> Vec<Stated> {
-    let mut found = Vec::new();
+fn positive(size: i64) -> Option<u64> {
+    u64::try_from(size).ok().filter(|&size| size > 0)
+}
+
+/// Each shape that might be this key's, the nearest by name first.
+pub fn stated_shapes(message: &Message, key: &[u8]) -> Vec<StatedShape> {
+    let mut shapes = Vec::new();
     for prefix in prefixes(key) {
-        let size = |word: &str| {
-            let name = named(&prefix, word);
-            let size = u64::try_from(message.int(&name)?).ok().filter(|&size| size > 0)?;
-            Some((size, Dim::Key(String::from_utf8_lossy(&name).into())))
-        };
-        let listed = message
-            .list(named(&prefix, "shape"))
-            .filter(|list| (1..=limits::DIMENSIONS).contains(&list.len()));
-        let listed = listed
-            .and_then(|list| list.ints().map(|size| u64::try_from(size).ok()).collect::<Option<Shape>>());
-        if let Some(sizes) = listed.filter(|sizes| !sizes.is_empty() && !sizes.contains(&0)) {
-            found.push(Stated {
-                dims: sizes.iter().copied().map(Dim::Fixed).collect(),
-                sizes,
-                is_plane: false,
-            });
+        if let Some(shape) = listed_shape(message, &prefix) {
+            shapes.push(shape);
         }
-        let plane = size("height").zip(size("width")).or_else(|| size("rows").zip(size("cols")));
-        let Some((height, width)) = plane else { continue };
-        let channels = ["channels", "depth", "num_channels", "channel"].into_iter().find_map(size);
-        let has_channels = channels.is_some();
-        for axes in channels
-            .map(|channels| vec![height.clone(), width.clone(), channels])
-            .into_iter()
-            .chain([vec![height, width]])
-        {
-            let is_plane = axes.len() == 2 && !has_channels;
-            let (sizes, dims) = axes.into_iter().unzip();
-            found.push(Stated { sizes, dims, is_plane });
+        let plane = stated_plane(message, &prefix, "height", "width")
+            .or_else(|| stated_plane(message, &prefix, "rows", "cols"));
+        let Some([height, width]) = plane else { continue };
+        let channels = CHANNEL_WORDS.iter().find_map(|word| stated_size(message, &prefix, word));
+        if let Some(channels) = &channels {
+            shapes.push(StatedShape::of(&[&height, &width, channels]));
         }
+        shapes.push(StatedShape { is_plane: channels.is_none(), ..StatedShape::of(&[&height, &width]) });
     }
-    found
+    shapes
 }
 
-impl Stated {
-    pub fn elements(&self) -> u64 {
-        self.sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
+/// A whole shape in one feature.
+fn listed_shape(message: &Message, prefix: &[u8]) -> Option<StatedShape> {
+    let list = message.list(joined(prefix, "shape"))?;
+    if list.len() > limits::DIMENSIONS {
+        return None;
     }
+    let sizes: Shape = list.ints().map(positive).collect::<Option<_>>()?;
+    if sizes.is_empty() {
+        return None;
+    }
+    let dims = sizes.iter().copied().map(Dim::Fixed).collect();
+    Some(StatedShape { sizes, dims, is_plane: false })
+}
+
+fn stated_plane(message: &Message, prefix: &[u8], height: &str, width: &str) -> Option<[StatedSize; 2]> {
+    Some([stated_size(message, prefix, height)?, stated_size(message, prefix, width)?])
+}
+
+fn stated_size(message: &Message, prefix: &[u8], word: &str) -> Option<StatedSize> {
+    let key = joined(prefix, word);
+    let size = positive(message.int(&key)?)?;
+    Some(StatedSize { size, key })
 }
 
 /// The shape of raw uint8 pixels, if stated dimensions multiply out to their size.
 #[inline]
 pub fn uint8_shape(message: &Message, key: &[u8], stored: &[u8]) -> Option<Shape> {
+    const RGB: u64 = 3;
+
     if !message.names_dimensions || stored.is_empty() {
         return None;
     }
-    if TEXT_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(last_word(key)))
-        && as_text(stored).is_some()
-    {
+    if names_text(key) && as_text(stored).is_some() {
         return None;
     }
-    stated(message, key).into_iter().find_map(|mut stated| {
-        if stated.is_plane && stated.elements().saturating_mul(3) == stored.len() as u64 {
-            stated.sizes.push(3);
+    let size = stored.len() as u64;
+    for mut stated in stated_shapes(message, key) {
+        if stated.is_plane && stated.elements().saturating_mul(RGB) == size {
+            stated.sizes.push(RGB);
         }
-        (stated.elements() == stored.len() as u64).then_some(stated.sizes)
-    })
+        if stated.elements() == size {
+            return Some(stated.sizes);
+        }
+    }
+    None
 }
 
+fn names_text(key: &[u8]) -> bool {
+    let last_word = key.rsplit(|byte| SEPARATORS.contains(byte)).next().unwrap_or(key);
+    TEXT_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(last_word))
+}
+
+/// Whether the last part of a key is a usual name for the samples of a sound.
 #[inline]
 pub fn names_samples(key: &[u8]) -> bool {
     let before = key
@@ -116,12 +152,21 @@ pub fn sample_rate(message: &Message, key: &[u8]) -> Option<u32> {
     if !names_samples(key) {
         return None;
     }
-    let words = ["sample_rate", "sampling_rate", "samplerate", "sample_rate_hz", "sr"];
-    let names = prefixes(key).flat_map(|prefix| words.map(|word| named(&prefix, word)));
-    let mut rates = names.filter_map(|name| message.list(name)).filter(|list| List::len(list) == 1);
-    rates
-        .find_map(|list| numbers(&list).next())
-        .map(|rate| rate.as_f64())
-        .filter(|rate| (1.0..=1e7).contains(rate))
-        .map(|rate| rate as u32)
+    let rate = nearest_rate(message, key)?;
+    let is_plausible = (1.0..=f64::from(MAX_SAMPLE_RATE)).contains(&rate);
+    if is_plausible { Some(rate as u32) } else { None }
+}
+
+fn nearest_rate(message: &Message, key: &[u8]) -> Option<f64> {
+    for prefix in prefixes(key) {
+        for word in RATE_WORDS {
+            if let Some(list) = message.list(joined(&prefix, word))
+                && list.len() == 1
+                && let Some(rate) = numbers(&list).next()
+            {
+                return Some(rate.as_f64());
+            }
+        }
+    }
+    None
 }
