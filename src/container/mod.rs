@@ -5,6 +5,7 @@
 mod damage;
 mod deflate;
 mod detect;
+mod other_format;
 mod shard;
 mod tfrecord;
 
@@ -14,6 +15,7 @@ use bytes::Bytes;
 
 pub use damage::Damage;
 pub use detect::{Format, detect, may_hold_frames};
+pub use other_format::OtherFormat;
 pub use shard::Shard;
 pub use tfrecord::frame::{framed, framed_size};
 

@@ -5,41 +5,54 @@ use crate::runtime::text;
 const RECORD_SUFFIXES: [&str; 5] = [".tfrecord", ".tfrecords", ".tfrec", ".record", ".tf_record"];
 const COMPRESSION_SUFFIXES: [&str; 11] =
     [".gz", ".gzip", ".zlib", ".z", ".zz", ".deflate", ".snappy", ".zst", ".bz2", ".xz", ".lz4"];
+/// TFDS names the shards of its other formats in the same way as TFRecords.
+const OTHER_TFDS_SUFFIXES: [&str; 3] = [".array_record", ".riegeli", ".parquet"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileName {
     pub full: String,
+    /// What is left without the suffixes and the shard number.
     pub stem: String,
     /// The suffixes, which tell twins apart.
     pub tail: String,
-    /// This shard's number, and how many there are.
-    pub shard: Option<(u64, u64)>,
+    pub shard: Option<ShardNumber>,
     pub has_record_suffix: bool,
 }
 
-fn split_suffix<'a>(name: &'a str, suffixes: &[&str]) -> Option<(&'a str, &'a str)> {
-    let (rest, suffix) = name.split_at(name.rfind('.')?);
-    suffixes.iter().any(|known| known.eq_ignore_ascii_case(suffix)).then_some((rest, suffix))
+/// `00003-of-00010`
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ShardNumber {
+    pub number: u64,
+    pub count: u64,
 }
 
-fn split_shard(name: &str) -> Option<(&str, (u64, u64))> {
-    let (rest, count) = name.rsplit_once("-of-")?;
-    let stem = rest.trim_end_matches(|c: char| c.is_ascii_digit());
-    let numbers = (rest[stem.len()..].parse().ok()?, count.parse().ok().filter(|_| text::is_digits(count))?);
-    Some((stem.strip_suffix(['-', '_', '.']).or(stem.is_empty().then_some(""))?, numbers))
+/// What a name has in common with those of the other files of its dataset.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Family<'a> {
+    /// A shard's whole stem. Of any other file, the stem's runs with every number made alike.
+    stem_runs: Vec<&'a str>,
+    shard_count: Option<u64>,
 }
 
 impl FileName {
+    /// Takes suffixes and one shard number off the end, in whatever order they come.
     pub fn parse(full: &str) -> Self {
-        let (mut stem, mut tail, mut shard, mut has_record_suffix) = (full, String::new(), None, false);
+        let mut stem = full;
+        let mut tail = String::new();
+        let mut shard = None;
+        let mut has_record_suffix = false;
         loop {
-            let record_suffix = split_suffix(stem, &RECORD_SUFFIXES);
-            has_record_suffix |= record_suffix.is_some();
-            if let Some((rest, suffix)) = record_suffix.or_else(|| split_suffix(stem, &COMPRESSION_SUFFIXES))
+            let (before_suffix, suffix) = stem.split_at(stem.rfind('.').unwrap_or(stem.len()));
+            let is_record_suffix = is_among(suffix, &RECORD_SUFFIXES);
+            if is_record_suffix || is_among(suffix, &COMPRESSION_SUFFIXES) {
+                has_record_suffix |= is_record_suffix;
+                tail.insert_str(0, suffix);
+                stem = before_suffix;
+            } else if shard.is_none()
+                && let Some(sharded) = ShardedStem::parse(stem)
             {
-                (stem, tail) = (rest, format!("{suffix}{tail}"));
-            } else if let Some((rest, numbers)) = split_shard(stem).filter(|_| shard.is_none()) {
-                (stem, shard) = (rest, Some(numbers));
+                shard = Some(sharded.shard);
+                stem = sharded.stem;
             } else {
                 return Self { full: full.into(), stem: stem.into(), tail, shard, has_record_suffix };
             }
@@ -47,20 +60,45 @@ impl FileName {
     }
 
     pub fn says_tfrecord(&self) -> bool {
-        // TFDS names the shards of its other formats in the same way.
-        let is_other_format =
-            [".array_record", ".riegeli", ".parquet"].iter().any(|format| self.stem.ends_with(format));
-        self.has_record_suffix || self.shard.is_some() && !is_other_format || self.stem.contains(".tfevents.")
+        let is_other_format = OTHER_TFDS_SUFFIXES.iter().any(|suffix| self.stem.ends_with(suffix));
+        let is_record_shard = self.shard.is_some() && !is_other_format;
+        self.has_record_suffix || is_record_shard || self.stem.contains(".tfevents.")
     }
 
-    /// What it has in common with the other files of its dataset.
-    pub fn family(&self) -> (Vec<&str>, Option<u64>) {
-        match self.shard {
-            Some((_, count)) => (vec![&self.stem], Some(count)),
-            None => (
-                text::runs(&self.stem).map(|run| if text::is_digits(run) { "0" } else { run }).collect(),
-                None,
-            ),
+    /// The extensions are given without their dot.
+    pub fn has_extension(&self, extensions: &[&str]) -> bool {
+        self.full.rsplit_once('.').is_some_and(|(_, extension)| is_among(extension, extensions))
+    }
+
+    pub fn family(&self) -> Family<'_> {
+        if let Some(shard) = self.shard {
+            return Family { stem_runs: vec![&self.stem], shard_count: Some(shard.count) };
         }
+        let stem_runs = text::runs(&self.stem).map(|run| if text::is_digits(run) { "0" } else { run });
+        Family { stem_runs: stem_runs.collect(), shard_count: None }
+    }
+}
+
+fn is_among(ending: &str, known: &[&str]) -> bool {
+    known.iter().any(|known| known.eq_ignore_ascii_case(ending))
+}
+
+/// `train-00003-of-00010`
+struct ShardedStem<'a> {
+    stem: &'a str,
+    shard: ShardNumber,
+}
+
+impl<'a> ShardedStem<'a> {
+    fn parse(name: &'a str) -> Option<Self> {
+        let (numbered, count) = name.rsplit_once("-of-")?;
+        if !text::is_digits(count) {
+            return None;
+        }
+        let before_number = numbered.trim_end_matches(|c: char| c.is_ascii_digit());
+        let number = &numbered[before_number.len()..];
+        let shard = ShardNumber { number: number.parse().ok()?, count: count.parse().ok()? };
+        let stem = if before_number.is_empty() { "" } else { before_number.strip_suffix(['-', '_', '.'])? };
+        Some(Self { stem, shard })
     }
 }

@@ -1,4 +1,6 @@
 //! Grouping the files of one folder into datasets, by their names alone.
+//!
+//! A file is known here by its place in the list of names.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,6 +10,8 @@ use crate::runtime::text::{self, natural_order};
 /// More lone files than this in a folder, and their names are hashes.
 const MAX_LONE_FILES: usize = 16;
 const SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
+/// For a dataset whose files' names give it none.
+pub const DEFAULT_NAME: &str = "data";
 /// Each split's words, the longest first.
 const SPLITS: [&[&str]; 5] = [
     &["training", "train"],
@@ -17,116 +21,173 @@ const SPLITS: [&[&str]; 5] = [
     &["development", "dev"],
 ];
 
-pub struct Group {
+#[derive(Clone, Copy)]
+pub enum Joining {
+    ByName,
+    /// Each file is a dataset of its own.
+    Never,
+}
+
+pub struct FileGroup {
     pub name: String,
-    /// Places in the list of names, in the order of the records.
+    /// In the order of the records. There is one at least.
     pub files: Vec<usize>,
     /// The names do not state that the files belong together, so the user is told.
     pub is_guess: bool,
 }
 
-fn group_by<K: Ord>(files: impl IntoIterator<Item = usize>, key: impl Fn(usize) -> K) -> Vec<Vec<usize>> {
-    let mut groups = BTreeMap::<K, Vec<usize>>::new();
-    files.into_iter().for_each(|file| groups.entry(key(file)).or_default().push(file));
-    groups.into_values().collect()
-}
-
-/// Twins hold the same records in another form, so they never share a dataset.
-fn without_twins(files: Vec<usize>, names: &[FileName]) -> Vec<Vec<usize>> {
-    let distinct: BTreeSet<_> = files.iter().map(|&file| (&names[file].stem, names[file].shard)).collect();
-    if distinct.len() == files.len() { vec![files] } else { group_by(files, |file| &names[file].tail) }
-}
-
-pub fn group(names: &[FileName], merge: bool) -> Vec<Group> {
-    let family = |file: usize| if merge { (names[file].family(), 0) } else { (Default::default(), file) };
-    let mut families: Vec<_> =
-        group_by(0..names.len(), family).into_iter().flat_map(|files| without_twins(files, names)).collect();
-    let is_unsharded = |files: &Vec<usize>| names[files[0]].shard.is_none();
-    let lone: Vec<usize> = families
-        .iter()
-        .filter(|files| files.len() == 1 && is_unsharded(files))
-        .map(|files| files[0])
-        .collect();
-    let mut groups = Vec::new();
-    if merge && lone.len() > MAX_LONE_FILES {
-        // Among many hashes some differ only in digits by chance.
-        let lengths: BTreeSet<usize> = lone.iter().map(|&file| names[file].stem.len()).collect();
-        let is_hash = |files: &mut Vec<usize>| {
-            is_unsharded(files) && files.iter().all(|&file| lengths.contains(&names[file].stem.len()))
-        };
-        let hashed: Vec<usize> = families.extract_if(.., is_hash).flatten().collect();
-        let splits = group_by(hashed, |file| split_word(&names[file].stem).map(|found| found.0));
-        for files in splits.into_iter().flat_map(|files| without_twins(files, names)) {
-            let words = files.iter().filter_map(|&file| split_word(&names[file].stem)).map(|found| found.1);
-            groups.push(Group {
-                name: words.min_by_key(|word| word.len()).unwrap_or("data").into(),
-                files,
-                is_guess: true,
-            });
-        }
-    }
-    for files in families {
-        let is_guess = files.len() > 1 && is_unsharded(&files);
-        let name = if merge || is_unsharded(&files) {
-            common_name(&files, names)
-        } else {
-            names[files[0]].full.clone()
-        };
-        groups.push(Group { name, files, is_guess });
-    }
-    let mut uses = BTreeMap::<String, usize>::new();
-    groups.iter().for_each(|group| *uses.entry(group.name.clone()).or_default() += 1);
-    for Group { name, files, .. } in &mut groups {
-        files.sort_by(|&a, &b| {
+/// The groups come in the natural order of their names.
+pub fn group(names: &[&FileName], joining: Joining) -> Vec<FileGroup> {
+    let mut groups = match joining {
+        Joining::ByName => join_by_name(names),
+        Joining::Never => (0..names.len()).map(|file| alone(file, names)).collect(),
+    };
+    for group in &mut groups {
+        group.files.sort_by(|&a, &b| {
             names[a].shard.cmp(&names[b].shard).then_with(|| natural_order(&names[a].stem, &names[b].stem))
         });
-        let first = &names[files[0]];
-        *name = match first.shard {
-            _ if uses[name] == 1 => continue,
-            _ if files.len() == 1 => first.full.clone(),
-            Some((_, count)) => format!("{name}-of-{count:05}{}", first.tail),
-            None => format!("{name}{}", first.tail),
-        };
     }
+    tell_namesakes_apart(&mut groups, names);
     groups.sort_by(|a, b| natural_order(&a.name, &b.name));
     groups
 }
 
-/// The split that a stem names, and its word for it. A whole word beats one inside `retrieval`.
-pub fn split_word(stem: &str) -> Option<(usize, &'static str)> {
-    let stem = &stem.to_lowercase();
-    let words =
-        SPLITS.iter().enumerate().flat_map(|(split, words)| words.iter().map(move |word| (split, *word)));
-    let places =
-        words.flat_map(|(split, word)| stem.match_indices(word).map(move |(at, _)| (at, split, word)));
-    let best = places.min_by_key(|&(at, _, word)| {
-        (
-            stem[..at].ends_with(char::is_alphabetic),
-            stem[at + word.len()..].starts_with(char::is_alphabetic),
-            at,
-        )
-    });
-    best.map(|(_, split, word)| (split, word))
+fn alone(file: usize, names: &[&FileName]) -> FileGroup {
+    let name = match names[file].shard {
+        Some(_) => names[file].full.clone(),
+        None => common_name(&[file], names),
+    };
+    FileGroup { name, files: vec![file], is_guess: false }
+}
+
+fn join_by_name(names: &[&FileName]) -> Vec<FileGroup> {
+    let mut families = partition(0..names.len(), names, |name| name.family());
+    let hashed = take_hashed(&mut families, names);
+
+    let mut groups = Vec::new();
+    for files in partition(hashed, names, |name| SplitWord::find(&name.stem).map(|found| found.split)) {
+        let words = files.iter().filter_map(|&file| SplitWord::find(&names[file].stem));
+        let shortest_word = words.map(|found| found.word).min_by_key(|word| word.len());
+        groups.push(FileGroup { name: shortest_word.unwrap_or(DEFAULT_NAME).into(), files, is_guess: true });
+    }
+    for files in families {
+        let is_guess = files.len() > 1 && !is_sharded(&files, names);
+        groups.push(FileGroup { name: common_name(&files, names), files, is_guess });
+    }
+    groups
+}
+
+/// The sets of files that have the same key. Twins hold the same records in another form, such as
+/// `a.tfrecord` and `a.tfrecord.gz`, so a set that has any is split again by suffix.
+fn partition<'a, K: Ord>(
+    files: impl IntoIterator<Item = usize>,
+    names: &[&'a FileName],
+    key: impl Fn(&'a FileName) -> K,
+) -> Vec<Vec<usize>> {
+    let mut sets = Vec::new();
+    for set in group_by(files, |file| key(names[file])) {
+        let distinct: BTreeSet<_> = set.iter().map(|&file| (&names[file].stem, names[file].shard)).collect();
+        let has_twins = distinct.len() < set.len();
+        if has_twins {
+            sets.extend(group_by(set, |file| &names[file].tail));
+        } else {
+            sets.push(set);
+        }
+    }
+    sets
+}
+
+fn group_by<K: Ord>(files: impl IntoIterator<Item = usize>, key: impl Fn(usize) -> K) -> Vec<Vec<usize>> {
+    let mut groups = BTreeMap::<K, Vec<usize>>::new();
+    for file in files {
+        groups.entry(key(file)).or_default().push(file);
+    }
+    groups.into_values().collect()
+}
+
+fn is_sharded(family: &[usize], names: &[&FileName]) -> bool {
+    names[family[0]].shard.is_some()
+}
+
+/// Takes out the files whose names are hashes, if the folder seems to have such names.
+fn take_hashed(families: &mut Vec<Vec<usize>>, names: &[&FileName]) -> Vec<usize> {
+    let stem_length = |file: usize| names[file].stem.len();
+    let lone = families.iter().filter(|family| family.len() == 1 && !is_sharded(family, names));
+    if lone.clone().count() <= MAX_LONE_FILES {
+        return Vec::new();
+    }
+    // Among many hashes some differ only in digits by chance, so it is their length that tells.
+    let hash_lengths: BTreeSet<usize> = lone.map(|family| stem_length(family[0])).collect();
+    let is_hashed = |family: &mut Vec<usize>| {
+        !is_sharded(family, names) && family.iter().all(|&file| hash_lengths.contains(&stem_length(file)))
+    };
+    families.extract_if(.., is_hashed).flatten().collect()
+}
+
+/// Gives groups of the same name more of their files' names.
+fn tell_namesakes_apart(groups: &mut [FileGroup], names: &[&FileName]) {
+    let mut uses = BTreeMap::<String, usize>::new();
+    for group in groups.iter() {
+        *uses.entry(group.name.clone()).or_default() += 1;
+    }
+    for group in groups {
+        if uses[&group.name] == 1 {
+            continue;
+        }
+        let first = names[group.files[0]];
+        group.name = if group.files.len() == 1 {
+            first.full.clone()
+        } else if let Some(shard) = first.shard {
+            format!("{}-of-{:05}{}", group.name, shard.count, first.tail)
+        } else {
+            format!("{}{}", group.name, first.tail)
+        };
+    }
 }
 
 /// The stem without the digits that vary, and without the separators that they leave dangling.
-fn common_name(files: &[usize], names: &[FileName]) -> String {
+fn common_name(files: &[usize], names: &[&FileName]) -> String {
     let stems: Vec<Vec<&str>> = files.iter().map(|&file| text::runs(&names[file].stem).collect()).collect();
-    let (mut name, mut after_gap) = (String::new(), false);
-    for (at, run) in stems[0].iter().enumerate() {
-        let varies = stems.iter().any(|stem| stem.get(at) != Some(run));
-        let is_dangling = after_gap && (name.is_empty() || name.ends_with(SEPARATORS));
-        name += if varies {
-            ""
-        } else if is_dangling {
-            run.trim_start_matches(SEPARATORS)
-        } else {
-            run
-        };
-        after_gap = varies;
+    let mut name = String::new();
+    let mut follows_gap = false;
+    for (place, run) in stems[0].iter().enumerate() {
+        let varies = stems.iter().any(|stem| stem.get(place) != Some(run));
+        if !varies {
+            let is_dangling = follows_gap && (name.is_empty() || name.ends_with(SEPARATORS));
+            name += if is_dangling { run.trim_start_matches(SEPARATORS) } else { run };
+        }
+        follows_gap = varies;
     }
     let name = if files.len() > 1 { name.trim_end_matches(SEPARATORS) } else { &name };
-    if name.is_empty() { "data".into() } else { name.into() }
+    if name.is_empty() { DEFAULT_NAME.into() } else { name.into() }
+}
+
+/// A word in a name that says which split it is.
+#[derive(Clone, Copy)]
+pub struct SplitWord {
+    /// The same for all words of one split.
+    pub split: usize,
+    pub word: &'static str,
+}
+
+impl SplitWord {
+    /// A whole word beats one inside another, as `val` is in `retrieval`. After that the first wins.
+    pub fn find(stem: &str) -> Option<Self> {
+        let stem = stem.to_lowercase();
+        let mut matches = Vec::new();
+        for (split, words) in SPLITS.iter().enumerate() {
+            for word in *words {
+                for (start, _) in stem.match_indices(word) {
+                    let starts_inside_word = stem[..start].ends_with(char::is_alphabetic);
+                    let ends_inside_word = stem[start + word.len()..].starts_with(char::is_alphabetic);
+                    let rank = (starts_inside_word, ends_inside_word, start);
+                    matches.push((rank, Self { split, word }));
+                }
+            }
+        }
+        let (_, best) = matches.into_iter().min_by_key(|&(rank, _)| rank)?;
+        Some(best)
+    }
 }
 
 #[cfg(test)]
@@ -138,7 +199,10 @@ mod tests {
         let members = |files: &[usize]| {
             files.iter().map(|&file| names[file].full.as_str()).collect::<Vec<_>>().join(" ")
         };
-        group(&names, true).iter().map(|group| (group.name.clone(), members(&group.files))).collect()
+        group(&names.iter().collect::<Vec<_>>(), Joining::ByName)
+            .iter()
+            .map(|group| (group.name.clone(), members(&group.files)))
+            .collect()
     }
 
     #[test]
@@ -167,7 +231,7 @@ mod tests {
     #[test]
     fn a_whole_split_word_beats_one_within_another_word() {
         let words = ["retrieval-train-x", "device_val", "latest-validation", "trainAb"]
-            .map(|stem| split_word(stem).unwrap().1);
+            .map(|stem| SplitWord::find(stem).unwrap().word);
         assert_eq!(words, ["train", "val", "validation", "train"]);
     }
 

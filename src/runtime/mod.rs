@@ -6,6 +6,7 @@ pub mod limits;
 #[cfg(feature = "remote")]
 pub mod network;
 mod open_files;
+pub mod os;
 pub mod patience;
 pub mod sync;
 pub mod text;

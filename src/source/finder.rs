@@ -1,9 +1,8 @@
 //! From a SOURCE argument to the files that it names. Nothing here reads a file's content.
 
 use std::collections::{HashSet, VecDeque};
-use std::fs::{self, Metadata};
+use std::fs::{self, Metadata, ReadDir};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,94 +10,100 @@ use glob::{MatchOptions, Pattern};
 
 use super::{LocalFile, SharedSource, is_url};
 use crate::error::{Error, Result, os_words};
-use crate::runtime::text::shown;
-use crate::runtime::{Runtime, text};
+use crate::runtime::Runtime;
+use crate::runtime::os::FileId;
+use crate::runtime::text::{self, shown};
 
 /// What one SOURCE holds.
-pub struct Listing {
+pub struct SourceFiles {
     pub files: Vec<SharedSource>,
     /// The SOURCE if it is a folder, else the folder that it lies in.
     pub folder: PathBuf,
     /// The user named this very file.
     pub is_named: bool,
-    /// The listing has everything beside its files too.
+    /// There is nothing more to be found beside these files.
     pub is_whole: bool,
+}
+
+/// Something inside a SOURCE that could not be looked into.
+pub struct Unreadable {
+    pub path: PathBuf,
+    pub kind: UnreadableKind,
+    pub cause: String,
+}
+
+pub enum UnreadableKind {
+    Folder,
+    /// A pipe, a device, a broken link, or an entry of which nothing could be learnt.
+    Other,
 }
 
 pub struct Finder<'a> {
     pub runtime: &'a Arc<Runtime>,
     #[cfg_attr(not(feature = "remote"), allow(dead_code))]
-    pub anonymous: bool,
-    /// What could not be looked into, with the cause.
-    pub unreadable: Vec<(PathBuf, String)>,
+    anonymous: bool,
+    pub unreadable: Vec<Unreadable>,
 }
 
-/// `name@10`, `name@10.gz` or `name@*` as a glob.
-pub fn shard_pattern(source: &str) -> Option<String> {
-    let (base, rest) = source.rsplit_once('@')?;
-    let (count, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
-    let count = if count == "*" {
-        "*[0-9]".into()
-    } else {
-        format!("{:05}", count.parse::<u32>().ok().filter(|_| text::is_digits(count))?)
-    };
-    (!suffix.contains('/'))
-        .then(|| format!("{}-[0-9]*-of-{count}{}", Pattern::escape(base), Pattern::escape(suffix)))
-}
+impl<'a> Finder<'a> {
+    pub fn new(runtime: &'a Arc<Runtime>, anonymous: bool) -> Self {
+        Self { runtime, anonymous, unreadable: Vec::new() }
+    }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-fn read_folder(folder: &Path) -> io::Result<impl Iterator<Item = (PathBuf, bool)>> {
-    let entries =
-        fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?.flatten();
-    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    Ok(visible
-        .map(|entry| (folder.join(entry.file_name()), entry.file_type().is_ok_and(|it| it.is_symlink()))))
-}
-
-impl Finder<'_> {
-    pub fn find(&mut self, source: &Path) -> Result<Listing> {
+    pub fn find(&mut self, source: &Path) -> Result<SourceFiles> {
         if is_url(source) {
             #[cfg(feature = "remote")]
             return super::remote::find(&source.to_string_lossy(), self.anonymous, self.runtime);
             #[cfg(not(feature = "remote"))]
             return Err(Error::input("this build reads no URLs; install it with the `remote` feature"));
         }
-        let refuse = |cause: &str| Error::input(format!("{}: {cause}", shown(source)));
-        match source.metadata() {
-            Ok(meta) if meta.is_file() => {
-                let files = vec![LocalFile::found(source, &meta, self.runtime)];
-                Ok(Listing { files, folder: folder_of(source).into(), is_named: true, is_whole: false })
+        let found = match source.metadata() {
+            Ok(meta) if meta.is_file() => Ok(self.one_file(source, &meta)),
+            Ok(meta) if meta.is_dir() => self.whole_folder(source, &meta),
+            Ok(_) => {
+                Err(Error::input("a pipe or a device cannot be read at random; save it to a file first"))
             }
-            Ok(meta) if meta.is_dir() => {
-                drop(
-                    read_folder(source)
-                        .map_err(|error| refuse(&format!("{}; check its permissions", os_words(&error))))?,
-                );
-                Ok(Listing {
-                    files: self.walk(source, &meta),
-                    folder: source.into(),
-                    is_named: false,
-                    is_whole: true,
-                })
-            }
-            Ok(_) => Err(refuse("a pipe or a device cannot be read at random; save it to a file first")),
-            Err(error) => self.expand(source).ok_or_else(|| match error.kind() {
-                io::ErrorKind::PermissionDenied => {
-                    refuse("permission denied; check its folder's permissions")
-                }
-                _ => refuse(&format!("{}; check the path", os_words(&error))),
-            }),
-        }
+            Err(error) => self.matches_of(source).ok_or_else(|| no_such_source(&error)),
+        };
+        found.map_err(|error| error.about(shown(source)))
     }
 
-    fn expand(&mut self, source: &Path) -> Option<Listing> {
+    /// The files directly in a folder that have a wanted name. One that cannot be listed has none.
+    pub fn beside(&self, folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<SharedSource> {
+        #[cfg(feature = "remote")]
+        if is_url(folder) {
+            let mut files = super::remote::beside(folder, self.anonymous, self.runtime);
+            files.retain(|file| is_wanted(file.path()));
+            return files;
+        }
+        let Ok(entries) = visible_entries(folder) else { return Vec::new() };
+        let mut paths: Vec<PathBuf> =
+            entries.map(|entry| entry.path).filter(|path| is_wanted(path)).collect();
+        paths.sort();
+        paths.iter().filter_map(|path| LocalFile::named(path, self.runtime).ok()).collect()
+    }
+
+    fn one_file(&self, path: &Path, meta: &Metadata) -> SourceFiles {
+        let files = vec![LocalFile::found(path, meta, self.runtime)];
+        SourceFiles { files, folder: folder_of(path).into(), is_named: true, is_whole: false }
+    }
+
+    fn whole_folder(&mut self, folder: &Path, meta: &Metadata) -> Result<SourceFiles> {
+        // A walk passes over what it cannot list, but the folder that the user named must open.
+        if let Err(error) = open_folder(folder) {
+            return Err(Error::input(os_words(&error)).advise("check its permissions"));
+        }
+        let files = self.walk(folder, meta);
+        Ok(SourceFiles { files, folder: folder.into(), is_named: false, is_whole: true })
+    }
+
+    /// What a SOURCE matches as a glob or as `name@10`, if anything.
+    fn matches_of(&mut self, source: &Path) -> Option<SourceFiles> {
         let text = source.to_str()?;
         let pattern = shard_pattern(text).unwrap_or_else(|| text.into());
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut folders = Vec::new();
         for path in glob::glob_with(&pattern, options).ok()?.flatten() {
             match path.metadata() {
                 Ok(meta) if meta.is_dir() => files.extend(self.walk(&path, &meta)),
@@ -107,60 +112,117 @@ impl Finder<'_> {
             }
             folders.push(folder_of(&path).to_owned());
         }
-        let folder =
-            folders.first()?.ancestors().find(|common| folders.iter().all(|it| it.starts_with(common)))?;
-        Some(Listing { files, folder: folder.into(), is_named: false, is_whole: false })
+        let holds_all = |ancestor: &&Path| folders.iter().all(|folder| folder.starts_with(ancestor));
+        let common_folder = folders.first()?.ancestors().find(holds_all)?;
+        Some(SourceFiles { files, folder: common_folder.into(), is_named: false, is_whole: false })
     }
 
-    /// Each folder is entered once, and by its own name rather than through a link.
+    /// All files below a folder. Each folder is entered once, and links wait until the end, so that
+    /// a folder is entered by its own name if it has one here.
     fn walk(&mut self, root: &Path, meta: &Metadata) -> Vec<SharedSource> {
-        let (mut files, mut entered) = (Vec::new(), HashSet::new());
-        let mut waiting = VecDeque::from([(root.to_owned(), (meta.dev(), meta.ino()))]);
-        let above = root.canonicalize().unwrap_or_default();
-        entered.extend(
-            above.ancestors().skip(1).filter_map(|it| it.metadata().ok()).map(|it| (it.dev(), it.ino())),
-        );
-        while let Some((folder, id)) = waiting.pop_front() {
-            if !entered.insert(id) {
+        let mut files = Vec::new();
+        // A link that leads upwards would bring in the root's neighbours.
+        let mut entered = folders_above(root);
+        let mut waiting = VecDeque::from([WaitingFolder::new(root.into(), meta)]);
+        while let Some(folder) = waiting.pop_front() {
+            if !entered.insert(folder.id) {
                 continue;
             }
-            let mut entries = match read_folder(&folder) {
-                Ok(entries) => entries.collect::<Vec<_>>(),
-                Err(error) => {
-                    self.unreadable.push((folder.join(""), os_words(&error)));
-                    continue;
-                }
-            };
-            entries.sort();
-            for (path, is_link) in entries {
+            for ListedPath { path, is_link } in self.sorted_entries(folder.path) {
                 match path.metadata() {
                     Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.runtime)),
                     Ok(meta) if meta.is_dir() && is_link => {
-                        waiting.push_back((path, (meta.dev(), meta.ino())))
+                        waiting.push_back(WaitingFolder::new(path, &meta))
                     }
-                    Ok(meta) if meta.is_dir() => waiting.push_front((path, (meta.dev(), meta.ino()))),
-                    Ok(_) => self.unreadable.push((path, "not a regular file".into())),
-                    Err(error) => self.unreadable.push((path, os_words(&error))),
+                    Ok(meta) if meta.is_dir() => waiting.push_front(WaitingFolder::new(path, &meta)),
+                    Ok(_) => self.pass_over(path, UnreadableKind::Other, "not a regular file".into()),
+                    Err(error) => self.pass_over(path, UnreadableKind::Other, os_words(&error)),
                 }
             }
         }
         files
     }
 
-    /// The files directly in a folder that have a wanted name.
-    pub fn beside(&self, folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<SharedSource> {
-        #[cfg(feature = "remote")]
-        if is_url(folder) {
-            let files = super::remote::beside(folder, self.anonymous, self.runtime);
-            return files.into_iter().filter(|file| is_wanted(file.path())).collect();
-        }
-        let mut paths: Vec<_> = read_folder(folder)
-            .into_iter()
-            .flatten()
-            .map(|entry| entry.0)
-            .filter(|path| is_wanted(path))
-            .collect();
-        paths.sort();
-        paths.iter().filter_map(|path| LocalFile::named(path, self.runtime).ok()).collect()
+    fn sorted_entries(&mut self, folder: PathBuf) -> Vec<ListedPath> {
+        let mut entries: Vec<ListedPath> = match visible_entries(&folder) {
+            Ok(entries) => entries.collect(),
+            Err(error) => {
+                self.pass_over(folder.clone(), UnreadableKind::Folder, os_words(&error));
+                return Vec::new();
+            }
+        };
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        entries
     }
+
+    fn pass_over(&mut self, path: PathBuf, kind: UnreadableKind, cause: String) {
+        self.unreadable.push(Unreadable { path, kind, cause });
+    }
+}
+
+struct WaitingFolder {
+    path: PathBuf,
+    id: FileId,
+}
+
+impl WaitingFolder {
+    fn new(path: PathBuf, meta: &Metadata) -> Self {
+        Self { id: FileId::new(&path, meta), path }
+    }
+}
+
+struct ListedPath {
+    path: PathBuf,
+    is_link: bool,
+}
+
+/// `name@10`, `name@10.gz` or `name@*` as a glob.
+pub fn shard_pattern(source: &str) -> Option<String> {
+    let (base, rest) = source.rsplit_once('@')?;
+    let (count, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
+    if suffix.contains('/') {
+        return None;
+    }
+    let count = match count {
+        "*" => "*[0-9]".into(),
+        digits if text::is_digits(digits) => format!("{:05}", digits.parse::<u32>().ok()?),
+        _ => return None,
+    };
+    Some(format!("{}-[0-9]*-of-{count}{}", Pattern::escape(base), Pattern::escape(suffix)))
+}
+
+fn no_such_source(error: &io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::PermissionDenied => Error::input("permission denied; check its folder's permissions"),
+        _ => Error::input(os_words(error)).advise("check the path"),
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// The folder of a bare file name is the empty path.
+fn open_folder(folder: &Path) -> io::Result<ReadDir> {
+    if folder.as_os_str().is_empty() { fs::read_dir(".") } else { fs::read_dir(folder) }
+}
+
+fn visible_entries(folder: &Path) -> io::Result<impl Iterator<Item = ListedPath>> {
+    let entries = open_folder(folder)?.flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    Ok(visible.map(|entry| ListedPath {
+        path: folder.join(entry.file_name()),
+        is_link: entry.file_type().is_ok_and(|kind| kind.is_symlink()),
+    }))
+}
+
+fn folders_above(folder: &Path) -> HashSet<FileId> {
+    let mut ids = HashSet::new();
+    let Ok(folder) = folder.canonicalize() else { return ids };
+    for ancestor in folder.ancestors().skip(1) {
+        if let Ok(meta) = ancestor.metadata() {
+            ids.insert(FileId::new(ancestor, &meta));
+        }
+    }
+    ids
 }

@@ -1,9 +1,11 @@
 //! Sources: files and remote objects, as bytes at an offset.
 
 mod finder;
+mod id;
 mod local;
 #[cfg(feature = "remote")]
 mod remote;
+mod trace;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +13,8 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
-pub use finder::Finder;
+pub use finder::{Finder, SourceFiles, Unreadable, UnreadableKind};
+pub use id::{SourceId, normal_path};
 pub use local::LocalFile;
 
 use crate::error::{Cause, Error, Result};
@@ -41,7 +44,12 @@ pub struct Facts {
 pub trait Source: Send + Sync {
     fn facts(&self) -> &Facts;
 
-    /// Exactly `length` bytes, in an allocation of their own. The range lies within the size.
+    /// The same however often, and by whatever path, the user names it.
+    fn id(&self) -> SourceId {
+        SourceId::of_path(&self.facts().path)
+    }
+
+    /// Exactly `length` bytes, in an allocation of their own. The range is within the size, and not empty.
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes>;
 
     /// The name and identity of its saved state, if it can be told from its other versions.
@@ -66,7 +74,7 @@ impl dyn Source {
 
     /// The last part of its path.
     pub fn name(&self) -> String {
-        self.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
+        name_of(self.path())
     }
 
     /// Its path, safe to print.
@@ -76,10 +84,12 @@ impl dyn Source {
 
     /// Up to `length` bytes: fewer only at the end.
     pub fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
-        match self.size().saturating_sub(offset).min(length as u64) {
-            0 => Ok(Bytes::new()),
-            length => self.read_exact(offset, length as usize),
+        let remaining = self.size().saturating_sub(offset);
+        let length = remaining.min(length as u64) as usize;
+        if length == 0 {
+            return Ok(Bytes::new());
         }
+        self.read_exact(offset, length)
     }
 
     /// All of a small file, such as a label map.
@@ -93,10 +103,17 @@ impl dyn Source {
 }
 
 pub fn is_url(path: &Path) -> bool {
-    let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
-    scheme.is_some_and(|scheme| !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric()))
+    let Some(text) = path.to_str() else { return false };
+    let Some((scheme, _)) = text.split_once("://") else { return false };
+    !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric())
 }
 
+/// The last part of a path or URL. It is empty for a root, and for a path that ends in `..`.
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The error for a source that is no longer what was found.
 pub fn changed(path: &Path) -> Error {
     Error::io(shown(path), Cause::SourceChanged)
 }

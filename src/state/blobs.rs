@@ -2,16 +2,14 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use crate::runtime::sync::RwLock;
-
 use super::latest::BlobExtent;
-use super::store::create_private_folder;
 use crate::error::{Error, Result};
+use crate::runtime::os;
+use crate::runtime::sync::RwLock;
 
 pub(super) fn extent_of(blob: &[u8], offset: u64) -> BlobExtent {
     BlobExtent { offset, length: blob.len() as u64, crc: crc32c::crc32c(blob) }
@@ -23,7 +21,7 @@ fn read_extent(file: &File, extent: BlobExtent) -> io::Result<Vec<u8>> {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     let mut blob = vec![0; extent.length as usize];
-    file.read_exact_at(&mut blob, extent.offset)?;
+    os::read_exact_at(file, &mut blob, extent.offset)?;
     if crc32c::crc32c(&blob) != extent.crc {
         return Err(io::Error::other("wrong checksum"));
     }
@@ -51,13 +49,13 @@ impl ScratchFile {
 
     fn create_beside_index(&self) -> io::Result<File> {
         let folder = self.folder.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        create_private_folder(folder)?;
+        os::create_private_folder(folder)?;
         tempfile::tempfile_in(folder)
     }
 
     fn append(&self, blob: &[u8]) -> io::Result<BlobExtent> {
         let offset = self.length.fetch_add(blob.len() as u64, Relaxed);
-        self.file()?.write_all_at(blob, offset)?;
+        os::write_all_at(self.file()?, blob, offset)?;
         Ok(extent_of(blob, offset))
     }
 }

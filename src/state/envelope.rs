@@ -5,10 +5,10 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::FileExt;
 
 use super::blobs::extent_of;
 use super::v1::Preamble;
+use crate::runtime::os;
 
 const MAGIC: &[u8; 8] = b"tfrstate";
 const HEAD_BYTES: usize = MAGIC.len() + 4;
@@ -54,18 +54,18 @@ pub fn write(
 /// None if the file is not whole. Each blob has a checksum of its own, for when it is read.
 pub fn read(file: &File) -> Option<Envelope> {
     let mut head = [0; HEAD_BYTES];
-    file.read_exact_at(&mut head, 0).ok()?;
+    os::read_exact_at(file, &mut head, 0).ok()?;
     let version = u32::from_le_bytes(head.strip_prefix(MAGIC)?.try_into().ok()?);
 
     let table_end = file.metadata().ok()?.len().checked_sub(FOOT_BYTES as u64)?;
     let mut foot = [0; FOOT_BYTES];
-    file.read_exact_at(&mut foot, table_end).ok()?;
+    os::read_exact_at(file, &mut foot, table_end).ok()?;
     let table_length = u64::from_le_bytes(*foot.first_chunk()?);
     let table_crc = u32::from_le_bytes(*foot.last_chunk()?);
 
     let table_start = table_end.checked_sub(table_length)?;
     let mut table = vec![0; table_length as usize];
-    file.read_exact_at(&mut table, table_start).ok()?;
+    os::read_exact_at(file, &mut table, table_start).ok()?;
     if crc32c::crc32c(&table) != table_crc {
         return None;
     }

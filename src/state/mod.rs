@@ -15,10 +15,10 @@ pub mod v1;
 
 pub use blobs::Blobs;
 pub use store::{StateKey, Store};
-#[cfg(feature = "fuse")]
-pub use store::{create_private_folder, default_folder};
 /// The version that is written.
 pub use v1 as latest;
+#[cfg(feature = "fuse")]
+pub use {crate::runtime::os::create_private_folder, store::default_folder};
 
 /// Converts both ways between a live enum and its frozen copy. A variant that only one of them has
 /// does not compile.

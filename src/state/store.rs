@@ -4,9 +4,8 @@
 //! is a favour: whatever goes wrong here costs time, never a result.
 
 use std::borrow::Cow;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -18,7 +17,7 @@ use super::blobs::{Blobs, ScratchFile};
 use super::envelope;
 use super::migrate::{EXTENSIONS, Saved};
 use crate::error::os_words;
-use crate::runtime::limits;
+use crate::runtime::{limits, os};
 
 const TEMPORARY_PREFIX: &str = ".tfr-saving-";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -51,21 +50,11 @@ pub fn default_folder() -> Option<PathBuf> {
     Some(cache.join("tfr-mount"))
 }
 
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-fn is_for_a_group(folder: &Path) -> bool {
-    const SETGID_AND_GROUP_WRITE: u32 = 0o2020;
-    let Ok(meta) = fs::metadata(folder) else { return false };
-    meta.permissions().mode() & SETGID_AND_GROUP_WRITE == SETGID_AND_GROUP_WRITE
-}
-
 impl Store {
     pub fn new(index_dir: Option<PathBuf>) -> Self {
         let folder = index_dir.or_else(default_folder);
         Self {
-            is_for_a_group: folder.as_deref().is_some_and(is_for_a_group),
+            is_for_a_group: folder.as_deref().is_some_and(os::is_for_a_group),
             scratch: Arc::new(ScratchFile::new(folder.clone())),
             folder,
             // Other processes have saved too, so the first save prunes.
@@ -144,10 +133,10 @@ impl Store {
     ) -> io::Result<u64> {
         let folder = self.folder().ok_or(io::ErrorKind::NotFound)?;
         let path = self.path::<T>(key).ok_or(io::ErrorKind::NotFound)?;
-        create_private_folder(folder)?;
+        os::create_private_folder(folder)?;
         let file = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder)?;
         if self.is_for_a_group {
-            file.as_file().set_permissions(fs::Permissions::from_mode(0o640))?;
+            os::let_group_read(file.as_file())?;
         }
 
         let value = value.encode().map_err(io::Error::other)?;

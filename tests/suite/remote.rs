@@ -222,3 +222,42 @@ mod mounts {
         assert!(patient.wait().unwrap().success());
     }
 }
+
+#[test]
+fn web_files_that_differ_only_in_their_query_are_all_read() {
+    let scratch = Scratch::new();
+    let server = Server::new([("d.tfrecord", framed(numbered(0..2)))]);
+    let url = format!("{}/bucket/d.tfrecord", server.url);
+    let count = |sources: String| server.run(&scratch, TFR, &format!("count {sources}")).ok().out;
+    assert_eq!(count(format!("{url}?part=1 {url}?part=2")), "4\n");
+    assert_eq!(count(format!("{url}?part=1 {url}?part=1")), "2\n");
+}
+
+#[test]
+fn a_failed_request_is_explained_by_its_status() {
+    let scratch = Scratch::new();
+    let server = Server::new([("d.tfrecord", framed(numbered(0..1)))]);
+    for (status, words) in [
+        (301, "the bucket is in another region"),
+        (400, "the server answered 400 Bad Request (Nope)"),
+        (403, "access denied"),
+    ] {
+        server.state().faults = [Fault::Status(status); 9].into();
+        assert_says(&server.run(&scratch, TFR, "index s3://bucket/").exits(2).err, &[words]);
+    }
+}
+
+#[test]
+fn the_trace_has_a_line_for_each_read_and_each_span_inflated_again() {
+    let scratch = Scratch::new();
+    let file = gzip(&framed(numbered(0..2)));
+    let size = file.len();
+    scratch.write("d.tfrecord", &file);
+    let server = Server::new([("d.tfrecord", file)]);
+    for (source, how) in [("s3://bucket/d.tfrecord", "(fetched)"), ("d.tfrecord", "(local)")] {
+        server.run(&scratch, TFR, &format!("index {source}")).ok();
+        let trace = server.run(&scratch, TFR, &format!("show {source} -vv")).ok().err;
+        let read = format!("{source}: read {size} bytes at 0 in ");
+        assert_says(&trace, &[&read, how, "inflated span 0 again"]);
+    }
+}

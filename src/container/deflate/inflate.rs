@@ -1,124 +1,116 @@
-//! Inflating a source from its start or from a checkpoint, through joined streams.
-
-use std::ffi::{CStr, c_int};
+//! Inflating a source from its start or from a checkpoint, through streams that follow one another.
 
 use bytes::{Buf, Bytes};
-use libz_rs_sys as z;
 
-use crate::error::{Error, Result};
+use super::Codec;
+use super::zlib::{Zlib, ZlibStatus, ZlibStep};
+use crate::error::Result;
 use crate::source::SharedSource;
 
-const INPUT_BYTES: usize = 128 << 10;
-const WINDOW_BYTES: usize = 32 << 10;
-const RAW: c_int = -15;
-
-/// A compression that wraps a whole file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Codec {
-    Gzip,
-    Zlib,
-    Deflate,
-}
-
-impl Codec {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gzip => "GZIP",
-            Self::Zlib => "ZLIB",
-            Self::Deflate => "raw deflate",
-        }
-    }
-
-    fn window_bits(self) -> c_int {
-        match self {
-            Self::Gzip => 31,
-            Self::Zlib => 15,
-            Self::Deflate => RAW,
-        }
-    }
-
-    fn trailer_bytes(self) -> u64 {
-        match self {
-            Self::Gzip => 8,
-            Self::Zlib => 4,
-            Self::Deflate => 0,
-        }
-    }
-}
+/// Reads start this small, because recognising a file needs only its start.
+const MIN_READ_BYTES: u64 = 4 << 10;
+const MAX_READ_BYTES: u64 = 128 << 10;
 
 /// A place between two deflate blocks, from which inflating can resume given the window.
 #[derive(Clone, Copy)]
 pub struct Boundary {
-    /// The first byte that is wholly unread.
-    pub input: u64,
-    /// Unread bits of the byte before it.
-    pub bits: u8,
+    /// The first stored byte that is wholly unread.
+    pub stored_offset: u64,
+    /// Of the byte before it.
+    pub unread_bits: u8,
 }
 
+/// Why [`Inflater::advance`] returned.
 pub enum Pause {
     /// Nothing of note: the output is full, or more input was needed.
     Underway,
     Boundary(Boundary),
-    /// The stream is over; with the cause, if it is not whole.
-    End(Option<String>),
+    /// The file ends where a stream does.
+    End,
+    /// Nothing more can be inflated.
+    Fault(StreamFault),
+}
+
+pub enum StreamFault {
+    CutShort,
+    TrailingBytes,
+    /// With zlib's complaint.
+    Corrupt(String),
+}
+
+impl StreamFault {
+    /// The words that are shown and saved.
+    pub fn describe(&self, codec: Codec) -> String {
+        let name = codec.name();
+        match self {
+            Self::CutShort => format!("the {name} stream is cut short"),
+            Self::TrailingBytes => format!("other bytes follow the end of the {name} stream"),
+            Self::Corrupt(complaint) => format!("the {name} stream is corrupt ({complaint})"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum StreamPhase {
+    /// In a stream that zlib has seen from its header on.
+    FromHeader,
+    /// In a stream that zlib takes for raw deflate, so it will not read the trailer.
+    Resumed,
+    /// A stream has ended, and the file may end or another may follow.
+    BetweenStreams,
 }
 
 pub struct Inflater {
     zlib: Zlib,
     codec: Codec,
     source: SharedSource,
+    /// Read from the source, and not yet used.
     input: Bytes,
     /// Where in the source `input` starts.
-    position: u64,
-    /// Resumed in mid-stream, so zlib will not read this stream's trailer.
-    resumed: bool,
-    between_streams: bool,
-    /// Bytes inflated so far, counted from the start of the file.
-    pub output: u64,
+    stored_offset: u64,
+    inflated_offset: u64,
+    phase: StreamPhase,
 }
 
 impl Inflater {
     pub fn new(source: SharedSource, codec: Codec) -> Result<Self> {
-        let zlib = Zlib::new(codec.window_bits())?;
-        let input = Bytes::new();
         Ok(Self {
-            zlib,
+            zlib: Zlib::new(codec)?,
             codec,
             source,
-            input,
-            position: 0,
-            resumed: false,
-            between_streams: false,
-            output: 0,
+            input: Bytes::new(),
+            stored_offset: 0,
+            inflated_offset: 0,
+            phase: StreamPhase::FromHeader,
         })
     }
 
+    /// `window` is the output just before the boundary, which lies at `inflated_offset`.
     pub fn resume(
         source: SharedSource,
         codec: Codec,
-        at: Boundary,
+        boundary: Boundary,
         window: &[u8],
-        output: u64,
+        inflated_offset: u64,
     ) -> Result<Self> {
-        let mut zlib = Zlib::new(RAW)?;
-        let mut input = source.read(at.input.saturating_sub(1), INPUT_BYTES)?;
-        let (before, bits) = (input.try_get_u8().unwrap_or(0), at.bits & 7);
-        zlib.prime(bits, (u16::from(before) >> (8 - bits)) as u8, window);
-        Ok(Self {
-            zlib,
-            codec,
-            source,
-            input,
-            position: at.input,
-            resumed: true,
-            between_streams: false,
-            output,
-        })
+        // A boundary may come from saved state, so none of its numbers is trusted to be in range.
+        let Boundary { stored_offset, unread_bits } = boundary;
+        let mut zlib = Zlib::new(Codec::Deflate)?;
+        let mut input = source.read(stored_offset.saturating_sub(1), MAX_READ_BYTES as usize)?;
+        let partly_read_byte = input.try_get_u8().unwrap_or(0);
+        zlib.prepend_bits(partly_read_byte, unread_bits % 8);
+        zlib.set_window(window);
+        Ok(Self { zlib, codec, source, input, stored_offset, inflated_offset, phase: StreamPhase::Resumed })
     }
 
     /// How much of the source has been used.
-    pub fn position(&self) -> u64 {
-        self.position
+    pub fn stored_offset(&self) -> u64 {
+        self.stored_offset
+    }
+
+    /// How much the source has inflated to so far, counted from its start.
+    pub fn inflated_offset(&self) -> u64 {
+        self.inflated_offset
     }
 
     /// The last 32 KiB of output, which later blocks may refer to.
@@ -129,130 +121,66 @@ impl Inflater {
     /// Appends to `out`, up to a length of `limit`, and pauses at the next block boundary at the latest.
     pub fn advance(&mut self, out: &mut Vec<u8>, limit: usize) -> Result<Pause> {
         if self.input.is_empty() {
-            // Small at first, because recognising a file needs only its start.
-            self.input =
-                self.source.read(self.position, (self.position as usize).clamp(4096, INPUT_BYTES))?;
+            let length = self.stored_offset.clamp(MIN_READ_BYTES, MAX_READ_BYTES);
+            self.input = self.source.read(self.stored_offset, length as usize)?;
         }
-        if self.between_streams && self.input.is_empty() {
-            return Ok(Pause::End(None));
+        let is_source_used_up = self.input.is_empty();
+        let was_between_streams = self.phase == StreamPhase::BetweenStreams;
+        if was_between_streams {
+            if is_source_used_up {
+                return Ok(Pause::End);
+            }
+            self.phase = StreamPhase::FromHeader;
         }
-        let before = out.len();
-        let (status, used) = self.zlib.inflate(&self.input, out, limit);
-        let starved = self.input.is_empty() && out.len() == before && before < limit;
-        self.input.advance(used);
-        self.position += used as u64;
-        self.output += (out.len() - before) as u64;
-        let (name, was_between) = (self.codec.name(), std::mem::take(&mut self.between_streams));
+
+        let length_before = out.len();
+        let ZlibStep { status, input_used } = self.zlib.inflate(&self.input, out, limit);
+        let produced = out.len() - length_before;
+        self.input.advance(input_used);
+        self.stored_offset += input_used as u64;
+        self.inflated_offset += produced as u64;
+
+        let is_starved = is_source_used_up && produced == 0 && length_before < limit;
         Ok(match status {
-            z::Z_STREAM_END => {
-                self.start_next_stream();
+            ZlibStatus::StreamEnd => {
+                self.finish_stream();
                 Pause::Underway
             }
-            z::Z_BUF_ERROR if starved => Pause::End(Some(format!("the {name} stream is cut short"))),
-            z::Z_OK | z::Z_BUF_ERROR => match self.zlib.unread_bits_at_boundary() {
-                Some(bits) if self.position > 0 => Pause::Boundary(Boundary { input: self.position, bits }),
-                _ => Pause::Underway,
-            },
-            _ if was_between => Pause::End(Some(format!("other bytes follow the end of the {name} stream"))),
-            _ => Pause::End(Some(format!("the {name} stream is corrupt ({})", self.zlib.complaint()))),
+            ZlibStatus::Stuck if is_starved => Pause::Fault(StreamFault::CutShort),
+            ZlibStatus::Progressed | ZlibStatus::Stuck => {
+                self.boundary().map_or(Pause::Underway, Pause::Boundary)
+            }
+            ZlibStatus::Failed if was_between_streams => Pause::Fault(StreamFault::TrailingBytes),
+            ZlibStatus::Failed => Pause::Fault(StreamFault::Corrupt(self.zlib.complaint())),
         })
     }
 
-    /// Appends to `out` until it has `length` bytes or the stream ends, with the cause if it is broken.
-    pub fn fill(&mut self, out: &mut Vec<u8>, length: usize) -> Result<Option<String>> {
+    /// Appends to `out` until it has `length` bytes, or there are no more.
+    pub fn fill(&mut self, out: &mut Vec<u8>, length: usize) -> Result<()> {
         while out.len() < length {
-            if let Pause::End(fault) = self.advance(out, length)? {
-                return Ok(fault);
+            if let Pause::End | Pause::Fault(_) = self.advance(out, length)? {
+                break;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
-    fn start_next_stream(&mut self) {
-        if std::mem::take(&mut self.resumed) {
+    fn boundary(&self) -> Option<Boundary> {
+        // Resuming reads the byte before the boundary, and the start needs no checkpoint anyway.
+        if self.stored_offset == 0 {
+            return None;
+        }
+        let unread_bits = self.zlib.unread_bits_at_boundary()?;
+        Some(Boundary { stored_offset: self.stored_offset, unread_bits })
+    }
+
+    fn finish_stream(&mut self) {
+        if self.phase == StreamPhase::Resumed {
             let trailer = self.codec.trailer_bytes();
-            self.input.advance(self.input.len().min(trailer as usize));
-            self.position += trailer;
+            self.input.advance(self.input.len().min(trailer));
+            self.stored_offset += trailer as u64;
         }
-        self.zlib.reset(self.codec.window_bits());
-        self.between_streams = true;
-    }
-}
-
-/// zlib's own interface: the safe wrappers cannot resume in the middle of a byte.
-struct Zlib(Box<z::z_stream>);
-
-// SAFETY: the stream owns its state, and its buffer pointers are set afresh before every use.
-unsafe impl Send for Zlib {}
-
-impl Zlib {
-    fn new(window_bits: c_int) -> Result<Self> {
-        let mut stream = Box::<z::z_stream>::default();
-        let size = size_of::<z::z_stream>() as c_int;
-        // SAFETY: a default stream has a valid allocator, and the box keeps it from moving.
-        match unsafe { z::inflateInit2_(&mut *stream, window_bits, z::zlibVersion(), size) } {
-            z::Z_OK => Ok(Self(stream)),
-            _ => Err(Error::io("inflating", crate::error::Cause::OutOfMemory)),
-        }
-    }
-
-    fn reset(&mut self, window_bits: c_int) {
-        // SAFETY: the stream is initialised.
-        unsafe { z::inflateReset2(&mut *self.0, window_bits) };
-    }
-
-    fn prime(&mut self, bits: u8, value: u8, window: &[u8]) {
-        // SAFETY: the stream is initialised, and the window is valid for its length.
-        unsafe {
-            z::inflatePrime(&mut *self.0, bits.into(), value.into());
-            z::inflateSetDictionary(&mut *self.0, window.as_ptr(), window.len() as u32);
-        }
-    }
-
-    /// Gives zlib's status and the count of input bytes used.
-    fn inflate(&mut self, input: &[u8], out: &mut Vec<u8>, limit: usize) -> (c_int, usize) {
-        let room = limit.saturating_sub(out.len()).min(u32::MAX as usize);
-        out.reserve(room);
-        (self.0.next_in, self.0.avail_in) = (input.as_ptr(), input.len() as u32);
-        (self.0.next_out, self.0.avail_out) = (out.spare_capacity_mut().as_mut_ptr().cast(), room as u32);
-        // SAFETY: both buffers are valid for the lengths just set, and zlib initialises the
-        // output that it takes off `avail_out`.
-        let status = unsafe {
-            let status = z::inflate(&mut *self.0, z::Z_BLOCK);
-            out.set_len(out.len() + room - self.0.avail_out as usize);
-            status
-        };
-        (status, input.len() - self.0.avail_in as usize)
-    }
-
-    fn unread_bits_at_boundary(&self) -> Option<u8> {
-        const BETWEEN_BLOCKS: c_int = 128;
-        const IN_LAST_BLOCK: c_int = 64;
-        let state = self.0.data_type;
-        (state & (BETWEEN_BLOCKS | IN_LAST_BLOCK) == BETWEEN_BLOCKS && state & 63 < 8)
-            .then_some(state as u8 & 7)
-    }
-
-    fn window(&self) -> Vec<u8> {
-        let (mut window, mut length) = (vec![0; WINDOW_BYTES], 0);
-        // SAFETY: the stream is initialised, and zlib writes at most 32 KiB.
-        unsafe { z::inflateGetDictionary(&*self.0, window.as_mut_ptr(), &mut length) };
-        window.truncate(length as usize);
-        window
-    }
-
-    fn complaint(&self) -> String {
-        if self.0.msg.is_null() {
-            return "unreadable data".into();
-        }
-        // SAFETY: a message that is not null is a static C string.
-        unsafe { CStr::from_ptr(self.0.msg) }.to_string_lossy().into_owned()
-    }
-}
-
-impl Drop for Zlib {
-    fn drop(&mut self) {
-        // SAFETY: the stream is initialised, and is not used again.
-        unsafe { z::inflateEnd(&mut *self.0) };
+        self.zlib.reset(self.codec);
+        self.phase = StreamPhase::BetweenStreams;
     }
 }

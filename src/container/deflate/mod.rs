@@ -1,101 +1,86 @@
 //! Random access into a compressed file.
 //!
-//! The first pass cuts the inflated stream into spans and notes a checkpoint at the start of most.
-//! After that, any span is inflated again from its own checkpoint.
+//! Deflate refers back to its last 32 KiB of output, the window, so inflating can start only at the
+//! file's start, or between two blocks with the window in hand. Such a place with its window is a
+//! checkpoint. The first pass cuts the inflated stream into spans and notes a checkpoint at the start
+//! of most. After that, any span is inflated again from its own checkpoint, or failing that from the
+//! nearest one before it.
 
+mod first_pass;
 mod inflate;
+mod spans;
+mod zlib;
 
-use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
-use crate::runtime::sync::{Mutex, RwLock};
 use bytes::Bytes;
-use flate2::Compression;
 
-pub use inflate::{Boundary, Codec, Inflater, Pause};
+use first_pass::{FirstPass, MAX_SPAN_BYTES, NewSpan, SpanEnding, unpack_window};
+pub use inflate::{Boundary, Inflater, Pause};
+pub use spans::{Checkpoint, Mark, SpanTable};
 
 use crate::error::Result;
 use crate::runtime::cache::Owner;
-use crate::runtime::{Pool, Runtime, Turns, patience};
+use crate::runtime::sync::{Mutex, RwLock};
+use crate::runtime::{Runtime, Turns, patience};
 use crate::source::{SharedSource, changed};
 use crate::state::Blobs;
 
-const MIN_SPAN: usize = 512 << 10;
-/// Deflate blocks can be any length, so a span this long ends without a checkpoint.
-const MAX_SPAN: usize = 4 << 20;
-/// A span is at least this many times its stored window, which keeps checkpoints under 2 %.
-const SPAN_PER_WINDOW: usize = 55;
+const WINDOW_BYTES: usize = 32 << 10;
 
-/// What the first pass has learnt so far.
-#[derive(Clone)]
-pub struct Spans {
-    /// Span i runs from mark i to mark i + 1.
-    pub marks: Vec<Mark>,
-    pub complete: bool,
-    pub fault: Option<String>,
+/// A compression that wraps a whole file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Codec {
+    Gzip,
+    Zlib,
+    Deflate,
 }
 
-#[derive(Clone, Copy)]
-pub struct Mark {
-    pub output: u64,
-    pub input: u64,
-    /// With the number of the blob that holds its window.
-    pub checkpoint: Option<(Boundary, usize)>,
-}
-
-impl Spans {
-    fn known_length(&self) -> u64 {
-        self.marks.last().map_or(0, |mark| mark.output)
+impl Codec {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "GZIP",
+            Self::Zlib => "ZLIB",
+            Self::Deflate => "raw deflate",
+        }
     }
 
-    fn holding(&self, offset: u64) -> Option<usize> {
-        let after = self.marks.partition_point(|mark| mark.output <= offset);
-        after.checked_sub(1).filter(|_| after < self.marks.len())
+    fn trailer_bytes(self) -> usize {
+        match self {
+            Self::Gzip => 8,
+            Self::Zlib => 4,
+            Self::Deflate => 0,
+        }
     }
-}
-
-struct Frontier {
-    inflater: Inflater,
-    /// Kept here so that a failed read loses no output.
-    unfinished: Vec<u8>,
-    min_span: usize,
-    /// The checkpoint of the last mark, whose window another core is compressing.
-    packing: Option<(Boundary, Receiver<Vec<u8>>)>,
 }
 
 pub struct Compressed {
     source: SharedSource,
     pub codec: Codec,
-    spans: RwLock<Spans>,
+    spans: RwLock<SpanTable>,
+    /// The checkpoints' windows, packed.
     pub windows: Blobs,
-    frontier: Turns<Option<Frontier>>,
-    /// Where the last read stopped, if the next span has no checkpoint.
+    /// None before it starts, and once it is over.
+    first_pass: Turns<Option<FirstPass>>,
+    /// Where the last read stopped, if no checkpoint leads there.
     parked: Mutex<Option<Inflater>>,
-    /// The saved index was removed or spoilt after we loaded it.
-    pub lost_windows: AtomicBool,
-    id: Owner,
+    has_lost_windows: AtomicBool,
+    /// Its name space in the caches, for its spans.
+    owner: Owner,
     runtime: Arc<Runtime>,
 }
 
 impl Compressed {
     pub fn new(source: SharedSource, codec: Codec, runtime: &Arc<Runtime>) -> Self {
-        let marks = vec![Mark { output: 0, input: 0, checkpoint: None }];
-        Self::restore(
-            source,
-            codec,
-            Spans { marks, complete: false, fault: None },
-            runtime.store.blobs(),
-            runtime,
-        )
+        Self::restore(source, codec, SpanTable::new(), runtime.store.blobs(), runtime)
     }
 
     pub fn restore(
         source: SharedSource,
         codec: Codec,
-        spans: Spans,
+        spans: SpanTable,
         windows: Blobs,
         runtime: &Arc<Runtime>,
     ) -> Self {
@@ -104,22 +89,22 @@ impl Compressed {
             codec,
             spans: RwLock::new(spans),
             windows,
-            frontier: Turns::default(),
+            first_pass: Turns::default(),
             parked: Mutex::default(),
-            lost_windows: AtomicBool::new(false),
-            id: Owner::default(),
+            has_lost_windows: AtomicBool::new(false),
+            owner: Owner::default(),
             runtime: runtime.clone(),
         }
     }
 
-    pub fn spans(&self) -> Spans {
+    pub fn spans(&self) -> SpanTable {
         self.spans.read().clone()
     }
 
     /// The inflated length, once the end has been reached.
     pub fn length(&self) -> Option<u64> {
         let spans = self.spans.read();
-        spans.complete.then(|| spans.known_length())
+        spans.is_complete.then(|| spans.known_length())
     }
 
     /// Why the stream ended early, if it did.
@@ -127,139 +112,142 @@ impl Compressed {
         self.spans.read().fault.clone()
     }
 
+    /// Whether the saved index was removed or spoilt after we loaded it.
+    pub fn has_lost_windows(&self) -> bool {
+        self.has_lost_windows.load(Relaxed)
+    }
+
     /// Roughly where in the file an inflated offset lies.
     pub fn stored_offset(&self, offset: u64) -> u64 {
         let spans = self.spans.read();
-        spans
-            .holding(offset)
-            .map_or(spans.marks.last(), |span| spans.marks.get(span))
-            .map_or(0, |mark| mark.input)
+        spans.mark_before(offset).map_or(0, |mark| spans.marks[mark].stored_offset)
     }
 
     /// The bytes from `offset` to the end of its span; none past the end of the stream.
     pub fn rest_of_span(&self, offset: u64) -> Result<Bytes> {
-        let reached = || {
-            let spans = self.spans.read();
-            spans.complete || spans.known_length() > offset
-        };
-        while let Some(mut frontier) = self.frontier.take_unless(reached)? {
-            self.add_span(&mut frontier)?;
-        }
+        self.reach(offset)?;
         let spans = self.spans.read();
-        let Some(span) = spans.holding(offset) else { return Ok(Bytes::new()) };
-        let (key, start) = (self.id.key(span as u64), spans.marks[span].output);
+        let Some(span) = spans.span_at(offset) else { return Ok(Bytes::new()) };
+        let span_start = spans.marks[span].inflated_offset;
         drop(spans);
+
+        let key = self.owner.key(span as u64);
         let bytes = match self.runtime.streaming.get::<Bytes>(key) {
-            Some(fresh) => fresh,
+            Some(from_first_pass) => from_first_pass,
             None => self.runtime.cache.load(key, || self.inflate_again(span))?,
         };
-        Ok(bytes.slice((offset - start) as usize..))
+        Ok(bytes.slice((offset - span_start) as usize..))
     }
 
-    fn add_span(&self, slot: &mut Option<Frontier>) -> Result<()> {
-        let started = Instant::now();
-        let Frontier { inflater, unfinished, min_span, packing } = match slot {
-            Some(frontier) => frontier,
-            None => slot.insert(Frontier {
-                inflater: Inflater::new(self.source.clone(), self.codec)?,
-                unfinished: Vec::new(),
-                min_span: 4 * MIN_SPAN,
-                packing: None,
-            }),
+    /// Takes the first pass on until it is past an inflated offset, or over.
+    fn reach(&self, offset: u64) -> Result<()> {
+        let is_reached = || {
+            let spans = self.spans.read();
+            spans.is_complete || spans.known_length() > offset
         };
-        let (boundary, end) = loop {
-            // Growing in steps spares a small file a large buffer.
-            let limit = unfinished.capacity().max(unfinished.len() + (64 << 10)).min(MAX_SPAN);
-            match inflater.advance(unfinished, limit)? {
-                Pause::End(fault) => break (None, Some(fault)),
-                Pause::Boundary(boundary) if unfinished.len() >= *min_span => break (Some(boundary), None),
-                _ if unfinished.len() >= MAX_SPAN => break (None, None),
-                _ => {}
-            }
-        };
-        let packed = packing.take().and_then(|(boundary, packed)| Some((boundary, packed.recv().ok()?)));
-        let checkpoint = packed.map(|(boundary, window)| {
-            *min_span = MIN_SPAN.max(window.len() * SPAN_PER_WINDOW);
-            (boundary, self.windows.push(&window))
-        });
-        *packing = boundary.map(|boundary| (boundary, pack(inflater.window(), &self.runtime.pool)));
-        let mark = Mark { output: inflater.output, input: inflater.position(), checkpoint: None };
-        let next = Vec::with_capacity(if end.is_some() { 0 } else { *min_span + (256 << 10) });
-        let bytes = Bytes::from(std::mem::replace(unfinished, next).into_boxed_slice());
-        self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
-        let span = self.spans.read().marks.len() as u64 - 1;
-        self.runtime.streaming.insert(self.id.key(span), Arc::new(bytes), started);
-        let mut spans = self.spans.write();
-        spans.marks[span as usize].checkpoint = checkpoint;
-        spans.marks.push(mark);
-        if let Some(fault) = end {
-            (spans.complete, spans.fault, *slot) = (true, fault, None);
+        while let Some(mut first_pass) = self.first_pass.take_unless(is_reached)? {
+            self.add_span(&mut first_pass)?;
         }
         Ok(())
     }
 
+    fn add_span(&self, first_pass: &mut Option<FirstPass>) -> Result<()> {
+        let started = Instant::now();
+        let pass = match first_pass {
+            Some(pass) => pass,
+            None => first_pass.insert(FirstPass::new(self.source.clone(), self.codec)?),
+        };
+        let NewSpan { bytes, checkpoint, end, ending } = pass.next_span(&self.windows, &self.runtime.pool)?;
+        self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
+
+        // The bytes are cached before the span is listed, or a waiter would inflate it again.
+        let span = self.spans.read().marks.len() - 1;
+        self.runtime.streaming.insert(self.owner.key(span as u64), Arc::new(bytes), started);
+        let mut spans = self.spans.write();
+        spans.marks[span].checkpoint = checkpoint;
+        spans.marks.push(end);
+        if let SpanEnding::Last(fault) = ending {
+            spans.is_complete = true;
+            spans.fault = fault.map(|fault| fault.describe(self.codec));
+            *first_pass = None;
+        }
+        Ok(())
+    }
+
+    fn mark(&self, number: usize) -> Mark {
+        self.spans.read().marks[number]
+    }
+
     fn inflate_again(&self, span: usize) -> Result<Bytes> {
         patience::slow()?;
-        let (start, end) = {
-            let marks = &self.spans.read().marks;
-            (marks[span], marks[span + 1])
-        };
+        let started = Instant::now();
+        let start = self.mark(span).inflated_offset;
+        let end = self.mark(span + 1);
         let mut inflater = self.inflater_before(span)?;
+        let resumed_at = inflater.inflated_offset();
+
         let mut bytes = Vec::new();
-        // The last round is the span; any before it only get the inflater there.
-        while inflater.output < end.output {
-            let goal = if inflater.output < start.output { start.output } else { end.output };
-            let length = (goal - inflater.output).min(MAX_SPAN as u64) as usize;
-            bytes.clear();
-            inflater.fill(&mut bytes, length)?;
-            self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
-            if bytes.len() < length {
-                return Err(changed(self.source.path()));
-            }
+        while inflater.inflated_offset() < start {
+            self.inflate_towards(start, &mut inflater, &mut bytes)?;
         }
-        if bytes.len() as u64 != end.output - start.output {
+        self.inflate_towards(end.inflated_offset, &mut inflater, &mut bytes)?;
+        if inflater.inflated_offset() != end.inflated_offset {
             return Err(changed(self.source.path()));
         }
-        if self.length() != Some(end.output) {
-            *self.parked.lock() =
-                Some(inflater).filter(|_| end.checkpoint.is_none() || self.lost_windows.load(Relaxed));
-        }
+        log::debug!(
+            "{}: inflated span {span} again, {} bytes at {start} after skipping {}, in {:.1?}",
+            self.source.shown(),
+            bytes.len(),
+            start - resumed_at,
+            started.elapsed()
+        );
+        self.park_if_useful(inflater, end);
         Ok(bytes.into())
     }
 
-    fn window(&self, mark: Mark) -> Option<(Boundary, Vec<u8>)> {
-        let (boundary, blob) = mark.checkpoint?;
-        let window = self.windows.get(blob).ok().and_then(|packed| unpack(&packed));
-        self.lost_windows.fetch_or(window.is_none(), Relaxed);
-        Some((boundary, window?))
+    /// Replaces `bytes` with the output up to an inflated offset, or with a span's worth of it.
+    fn inflate_towards(&self, goal: u64, inflater: &mut Inflater, bytes: &mut Vec<u8>) -> Result<()> {
+        let distance = goal.saturating_sub(inflater.inflated_offset());
+        let length = distance.min(MAX_SPAN_BYTES as u64) as usize;
+        bytes.clear();
+        inflater.fill(bytes, length)?;
+        self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
+        if bytes.len() < length {
+            return Err(changed(self.source.path()));
+        }
+        Ok(())
+    }
+
+    /// Without this, reading spans that have no checkpoints in order would start over for each.
+    fn park_if_useful(&self, inflater: Inflater, stopped_at: Mark) {
+        let is_at_end = self.length() == Some(stopped_at.inflated_offset);
+        if is_at_end {
+            return;
+        }
+        let can_resume_there = stopped_at.checkpoint.is_some() && !self.has_lost_windows();
+        *self.parked.lock() = if can_resume_there { None } else { Some(inflater) };
     }
 
     /// An inflater as near to the span's start as can be had. A lost window costs only time.
     fn inflater_before(&self, span: usize) -> Result<Inflater> {
         for earlier in (1..=span).rev() {
-            let mark = self.spans.read().marks[earlier];
-            if let Some(parked) = self.parked.lock().take_if(|parked| parked.output == mark.output) {
+            let Mark { inflated_offset, checkpoint, .. } = self.mark(earlier);
+            let parked = self.parked.lock().take_if(|parked| parked.inflated_offset() == inflated_offset);
+            if let Some(parked) = parked {
                 return Ok(parked);
             }
-            if let Some((boundary, window)) = self.window(mark) {
-                return Inflater::resume(self.source.clone(), self.codec, boundary, &window, mark.output);
-            }
+            let Some(Checkpoint { boundary, window_blob }) = checkpoint else { continue };
+            let Some(window) = self.window(window_blob) else {
+                self.has_lost_windows.store(true, Relaxed);
+                continue;
+            };
+            return Inflater::resume(self.source.clone(), self.codec, boundary, &window, inflated_offset);
         }
         Inflater::new(self.source.clone(), self.codec)
     }
-}
 
-fn pack(window: Vec<u8>, pool: &Pool) -> Receiver<Vec<u8>> {
-    let (sender, packed) = mpsc::channel();
-    pool.spawn(move || {
-        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Compression::new(3));
-        let _ = encoder.write_all(&window).and_then(|()| encoder.finish()).map(|bytes| sender.send(bytes));
-    });
-    packed
-}
-
-fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
-    let mut window = Vec::new();
-    flate2::read::DeflateDecoder::new(packed).take(32 << 10).read_to_end(&mut window).ok()?;
-    Some(window)
+    fn window(&self, blob: usize) -> Option<Vec<u8>> {
+        let packed = self.windows.get(blob).ok()?;
+        unpack_window(&packed)
+    }
 }

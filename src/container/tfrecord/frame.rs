@@ -1,14 +1,20 @@
 //! A frame: the payload's length, that length's CRC, the payload, the payload's CRC.
 
-use std::array::from_fn;
-use std::sync::LazyLock;
-
 pub const HEADER_BYTES: usize = 12;
 pub const FOOTER_BYTES: usize = 4;
 pub const OVERHEAD: u64 = (HEADER_BYTES + FOOTER_BYTES) as u64;
+const LENGTH_BYTES: usize = 8;
 
+/// CRC-32C's polynomial, with its bits reversed.
+const POLYNOMIAL: u32 = 0x82f6_3b78;
+const CRC_OF_ZERO_LENGTH: u32 = !shift_crc(!0, LENGTH_BYTES);
+/// A CRC is linear, so each byte of a length changes it in a way that depends only on its place and value.
+static CRC_CHANGES: [[u32; 256]; LENGTH_BYTES] = crc_changes();
+
+/// A CRC as it is stored.
 pub fn mask(crc: u32) -> [u8; 4] {
-    crc.rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+    const MASK_DELTA: u32 = 0xa282_ead8;
+    crc.rotate_right(15).wrapping_add(MASK_DELTA).to_le_bytes()
 }
 
 pub fn checksum(bytes: &[u8]) -> [u8; 4] {
@@ -18,19 +24,20 @@ pub fn checksum(bytes: &[u8]) -> [u8; 4] {
 /// The payload length that `bytes` start with, if they start with a valid header.
 #[inline]
 pub fn payload_length(bytes: &[u8]) -> Option<u64> {
-    let (length, rest) = bytes.split_first_chunk::<8>()?;
-    (*rest.first_chunk()? == length_checksum(length)).then(|| u64::from_le_bytes(*length))
+    let (length, rest) = bytes.split_first_chunk()?;
+    let is_valid = *rest.first_chunk()? == length_checksum(length);
+    is_valid.then(|| u64::from_le_bytes(*length))
 }
 
-/// [`checksum`], without a call for so few bytes. A CRC is linear, so what each byte adds can be looked up.
+/// The payload length that a header states, valid or not.
+pub fn unchecked_length(header: &[u8]) -> Option<u64> {
+    Some(u64::from_le_bytes(*header.first_chunk()?))
+}
+
+/// Whether a header states less than 4 GiB. This rules out most other bytes far faster than a CRC.
 #[inline]
-fn length_checksum(length: &[u8; 8]) -> [u8; 4] {
-    static ADDED: LazyLock<[[u32; 256]; 8]> = LazyLock::new(|| {
-        let crc = |place: usize, byte: usize| crc32c::crc32c(&((byte as u64) << (8 * place)).to_le_bytes());
-        // The CRC of zeros cancels out unless it is in an odd number of the tables.
-        from_fn(|place| from_fn(|byte| crc(place, byte) ^ if place == 0 { 0 } else { crc(0, 0) }))
-    });
-    mask(ADDED.iter().zip(length).fold(0, |crc, (added, &byte)| crc ^ added[usize::from(byte)]))
+pub fn states_short_length(header: &[u8]) -> bool {
+    header.get(4..LENGTH_BYTES) == Some(&[0; 4])
 }
 
 /// The payload length of a header that is one bit away from being valid.
@@ -41,6 +48,40 @@ pub fn repaired_length(header: &[u8]) -> Option<u64> {
         mended[bit / 8] ^= 1 << (bit % 8);
         payload_length(&mended)
     })
+}
+
+/// [`checksum`], without the cost of a call for so few bytes.
+#[inline]
+fn length_checksum(length: &[u8; LENGTH_BYTES]) -> [u8; 4] {
+    let mut crc = CRC_OF_ZERO_LENGTH;
+    for (changes, &byte) in CRC_CHANGES.iter().zip(length) {
+        crc ^= changes[usize::from(byte)];
+    }
+    mask(crc)
+}
+
+const fn crc_changes() -> [[u32; 256]; LENGTH_BYTES] {
+    let mut changes = [[0; 256]; LENGTH_BYTES];
+    let mut place = 0;
+    while place < LENGTH_BYTES {
+        let mut value = 0;
+        while value < 256 {
+            changes[place][value] = shift_crc(value as u32, LENGTH_BYTES - place);
+            value += 1;
+        }
+        place += 1;
+    }
+    changes
+}
+
+/// What a CRC's register holds after this many more zero bytes.
+const fn shift_crc(mut register: u32, bytes: usize) -> u32 {
+    let mut bits = 8 * bytes;
+    while bits > 0 {
+        register = if register & 1 == 1 { (register >> 1) ^ POLYNOMIAL } else { register >> 1 };
+        bits -= 1;
+    }
+    register
 }
 
 /// A payload as a TFRecord holds it. Frames laid end to end are a TFRecord file.
@@ -54,7 +95,7 @@ pub fn framed_size(payload: &[u8]) -> u64 {
     payload.len() as u64 + OVERHEAD
 }
 
-/// The payload of a whole frame, unchecked.
+/// The payload of a whole frame, unchecked. Too few bytes for a frame have none.
 pub fn payload(frame: &[u8]) -> &[u8] {
     frame.get(HEADER_BYTES..frame.len().saturating_sub(FOOTER_BYTES)).unwrap_or_default()
 }
@@ -70,5 +111,16 @@ mod tests {
         assert_eq!(payload_length(frame), Some(3));
         assert_eq!(checksum(payload(frame)), frame[15..]);
         assert_eq!(payload_length(&[0; 12]), None);
+    }
+
+    #[test]
+    fn the_table_agrees_with_the_library_for_every_byte_in_every_place() {
+        for place in 0..LENGTH_BYTES {
+            for value in 0..=u8::MAX {
+                let mut length = [0x5a; LENGTH_BYTES];
+                length[place] = value;
+                assert_eq!(length_checksum(&length), checksum(&length));
+            }
+        }
     }
 }

@@ -3,15 +3,24 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::frame::FOOTER_BYTES;
 use crate::container::Damage;
 
 /// The low half of the record's offset, then its fingerprint.
 const ENTRY_BYTES: usize = 7;
 /// From this size on the allocator grows a vector in place, and leaves no smaller copies behind.
 const LARGE_BYTES: usize = 33 << 20;
+/// An index that has outgrown this is given `LARGE_BYTES` at once. Untouched pages cost no memory.
+const SMALL_BYTES: usize = LARGE_BYTES / 32;
 
 /// The first bytes of a record's stored CRC. They tell a rewritten file from the indexed one.
 pub type Fingerprint = [u8; 3];
+
+#[inline]
+pub fn fingerprint_of(footer: &[u8; FOOTER_BYTES]) -> Fingerprint {
+    let [fingerprint @ .., _] = *footer;
+    fingerprint
+}
 
 /// The records found so far. They lie end to end, so each ends where the next starts.
 #[derive(Default)]
@@ -24,7 +33,7 @@ pub struct Index {
     pub end: u64,
     /// What the framing shows. A bad payload is only found by reading it.
     pub damage: BTreeMap<u64, Damage>,
-    pub complete: bool,
+    pub is_complete: bool,
 }
 
 impl Index {
@@ -37,49 +46,68 @@ impl Index {
         Self { end, ..Self::default() }
     }
 
+    /// Adds the record that runs from the last one's end to `end`.
     #[inline]
     pub fn push(&mut self, end: u64, content: Result<Fingerprint, Damage>) {
-        let start = std::mem::replace(&mut self.end, end);
-        while (self.carries.len() as u64) < start >> 32 {
+        let start = self.end;
+        self.end = end;
+        let high_half = start >> 32;
+        while (self.carries.len() as u64) < high_half {
             self.carries.push(self.len());
         }
-        let [e, f, g] = content.unwrap_or_else(|damage| {
-            self.damage.insert(self.len(), damage);
-            Fingerprint::default()
-        });
-        let [a, b, c, d] = (start as u32).to_le_bytes();
-        self.entries.extend_from_slice(&[a, b, c, d, e, f, g]);
+        let fingerprint = match content {
+            Ok(fingerprint) => fingerprint,
+            Err(damage) => {
+                self.damage.insert(self.len(), damage);
+                Fingerprint::default()
+            }
+        };
+        let mut entry = [0; ENTRY_BYTES];
+        let (low_half, rest) = entry.split_at_mut(size_of::<u32>());
+        low_half.copy_from_slice(&(start as u32).to_le_bytes());
+        rest.copy_from_slice(&fingerprint);
+        self.entries.extend_from_slice(&entry);
     }
 
+    /// `later` was started at this one's end.
     pub fn append(&mut self, later: &Self) {
         let first = self.len();
-        self.carries.extend(later.carries.iter().skip(self.carries.len()).map(|number| first + number));
-        self.damage.extend(later.damage.iter().map(|(number, damage)| (first + number, damage.clone())));
-        if self.entries.len() > LARGE_BYTES / 32 {
+        // Its carries count from the start of the file too, so it repeats ours.
+        for record in later.carries.iter().skip(self.carries.len()) {
+            self.carries.push(first + record);
+        }
+        for (record, damage) in &later.damage {
+            self.damage.insert(first + record, damage.clone());
+        }
+        if self.entries.len() > SMALL_BYTES {
             self.entries.reserve(LARGE_BYTES.saturating_sub(self.entries.len()));
         }
         self.entries.extend_from_slice(&later.entries);
         self.end = later.end;
     }
 
-    fn entry(&self, number: u64) -> Option<&[u8; ENTRY_BYTES]> {
-        self.entries.as_chunks().0.get(usize::try_from(number).ok()?)
+    fn entry(&self, record: u64) -> Option<&[u8; ENTRY_BYTES]> {
+        let (entries, _) = self.entries.as_chunks();
+        entries.get(usize::try_from(record).ok()?)
     }
 
     /// Where a record starts; for any number past the last, where that ends.
-    pub fn offset(&self, number: u64) -> u64 {
-        self.entry(number).map_or(self.end, |&[a, b, c, d, ..]| {
-            let high = self.carries.partition_point(|&first| first <= number) as u64;
-            high << 32 | u64::from(u32::from_le_bytes([a, b, c, d]))
-        })
+    pub fn offset(&self, record: u64) -> u64 {
+        let Some(&[low_half @ .., _, _, _]) = self.entry(record) else { return self.end };
+        let high_half = self.carries.partition_point(|&first| first <= record) as u64;
+        high_half << 32 | u64::from(u32::from_le_bytes(low_half))
     }
 
-    pub fn extent(&self, number: u64) -> Range<u64> {
-        self.offset(number)..self.offset(number + 1)
+    pub fn extent(&self, record: u64) -> Range<u64> {
+        self.offset(record)..self.offset(record + 1)
     }
 
-    pub fn fingerprint(&self, number: u64) -> Fingerprint {
-        self.entry(number).map_or([0; 3], |&[.., a, b, c]| [a, b, c])
+    /// It is zeros for a damaged record, and for any past the last.
+    pub fn fingerprint(&self, record: u64) -> Fingerprint {
+        match self.entry(record) {
+            Some(&[_, _, _, _, fingerprint @ ..]) => fingerprint,
+            None => Fingerprint::default(),
+        }
     }
 }
 
@@ -93,7 +121,9 @@ mod tests {
         let mut index = Index::default();
         for some in ends.chunks(2) {
             let mut step = Index::starting_at(index.end);
-            some.iter().for_each(|&end| step.push(end, Ok([1, 2, 3])));
+            for &end in some {
+                step.push(end, Ok([1, 2, 3]));
+            }
             index.append(&step);
         }
         assert_eq!((0..5).map(|number| index.extent(number).end).collect::<Vec<_>>(), ends);

@@ -1,204 +1,270 @@
 //! Walking from header to header, and finding the way again after damage.
+//!
+//! Payloads are not read on the way: a valid header where the last frame ends is proof enough of
+//! that frame's extent. Where the chain breaks, the walk searches byte by byte for the next place at
+//! which a header, its payload's checksum and whatever follows all agree. One header alone would not
+//! do, because a payload may itself hold frames. All that the search passes is one damaged record.
 
 use bytes::Bytes;
 
 use super::frame::{self, FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
-use super::index::Fingerprint;
+use super::index::{Fingerprint, fingerprint_of};
 use super::stream::Stream;
 use crate::container::Damage;
 use crate::error::Result;
-use crate::runtime::{limits, patience};
+use crate::runtime::limits::RECORD_BYTES;
+use crate::runtime::patience;
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// From this record size on, a read per header beats reading everything.
-const SKIPPING_PAYS: u64 = 8 << 10;
-/// Payload bytes that one search may check in vain, beyond a multiple of the distance covered.
+const LARGE_RECORD_BYTES: u64 = 8 << 10;
+/// A search may check this many bytes in vain, so that false headers cannot make it quadratic.
 const SEARCH_ALLOWANCE: u64 = 64 << 20;
+/// It may check this many more for each byte that it has passed.
+const SEARCH_ALLOWANCE_PER_BYTE: u64 = 4;
+/// In a compressed stream even a look ahead inflates a span, which is about this long.
+const INFLATED_LOOK_COST: u64 = 1 << 20;
 
 /// A record or a damaged stretch, which starts where the one before it ended.
-pub struct Found {
+pub struct FoundRecord {
     pub end: u64,
     pub content: Result<Fingerprint, Damage>,
 }
 
+impl FoundRecord {
+    fn damaged(end: u64, damage: Damage) -> Self {
+        Self { end, content: Err(damage) }
+    }
+}
+
 /// What lies where a header should.
 #[derive(Clone, Copy, PartialEq)]
-enum Next {
-    Header(u64),
-    End,
+enum HeaderSite {
+    Valid {
+        length: u64,
+    },
+    EndOfStream,
     /// Fewer bytes than a header.
     Stump,
     Junk,
 }
 
-pub struct Indexer<'a> {
-    stream: &'a Stream,
-    position: u64,
-    /// What lies at `position`, if the last record's check has seen it.
-    ahead: Option<Next>,
-    buffer: Bytes,
-    buffer_start: u64,
-    read_size: usize,
-}
-
-impl<'a> Indexer<'a> {
-    pub fn new(stream: &'a Stream, position: u64) -> Self {
-        Self { stream, position, ahead: None, buffer: Bytes::new(), buffer_start: 0, read_size: 0 }
-    }
-
-    /// Finds the records that are sound at a glance and need no reading, which is nearly all small ones.
-    pub fn each_buffered(&mut self, mut found: impl FnMut(u64, Fingerprint)) {
-        while let Some(Next::Header(length @ ..=limits::RECORD_BYTES)) = self.ahead
-            && let end = self.position + OVERHEAD + length
-            && let Some(footer) = (end - FOOTER_BYTES as u64).checked_sub(self.buffer_start)
-            && let Some(&[a, b, c, _, ref header @ ..]) = self.buffer.get(footer as usize..)
-            && let Some(next) = frame::payload_length(header)
-        {
-            (self.position, self.ahead) = (end, Some(Next::Header(next)));
-            found(end, [a, b, c]);
+impl HeaderSite {
+    #[inline]
+    fn of(bytes: &[u8]) -> Self {
+        if bytes.is_empty() {
+            return Self::EndOfStream;
+        }
+        if bytes.len() < HEADER_BYTES {
+            return Self::Stump;
+        }
+        match frame::payload_length(bytes) {
+            Some(length) => Self::Valid { length },
+            None => Self::Junk,
         }
     }
+}
 
-    pub fn next(&mut self) -> Result<Option<Found>> {
+pub struct Indexer<'a> {
+    stream: &'a Stream,
+    /// Where the next record starts.
+    position: u64,
+    /// What lies at `position`, if the last record's check has seen it.
+    ahead: Option<HeaderSite>,
+    buffer: Bytes,
+    buffer_start: u64,
+    /// The least that is read when the buffer lacks something.
+    min_read_bytes: usize,
+}
+
+/// The walk.
+impl<'a> Indexer<'a> {
+    pub fn new(stream: &'a Stream, position: u64) -> Self {
+        Self { stream, position, ahead: None, buffer: Bytes::new(), buffer_start: 0, min_read_bytes: 0 }
+    }
+
+    /// None at the end of the stream.
+    pub fn next(&mut self) -> Result<Option<FoundRecord>> {
         let start = self.position;
-        let here = self.ahead.take().map_or_else(|| self.look(start), Ok)?;
-        let found = match here {
-            Next::End => return Ok(None),
-            Next::Stump => self.cut(),
-            Next::Junk => self.broken_header(start)?,
-            Next::Header(length) if length > limits::RECORD_BYTES => self.too_large(start, length)?,
-            Next::Header(length) => self.record(start, length)?,
+        let site = match self.ahead.take() {
+            Some(site) => site,
+            None => self.site_at(start)?,
+        };
+        let found = match site {
+            HeaderSite::EndOfStream => return Ok(None),
+            HeaderSite::Stump => FoundRecord::damaged(self.stream_end(), Damage::Cut),
+            HeaderSite::Junk => self.with_broken_header(start)?,
+            HeaderSite::Valid { length } if length > RECORD_BYTES => self.too_large(start, length)?,
+            HeaderSite::Valid { length } => self.with_valid_header(start, length)?,
         };
         self.position = found.end;
         Ok(Some(found))
     }
 
-    fn record(&mut self, start: u64, length: u64) -> Result<Found> {
+    /// A shortcut for [`Self::next`], which nearly all small records take. It finds the next record
+    /// only if its footer and a valid header after that are in the buffer already.
+    #[inline]
+    pub fn next_in_buffer(&mut self) -> Option<FoundRecord> {
+        let Some(HeaderSite::Valid { length }) = self.ahead else { return None };
+        if length > RECORD_BYTES {
+            return None;
+        }
+        let end = self.position + OVERHEAD + length;
+        let footer_start = (end - FOOTER_BYTES as u64).checked_sub(self.buffer_start)?;
+        let (footer, after) = self.buffer.get(footer_start as usize..)?.split_first_chunk()?;
+        let next_length = frame::payload_length(after)?;
+        self.position = end;
+        self.ahead = Some(HeaderSite::Valid { length: next_length });
+        Some(FoundRecord { end, content: Ok(fingerprint_of(footer)) })
+    }
+
+    fn with_valid_header(&mut self, start: u64, length: u64) -> Result<FoundRecord> {
         let end = start + OVERHEAD + length;
-        self.read_size = if length < SKIPPING_PAYS { BUFFER_BYTES } else { 0 };
-        let Some((&[a, b, c, _], rest)) =
-            self.peek(end - FOOTER_BYTES as u64, OVERHEAD as usize)?.split_first_chunk()
-        else {
-            return self.past_the_end(start);
+        self.min_read_bytes = if length < LARGE_RECORD_BYTES { BUFFER_BYTES } else { 0 };
+        let footer_and_after = self.peek(end - FOOTER_BYTES as u64, FOOTER_BYTES + HEADER_BYTES)?;
+        let Some((footer, after)) = footer_and_after.split_first_chunk() else {
+            return self.ending_past_the_stream(start);
         };
-        let next = classify(rest);
+        let fingerprint = fingerprint_of(footer);
+        let next = HeaderSite::of(after);
         // If no header follows, either that header is broken or this record has lost bytes.
-        if matches!(next, Next::Header(_) | Next::End) || self.payload_is_sound(start, length)? {
+        let is_confirmed = matches!(next, HeaderSite::Valid { .. } | HeaderSite::EndOfStream);
+        if is_confirmed || self.is_payload_intact(start, length)? {
             self.ahead = Some(next);
-            return Ok(Found { end, content: Ok([a, b, c]) });
+            return Ok(FoundRecord { end, content: Ok(fingerprint) });
         }
-        self.stretch(start, Damage::Framing)
+        Ok(FoundRecord::damaged(self.resynchronise(start)?, Damage::Framing))
     }
 
-    fn broken_header(&mut self, start: u64) -> Result<Found> {
+    fn site_at(&mut self, offset: u64) -> Result<HeaderSite> {
+        self.peek(offset, HEADER_BYTES).map(HeaderSite::of)
+    }
+
+    /// `length` bytes, or fewer at the end of the stream.
+    fn peek(&mut self, offset: u64, length: usize) -> Result<&[u8]> {
+        let buffer_end = self.buffer_start + self.buffer.len() as u64;
+        let is_buffered = offset >= self.buffer_start && offset + length as u64 <= buffer_end;
+        if !is_buffered {
+            self.buffer = self.stream.read_some(offset, length, self.min_read_bytes)?;
+            self.buffer_start = offset;
+        }
+        let rest = &self.buffer[(offset - self.buffer_start) as usize..];
+        Ok(&rest[..length.min(rest.len())])
+    }
+
+    /// Only for when a read has come short, which makes the length known.
+    fn stream_end(&self) -> u64 {
+        self.stream.length().unwrap_or(self.position)
+    }
+}
+
+/// Damage.
+impl Indexer<'_> {
+    fn with_broken_header(&mut self, start: u64) -> Result<FoundRecord> {
         let header = self.peek(start, HEADER_BYTES)?;
-        let stated = header.first_chunk().map(|length| u64::from_le_bytes(*length));
+        let likely_length = frame::repaired_length(header).or(frame::unchecked_length(header));
         // With the right length, the payload's checksum vouches for the record's extent.
-        if let Some(length) = frame::repaired_length(header).or(stated)
-            && length <= limits::RECORD_BYTES
-            && self.is_boundary(start + OVERHEAD + length)?
-            && self.payload_is_sound(start, length)?
+        if let Some(length) = likely_length
+            && length <= RECORD_BYTES
+            && self.can_end_at(start + OVERHEAD + length)?
+            && self.is_payload_intact(start, length)?
         {
-            return Ok(Found { end: start + OVERHEAD + length, content: Err(Damage::Header) });
+            return Ok(FoundRecord::damaged(start + OVERHEAD + length, Damage::Header));
         }
-        self.stretch(start, Damage::Framing)
+        Ok(FoundRecord::damaged(self.resynchronise(start)?, Damage::Framing))
     }
 
-    fn too_large(&mut self, start: u64, length: u64) -> Result<Found> {
-        let end = length.saturating_add(start + OVERHEAD);
-        if self.stream.length().is_some_and(|total| end <= total) && self.is_boundary(end)? {
-            return Ok(Found { end, content: Err(Damage::TooLarge(length)) });
+    fn too_large(&mut self, start: u64, length: u64) -> Result<FoundRecord> {
+        let stated_end = length.saturating_add(start + OVERHEAD);
+        let is_within_stream = self.stream.length().is_some_and(|total| stated_end <= total);
+        let is_believable = is_within_stream && self.can_end_at(stated_end)?;
+        let end = if is_believable { stated_end } else { self.resynchronise(start)? };
+        Ok(FoundRecord::damaged(end, Damage::TooLarge(length)))
+    }
+
+    /// Such a record is cut, unless it has lost bytes and whole records follow it to the very end.
+    fn ending_past_the_stream(&mut self, start: u64) -> Result<FoundRecord> {
+        let next_start = self.resynchronise(start)?;
+        let stream_end = self.stream_end();
+        let mut chain_end = next_start;
+        while let HeaderSite::Valid { length } = self.site_at(chain_end)?
+            && length <= RECORD_BYTES
+        {
+            chain_end += OVERHEAD + length;
         }
-        self.stretch(start, Damage::TooLarge(length))
-    }
-
-    /// A record that would end past the stream is cut, unless it has lost bytes and whole records
-    /// follow it to the very end.
-    fn past_the_end(&mut self, start: u64) -> Result<Found> {
-        let found = self.stretch(start, Damage::Framing)?;
-        let (mut at, cut) = (found.end, self.cut());
-        while let Next::Header(length @ ..=limits::RECORD_BYTES) = self.look(at)? {
-            at += OVERHEAD + length;
+        if next_start < stream_end && chain_end == stream_end {
+            return Ok(FoundRecord::damaged(next_start, Damage::Framing));
         }
-        Ok(if found.end < cut.end && at == cut.end { found } else { cut })
+        Ok(FoundRecord::damaged(stream_end, Damage::Cut))
     }
 
-    /// The rest of the stream, whose end has been seen.
-    fn cut(&self) -> Found {
-        Found { end: self.stream.length().unwrap_or(self.position), content: Err(Damage::Cut) }
-    }
-
-    /// Everything up to the next place where a header, its payload and what follows all agree.
-    fn stretch(&mut self, start: u64, damage: Damage) -> Result<Found> {
-        let (mut from, mut checked) = (start + 1, 0);
+    /// Where the first intact frame after `start` begins, or else where the stream ends.
+    fn resynchronise(&mut self, start: u64) -> Result<u64> {
+        let mut chunk_start = start + 1;
+        let mut wasted = 0;
         loop {
             patience::slow()?;
-            let chunk = self.stream.read_some(from, HEADER_BYTES, BUFFER_BYTES)?;
+            let chunk = self.stream.read_some(chunk_start, HEADER_BYTES, BUFFER_BYTES)?;
             if chunk.len() < HEADER_BYTES {
-                return Ok(Found { content: Err(damage), ..self.cut() });
+                return Ok(self.stream_end());
             }
-            for (at, header) in (from..).zip(chunk.windows(HEADER_BYTES)) {
-                // Most places fail these two tests, which are far cheaper than a CRC.
-                if header[4..8] != [0; 4] || header[8..] == [0; 4] {
-                    continue;
+            for (offset, window) in (chunk_start..).zip(chunk.windows(HEADER_BYTES)) {
+                let Some(length) = plausible_length(window) else { continue };
+                let allowance = SEARCH_ALLOWANCE + SEARCH_ALLOWANCE_PER_BYTE * (offset - start);
+                if wasted <= allowance && self.is_intact_frame(offset, length, &mut wasted)? {
+                    return Ok(offset);
                 }
-                let affordable = SEARCH_ALLOWANCE + 4 * (at - start);
-                let Some(length) = frame::payload_length(header) else { continue };
-                if length > limits::RECORD_BYTES || checked > affordable {
-                    continue;
-                }
-                self.read_size = 0;
-                if self.is_boundary(at + OVERHEAD + length)? {
-                    if self.payload_is_sound(at, length)? {
-                        return Ok(Found { end: at, content: Err(damage) });
-                    }
-                    checked += length;
-                }
-                // In a compressed stream even a look ahead inflates a span.
-                checked += if self.stream.compressed().is_some() { length.min(1 << 20) } else { 0 };
             }
-            from += (chunk.len() - HEADER_BYTES + 1) as u64;
+            // The chunks overlap, so that a header across their seam is seen.
+            chunk_start += (chunk.len() - HEADER_BYTES + 1) as u64;
         }
     }
 
-    /// Whether a record can end here.
-    fn is_boundary(&mut self, end: u64) -> Result<bool> {
-        let bytes = self.peek(end - 1, 1 + HEADER_BYTES)?;
-        Ok(bytes.split_first().is_some_and(|(_, rest)| classify(rest) != Next::Junk))
+    /// If it is not, what the check has cost is added to `wasted`.
+    fn is_intact_frame(&mut self, start: u64, length: u64, wasted: &mut u64) -> Result<bool> {
+        self.min_read_bytes = 0;
+        if self.can_end_at(start + OVERHEAD + length)? {
+            if self.is_payload_intact(start, length)? {
+                return Ok(true);
+            }
+            *wasted += length;
+        }
+        if self.stream.compressed().is_some() {
+            *wasted += length.min(INFLATED_LOOK_COST);
+        }
+        Ok(false)
     }
 
-    fn payload_is_sound(&mut self, start: u64, length: u64) -> Result<bool> {
-        let (mut at, mut crc) = (start + HEADER_BYTES as u64, 0);
-        let end = at + length;
-        while at < end {
-            let chunk = self.peek(at, (end - at).min(BUFFER_BYTES as u64) as usize)?;
+    fn can_end_at(&mut self, end: u64) -> Result<bool> {
+        // The record's last byte is read too, to tell the end of the stream from a place past it.
+        let bytes = self.peek(end - 1, 1 + HEADER_BYTES)?;
+        let Some((_last_byte, after)) = bytes.split_first() else { return Ok(false) };
+        Ok(HeaderSite::of(after) != HeaderSite::Junk)
+    }
+
+    fn is_payload_intact(&mut self, frame_start: u64, length: u64) -> Result<bool> {
+        let mut offset = frame_start + HEADER_BYTES as u64;
+        let payload_end = offset + length;
+        let mut crc = 0;
+        while offset < payload_end {
+            let wanted = (payload_end - offset).min(BUFFER_BYTES as u64);
+            let chunk = self.peek(offset, wanted as usize)?;
             if chunk.is_empty() {
                 return Ok(false);
             }
             crc = crc32c::crc32c_append(crc, chunk);
-            at += chunk.len() as u64;
+            offset += chunk.len() as u64;
         }
-        Ok(self.peek(end, FOOTER_BYTES)? == frame::mask(crc))
-    }
-
-    fn look(&mut self, at: u64) -> Result<Next> {
-        self.peek(at, HEADER_BYTES).map(classify)
-    }
-
-    /// `length` bytes, or fewer at the end of the stream.
-    fn peek(&mut self, at: u64, length: usize) -> Result<&[u8]> {
-        if at < self.buffer_start || at + length as u64 > self.buffer_start + self.buffer.len() as u64 {
-            (self.buffer, self.buffer_start) = (self.stream.read_some(at, length, self.read_size)?, at);
-        }
-        let rest = &self.buffer[(at - self.buffer_start) as usize..];
-        Ok(&rest[..length.min(rest.len())])
+        Ok(self.peek(payload_end, FOOTER_BYTES)? == frame::mask(crc))
     }
 }
 
-fn classify(bytes: &[u8]) -> Next {
-    match bytes.len() {
-        0 => Next::End,
-        1..HEADER_BYTES => Next::Stump,
-        _ => frame::payload_length(bytes).map_or(Next::Junk, Next::Header),
+/// The payload length, if these bytes are the valid header of a record that could be served.
+#[inline]
+fn plausible_length(window: &[u8]) -> Option<u64> {
+    // Most places fail these two tests, which are far cheaper than a CRC.
+    if !frame::states_short_length(window) || window.ends_with(&[0; 4]) {
+        return None;
     }
+    frame::payload_length(window).filter(|&length| length <= RECORD_BYTES)
 }

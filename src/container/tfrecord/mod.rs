@@ -10,11 +10,11 @@
 pub(super) mod frame;
 mod index;
 mod indexer;
+mod indexing;
 mod saved;
 mod stream;
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -22,21 +22,15 @@ use smallvec::SmallVec;
 
 use frame::{FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
 use index::{Fingerprint, Index};
-use indexer::{Found, Indexer};
-use saved::{freeze_index, freeze_spans, thaw_index, thaw_spans};
 use stream::Stream;
 
 use super::deflate::Compressed;
-use super::{Container, Damage, Format, Known, Location, Payload, detect};
+use super::{Container, Damage, Known, Location, Payload};
 use crate::error::{Error, Result};
 use crate::runtime::sync::RwLock;
 use crate::runtime::{Runtime, Turns, patience};
 use crate::source::{Change, SharedSource, changed};
 use crate::state::latest;
-
-/// The most that is indexed before waiters get to see it.
-const STEP_RECORDS: u64 = 16_384;
-const STEP_BYTES: u64 = 32 << 20;
 
 pub struct TfRecordFile {
     source: SharedSource,
@@ -56,7 +50,7 @@ struct IndexedFrame {
 impl Container for TfRecordFile {
     fn known(&self) -> Known {
         let index = self.index.read();
-        Known { records: index.len(), damaged: index.damage.len() as u64, is_complete: index.complete }
+        Known { records: index.len(), damaged: index.damage.len() as u64, is_complete: index.is_complete }
     }
 
     fn reach(&self, record: u64) -> Result<bool> {
@@ -103,7 +97,6 @@ impl Container for TfRecordFile {
     }
 }
 
-/// Reading.
 impl TfRecordFile {
     pub fn new(source: SharedSource, runtime: &Arc<Runtime>) -> Self {
         Self {
@@ -171,7 +164,7 @@ impl TfRecordFile {
         let stream = self.stream.get().expect("a record is reached only once the stream is open");
         let length = (extent.end - extent.start) as usize;
         let bytes = stream.read(extent.start, length)?;
-        if stream.compressed().is_some_and(|compressed| compressed.lost_windows.load(Relaxed))
+        if stream.compressed().is_some_and(Compressed::has_lost_windows)
             && let Some(key) = self.source.state_key()
         {
             self.runtime.store.discard::<latest::Index>(&key);
@@ -199,152 +192,4 @@ impl TfRecordFile {
             _ => Err(self.changed()),
         }
     }
-}
-
-/// Indexing. Only the thread that has the turn calls these.
-impl TfRecordFile {
-    fn open(&self) -> Result<()> {
-        let (stream, index) = match self.restore() {
-            Some(saved) => saved,
-            None => self.start()?,
-        };
-        let is_first = self.stream.set(stream).is_ok();
-        debug_assert!(is_first, "only one thread has the turn");
-        self.report_damage(&index, 0);
-        *self.index.write() = index;
-        Ok(())
-    }
-
-    fn restore(&self) -> Option<(Stream, Index)> {
-        let key = self.source.state_key()?;
-        let (mut saved, blobs) = self.runtime.store.load::<latest::Index>(&key)?;
-        let entries = blobs.get(blobs.len().checked_sub(1)?).ok()?;
-        let source = self.source.clone();
-        let stream = match saved.compression.take().map(thaw_spans) {
-            None => Stream::Plain(source),
-            Some((codec, spans)) => {
-                Stream::Compressed(Box::new(Compressed::restore(source, codec, spans, blobs, &self.runtime)))
-            }
-        };
-        let index = thaw_index(saved, entries);
-        log::debug!("{}: loaded the saved index of {} records", self.source.shown(), index.len());
-        Some((stream, index))
-    }
-
-    fn start(&self) -> Result<(Stream, Index)> {
-        self.source.settle();
-        let source = self.source.clone();
-        let mut index = Index::default();
-        let codec = match detect(&source)? {
-            Format::Records(codec) | Format::Empty(codec) | Format::Unknown(codec) => codec,
-            Format::Stranger(what) => {
-                let damage = Damage::Stream(format!("the file is not a TFRecord: it is {what}"));
-                index.push(source.size(), Err(damage));
-                index.complete = true;
-                None
-            }
-        };
-        let stream = match codec {
-            None => Stream::Plain(source),
-            Some(codec) => Stream::Compressed(Box::new(Compressed::new(source, codec, &self.runtime))),
-        };
-        Ok((stream, index))
-    }
-
-    /// Indexes a step further, but reads nothing more once `wanted` is found.
-    fn extend(&self, stream: &Stream, wanted: u64) -> Result<()> {
-        let first = self.known().records;
-        let start = self.index.read().end;
-        let step = walk(stream, start, wanted - first)?;
-
-        let change = self.source.change();
-        let is_rewritten = match change {
-            Change::None => false,
-            Change::Grown => !self.still_starts_alike(stream)?,
-            Change::Altered => true,
-        };
-        if is_rewritten {
-            return Err(self.changed());
-        }
-        log::debug!("{}: indexed {} records from record {first} on", self.source.shown(), step.len());
-        self.report_damage(&step, first);
-        self.index.write().append(&step);
-        if !step.complete {
-            return Ok(());
-        }
-        // Saved before it counts as complete, because a command may exit as soon as it does.
-        if change == Change::None {
-            self.save(stream);
-        }
-        let mut index = self.index.write();
-        index.entries.shrink_to_fit();
-        index.complete = true;
-        Ok(())
-    }
-
-    /// `first` is the number of the first record of `found`.
-    fn report_damage(&self, found: &Index, first: u64) {
-        for (&record, damage) in &found.damage {
-            damage.report(&self.source, first + record, found.offset(record), &self.runtime);
-        }
-    }
-
-    /// Tells a file that grew from one that was rewritten longer, by its last indexed record.
-    fn still_starts_alike(&self, stream: &Stream) -> Result<bool> {
-        let index = self.index.read();
-        let Some(last) = index.len().checked_sub(1) else { return Ok(true) };
-        if index.damage.contains_key(&last) {
-            return Ok(true);
-        }
-        let footer = index.end - FOOTER_BYTES as u64;
-        let fingerprint = index.fingerprint(last);
-        drop(index);
-        Ok(stream.read(footer, fingerprint.len())? == fingerprint[..])
-    }
-
-    fn save(&self, stream: &Stream) {
-        let Some(key) = self.source.state_key() else { return };
-        let store = &self.runtime.store;
-        let compressed = stream.compressed();
-        let compression = compressed.map(|compressed| freeze_spans(compressed.codec, compressed.spans()));
-        let no_windows = store.blobs();
-        let windows = compressed.map_or(&no_windows, |compressed| &compressed.windows);
-        // The lock is held through the write. That stops nobody: only the turn's holder ever writes.
-        let index = self.index.read();
-        store.save(&key, &freeze_index(&index, compression), windows, Some(&index.entries));
-    }
-}
-
-/// One step of indexing from the offset `start`. It ends early once it has its record `wanted`.
-fn walk(stream: &Stream, start: u64, wanted: u64) -> Result<Index> {
-    let mut indexer = Indexer::new(stream, start);
-    let mut step = Index::starting_at(start);
-    let stream_fault = || stream.compressed().and_then(Compressed::fault).map(Damage::Stream);
-    while !step.complete {
-        match indexer.next() {
-            // What cut the record short is the fault in its stream, if there is one.
-            Ok(Some(Found { end, content: Err(Damage::Cut) })) => {
-                step.push(end, Err(stream_fault().unwrap_or(Damage::Cut)));
-                step.complete = true;
-            }
-            Ok(Some(Found { end, content })) => step.push(end, content),
-            Ok(None) => {
-                if let Some(fault) = stream_fault() {
-                    step.push(step.end, Err(fault));
-                }
-                step.complete = true;
-            }
-            Err(error) if step.len() == 0 => return Err(error),
-            // Keep what was found; the next step meets the error again, if it is needed.
-            Err(_) => break,
-        }
-        indexer.each_buffered(|end, fingerprint| step.push(end, Ok(fingerprint)));
-        let is_enough = step.len() > wanted || step.len() >= STEP_RECORDS || step.end - start > STEP_BYTES;
-        // At the very end, one more round costs nothing and completes the index.
-        let is_at_end = stream.length() == Some(step.end);
-        if is_enough && !is_at_end {
-            break;
-        }
-    }
-    Ok(step)
 }

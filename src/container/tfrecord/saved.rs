@@ -1,9 +1,13 @@
 //! A shard's index, to and from its saved form.
 
+use std::sync::Arc;
+
 use super::index::Index;
 use crate::container::Damage;
-use crate::container::deflate::{Boundary, Codec, Mark, Spans};
-use crate::state::{latest as saved, mirror_enum};
+use crate::container::deflate::{Boundary, Checkpoint, Codec, Compressed, Mark, SpanTable};
+use crate::runtime::Runtime;
+use crate::source::SharedSource;
+use crate::state::{Blobs, latest as saved, mirror_enum};
 
 mirror_enum!(Damage <=> saved::Damage: Payload, Header, Framing, Cut, TooLarge(length), Stream(fault));
 mirror_enum!(Codec <=> saved::Codec: Gzip, Zlib, Deflate);
@@ -25,37 +29,44 @@ pub fn thaw_index(saved: saved::Index, entries: Vec<u8>) -> Index {
         carries: saved.carries,
         end: saved.end,
         damage: saved.damage.into_iter().map(|(number, damage)| (number, damage.into())).collect(),
-        complete: saved.is_complete,
+        is_complete: saved.is_complete,
     }
 }
 
-pub fn freeze_spans(codec: Codec, spans: Spans) -> saved::Compression {
+/// Leaves out the windows, which are saved as blobs.
+pub fn freeze_compressed(compressed: &Compressed) -> saved::Compression {
+    let spans = compressed.spans();
     saved::Compression {
-        codec: codec.into(),
+        codec: compressed.codec.into(),
         marks: spans.marks.into_iter().map(freeze_mark).collect(),
-        is_complete: spans.complete,
+        is_complete: spans.is_complete,
         fault: spans.fault,
     }
 }
 
-pub fn thaw_spans(saved: saved::Compression) -> (Codec, Spans) {
+pub fn thaw_compressed(
+    saved: saved::Compression,
+    source: SharedSource,
+    windows: Blobs,
+    runtime: &Arc<Runtime>,
+) -> Compressed {
     let marks = saved.marks.into_iter().map(thaw_mark).collect();
-    (saved.codec.into(), Spans { marks, complete: saved.is_complete, fault: saved.fault })
+    let spans = SpanTable { marks, is_complete: saved.is_complete, fault: saved.fault };
+    Compressed::restore(source, saved.codec.into(), spans, windows, runtime)
 }
 
 fn freeze_mark(mark: Mark) -> saved::Mark {
-    let checkpoint = mark.checkpoint.map(|(boundary, blob)| saved::Checkpoint {
-        stored_offset: boundary.input,
-        unread_bits: boundary.bits,
-        window_blob: blob as u64,
+    let checkpoint = mark.checkpoint.map(|Checkpoint { boundary, window_blob }| saved::Checkpoint {
+        stored_offset: boundary.stored_offset,
+        unread_bits: boundary.unread_bits,
+        window_blob: window_blob as u64,
     });
-    saved::Mark { inflated_offset: mark.output, stored_offset: mark.input, checkpoint }
+    saved::Mark { inflated_offset: mark.inflated_offset, stored_offset: mark.stored_offset, checkpoint }
 }
 
 fn thaw_mark(saved: saved::Mark) -> Mark {
-    let checkpoint = saved.checkpoint.map(|checkpoint| {
-        let boundary = Boundary { input: checkpoint.stored_offset, bits: checkpoint.unread_bits };
-        (boundary, checkpoint.window_blob as usize)
+    let checkpoint = saved.checkpoint.map(|saved::Checkpoint { stored_offset, unread_bits, window_blob }| {
+        Checkpoint { boundary: Boundary { stored_offset, unread_bits }, window_blob: window_blob as usize }
     });
-    Mark { output: saved.inflated_offset, input: saved.stored_offset, checkpoint }
+    Mark { inflated_offset: saved.inflated_offset, stored_offset: saved.stored_offset, checkpoint }
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::container::deflate::Compressed;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::runtime::patience;
 use crate::source::SharedSource;
 
@@ -30,29 +30,37 @@ impl Stream {
 
     /// Up to `length` bytes, fewer only at the end, in an allocation that holds nothing else.
     pub fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
-        let compressed = match self {
-            Self::Plain(source) => return source.read(offset, length),
-            Self::Compressed(compressed) => compressed,
-        };
-        patience::slow_if_large(length as u64)?;
-        let mut bytes = Vec::new();
-        bytes
-            .try_reserve_exact(length)
-            .map_err(|_| Error::io("inflating", crate::error::Cause::OutOfMemory))?;
-        while bytes.len() < length {
-            let span = compressed.rest_of_span(offset + bytes.len() as u64)?;
-            if span.is_empty() {
-                break;
-            }
-            bytes.extend_from_slice(&span[..span.len().min(length - bytes.len())]);
+        match self {
+            Self::Plain(source) => source.read(offset, length),
+            Self::Compressed(compressed) => copy_from_spans(compressed, offset, length),
         }
-        Ok(bytes.into())
     }
 
     /// At least `needed` bytes unless the stream ends first, and about `wanted` if they cost a read.
     pub fn read_some(&self, offset: u64, needed: usize, wanted: usize) -> Result<Bytes> {
-        let Self::Compressed(compressed) = self else { return self.read(offset, wanted.max(needed)) };
-        let span = compressed.rest_of_span(offset)?;
-        if span.len() >= needed { Ok(span) } else { self.read(offset, needed) }
+        match self {
+            Self::Plain(source) => source.read(offset, wanted.max(needed)),
+            Self::Compressed(compressed) => {
+                let span = compressed.rest_of_span(offset)?;
+                if span.len() >= needed { Ok(span) } else { copy_from_spans(compressed, offset, needed) }
+            }
+        }
     }
+}
+
+fn copy_from_spans(compressed: &Compressed, offset: u64, length: usize) -> Result<Bytes> {
+    patience::slow_if_large(length as u64)?;
+    let mut bytes = Vec::new();
+    if bytes.try_reserve_exact(length).is_err() {
+        return Err(Error::io("inflating", Cause::OutOfMemory));
+    }
+    while bytes.len() < length {
+        let span = compressed.rest_of_span(offset + bytes.len() as u64)?;
+        if span.is_empty() {
+            break;
+        }
+        let missing = length - bytes.len();
+        bytes.extend_from_slice(&span[..span.len().min(missing)]);
+    }
+    Ok(bytes.into())
 }

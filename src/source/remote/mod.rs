@@ -1,124 +1,165 @@
 //! Objects on S3, GCS and web servers, read in ranges and pinned to one version.
+//!
+//! A request costs far more than its bytes, so an object is fetched in large blocks, which are
+//! cached, and a reader that goes in order has later blocks fetched meanwhile. The exception is a
+//! small read after a jump, such as one record of a shuffled epoch: it fetches only its own bytes.
 
+mod ahead;
 mod listing;
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use crate::runtime::sync::Mutex;
 use bytes::Bytes;
 use object_store::{GetOptions, ObjectMeta};
 
+use ahead::{BlockHistory, MAX_BLOCKS_AHEAD};
 pub use listing::{beside, find};
 
-use super::{Change, Facts, SharedSource, Source, changed};
+use super::trace::{ReadKind, ReadTrace};
+use super::{Change, Facts, SharedSource, Source, SourceId, changed, normal_path};
 use crate::error::Result;
 use crate::runtime::cache::{Cache, Owner};
 use crate::runtime::network::Client;
+use crate::runtime::sync::Mutex;
 use crate::runtime::{Runtime, patience};
 use crate::state::StateKey;
 
 const BLOCK_BYTES: u64 = 2 << 20;
-const MAX_BLOCKS_AHEAD: u64 = 8;
+/// From this length on, even a read after a jump takes whole blocks.
+const LARGE_READ_BYTES: u64 = BLOCK_BYTES / 2;
+/// The blocks ahead of one reader take no more than one part in this many of their cache.
+const CACHE_PARTS: u64 = 8;
 
 struct RemoteObject {
     facts: Facts,
+    /// The version that was found.
     meta: ObjectMeta,
     client: Arc<Client>,
-    pattern: Mutex<Pattern>,
-    id: Owner,
+    history: Mutex<BlockHistory>,
+    /// Its name space in the cache, for its blocks.
+    owner: Owner,
     runtime: Arc<Runtime>,
+    /// For fetches in the background, which must not keep it alive.
     this: Weak<Self>,
-}
-
-/// How the object has been read lately.
-#[derive(Default)]
-struct Pattern {
-    last_block: u64,
-    /// Blocks read one after another.
-    streak: u64,
-    requested_until: u64,
 }
 
 /// A strong ETag without its quotes. Weak ones cannot pin a range.
 fn entity_tag(meta: &ObjectMeta) -> Option<&str> {
-    meta.e_tag
-        .as_deref()
-        .filter(|tag| !tag.starts_with("W/"))
-        .map(|tag| tag.trim_matches('"'))
-        .filter(|tag| !tag.is_empty())
+    let tag = meta.e_tag.as_deref()?;
+    if tag.starts_with("W/") {
+        return None;
+    }
+    let tag = tag.trim_matches('"');
+    if tag.is_empty() { None } else { Some(tag) }
+}
+
+fn is_same_version(ours: &ObjectMeta, theirs: &ObjectMeta) -> bool {
+    if ours.size != theirs.size {
+        return false;
+    }
+    match (entity_tag(ours), entity_tag(theirs)) {
+        (Some(our_tag), Some(their_tag)) => our_tag == their_tag,
+        _ => ours.last_modified.timestamp() == theirs.last_modified.timestamp(),
+    }
 }
 
 impl RemoteObject {
     fn found(meta: ObjectMeta, client: &Arc<Client>, runtime: &Arc<Runtime>) -> SharedSource {
-        let (path, modified) = (client.url_of(&meta.location).into(), meta.last_modified.into());
+        let facts = Facts {
+            path: client.url_of(&meta.location).into(),
+            size: meta.size,
+            modified: meta.last_modified.into(),
+            is_remote: true,
+        };
         Arc::<Self>::new_cyclic(|this| Self {
-            facts: Facts { path, size: meta.size, modified, is_remote: true },
+            facts,
             meta,
             client: client.clone(),
-            pattern: Mutex::default(),
-            id: Owner::default(),
+            history: Mutex::default(),
+            owner: Owner::default(),
             runtime: runtime.clone(),
             this: this.clone(),
         })
     }
 
+    /// The main cache, unless the user has made that too small for blocks.
     fn cache(&self) -> &Cache {
-        std::cmp::max_by_key(&self.runtime.cache, &self.runtime.streaming, |cache| cache.capacity())
+        let Runtime { cache, streaming, .. } = &*self.runtime;
+        if cache.capacity() > streaming.capacity() { cache } else { streaming }
     }
 
-    fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
-        let pinned = entity_tag(&self.meta);
-        let request = || async {
-            let if_match = pinned.map(|tag| format!("\"{tag}\""));
-            let options = GetOptions { range: Some(range.clone().into()), if_match, ..GetOptions::default() };
-            let response = match self.client.store.get_opts(&self.meta.location, options).await {
-                Err(object_store::Error::Precondition { .. }) => return Ok(None),
-                response => response?,
-            };
-            // Not every server honours If-Match.
-            let same_version = match pinned.zip(entity_tag(&response.meta)) {
-                Some((ours, theirs)) => ours == theirs,
-                None => response.meta.last_modified.timestamp() == self.meta.last_modified.timestamp(),
-            };
-            if !same_version || response.meta.size != self.meta.size {
-                return Ok(None);
-            }
-            match response.bytes().await? {
-                bytes if bytes.len() as u64 == range.end - range.start => Ok(Some(bytes)),
-                _ => Err(object_store::Error::Generic { store: "range", source: "the body is short".into() }),
-            }
+    fn is_cached(&self, block: u64) -> bool {
+        self.cache().get::<Bytes>(self.owner.key(block)).is_some()
+    }
+
+    fn block(&self, block: u64, kind: ReadKind) -> Result<Arc<Bytes>> {
+        let start = block * BLOCK_BYTES;
+        let end = self.facts.size.min(start + BLOCK_BYTES);
+        self.cache().load(self.owner.key(block), || self.fetch(start..end, kind))
+    }
+
+    fn fetch(&self, range: Range<u64>, kind: ReadKind) -> Result<Bytes> {
+        let trace = ReadTrace::start(kind);
+        let Some(bytes) = self.client.run(&self.facts.path, || self.request(range.clone()))? else {
+            return Err(changed(&self.facts.path));
         };
-        let bytes = self.client.run(&self.facts.path, request)?.ok_or_else(|| changed(&self.facts.path))?;
-        self.runtime.meters.source_reads.add(1);
-        self.runtime.meters.source_bytes.add(bytes.len() as u64);
+        trace.finish(&self.facts, range.start, bytes.len(), &self.runtime.meters);
         Ok(bytes)
     }
 
-    fn block(&self, block: u64) -> Result<Arc<Bytes>> {
-        let start = block * BLOCK_BYTES;
-        self.cache().load(self.id.key(block), || self.fetch(start..self.facts.size.min(start + BLOCK_BYTES)))
+    /// None if the object is no longer the version that was found.
+    async fn request(&self, range: Range<u64>) -> object_store::Result<Option<Bytes>> {
+        let length = range.end - range.start;
+        let if_match = entity_tag(&self.meta).map(|tag| format!("\"{tag}\""));
+        let options = GetOptions { range: Some(range.into()), if_match, ..GetOptions::default() };
+        let response = match self.client.store.get_opts(&self.meta.location, options).await {
+            Ok(response) => response,
+            Err(object_store::Error::Precondition { .. }) => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        // Not every server honours If-Match.
+        if !is_same_version(&self.meta, &response.meta) {
+            return Ok(None);
+        }
+        let bytes = response.bytes().await?;
+        if bytes.len() as u64 != length {
+            return Err(object_store::Error::Generic { store: "range", source: "the body is short".into() });
+        }
+        Ok(Some(bytes))
     }
 
     /// Notes that a block is being read, and requests those that will be wanted next.
-    fn read_ahead(&self, block: u64, last_needed: u64) {
-        let mut pattern = self.pattern.lock();
-        // Several threads that share a file in order stay near one another.
-        if block.abs_diff(pattern.last_block) > 2 * MAX_BLOCKS_AHEAD {
-            *pattern = Pattern::default();
-        } else if block > pattern.last_block {
-            pattern.streak += 1;
-        }
-        pattern.last_block = block;
-        let window = (self.cache().capacity() / 8 / BLOCK_BYTES).clamp(2, MAX_BLOCKS_AHEAD);
-        let ahead = (2 * pattern.streak.saturating_sub(1)).max(last_needed - block).min(window);
-        let end = (block + 1 + ahead).min(self.facts.size.div_ceil(BLOCK_BYTES));
-        for next in pattern.requested_until.max(block + 1)..end {
+    fn fetch_ahead_of(&self, block: u64, last_needed: u64) {
+        let affordable = (self.cache().capacity() / CACHE_PARTS / BLOCK_BYTES).clamp(2, MAX_BLOCKS_AHEAD);
+        let block_count = self.facts.size.div_ceil(BLOCK_BYTES);
+
+        let mut history = self.history.lock();
+        history.note_read(block);
+        let wanted = history.earned_blocks().max(last_needed - block);
+        let end = block_count.min(block + 1 + wanted.min(affordable));
+        let unrequested = history.claim(block + 1..end);
+        drop(history);
+
+        for later in unrequested {
             let object = self.this.clone();
-            // A failure is met again by whoever needs the block.
-            self.runtime.pool.spawn(move || drop(object.upgrade().map(|object| object.block(next))));
+            self.runtime.pool.spawn(move || {
+                if let Some(object) = object.upgrade() {
+                    // A failure is met again by whoever needs the block.
+                    let _ = object.block(later, ReadKind::FetchAhead);
+                }
+            });
         }
-        pattern.requested_until = pattern.requested_until.max(end);
+    }
+
+    /// Whether a read that starts in this block has jumped there. If so, the jump is noted.
+    fn jumps_to(&self, block: u64) -> bool {
+        let mut history = self.history.lock();
+        if history.continues_at(block) {
+            return false;
+        }
+        history.note_jump(block);
+        true
     }
 }
 
@@ -127,38 +168,47 @@ impl Source for RemoteObject {
         &self.facts
     }
 
+    fn id(&self) -> SourceId {
+        SourceId { path: normal_path(&self.facts.path), query_hash: Some(self.client.query_hash) }
+    }
+
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes> {
         let end = offset + length as u64;
-        let (first, last) = (offset / BLOCK_BYTES, (end - 1) / BLOCK_BYTES);
-        let is_cached = (first..=last).all(|block| self.cache().get::<Bytes>(self.id.key(block)).is_some());
+        let first_block = offset / BLOCK_BYTES;
+        let last_block = (end - 1) / BLOCK_BYTES;
+        let is_cached = (first_block..=last_block).all(|block| self.is_cached(block));
         if !is_cached {
             patience::slow()?;
-            let before = std::mem::replace(&mut self.pattern.lock().last_block, first);
-            if !(before..=before + 1).contains(&first) && (length as u64) < BLOCK_BYTES / 2 {
-                return self.fetch(offset..end).map(|bytes| Bytes::copy_from_slice(&bytes));
+            if (length as u64) < LARGE_READ_BYTES && self.jumps_to(first_block) {
+                // The response may be a part of a larger buffer, which the caller would keep alive.
+                let fetched = self.fetch(offset..end, ReadKind::Fetch)?;
+                return Ok(Bytes::copy_from_slice(&fetched));
             }
-            self.pattern.lock().last_block = before;
         }
         let mut bytes = Vec::with_capacity(length);
-        for block in first..=last {
-            self.read_ahead(block, last);
-            let (content, start) = (self.block(block)?, block * BLOCK_BYTES);
-            bytes.extend_from_slice(
-                &content[offset.saturating_sub(start) as usize..content.len().min((end - start) as usize)],
-            );
+        for block in first_block..=last_block {
+            self.fetch_ahead_of(block, last_block);
+            let content = self.block(block, ReadKind::Fetch)?;
+            let block_start = block * BLOCK_BYTES;
+            let from = offset.saturating_sub(block_start) as usize;
+            let to = content.len().min((end - block_start) as usize);
+            bytes.extend_from_slice(&content[from..to]);
         }
         Ok(bytes.into())
     }
 
     /// Holds nothing of this machine, so that any other can use the saved state.
     fn state_key(&self) -> Option<StateKey> {
-        let version = match (entity_tag(&self.meta), self.meta.last_modified.timestamp()) {
-            (Some(tag), _) => tag.to_owned(),
-            (None, 0) => return None,
-            (None, modified) => format!("{modified} {}", self.client.query_hash),
+        let modified = self.meta.last_modified.timestamp();
+        let version = match entity_tag(&self.meta) {
+            Some(tag) => tag.to_owned(),
+            // The library gives this time if the server states none.
+            None if modified == 0 => return None,
+            None => format!("{modified} {}", self.client.query_hash),
         };
         let subject = self.facts.path.as_os_str().as_encoded_bytes().into();
-        Some(StateKey { subject, identity: format!("{} {version}", self.facts.size).into() })
+        let identity = format!("{} {version}", self.facts.size);
+        Some(StateKey { subject, identity: identity.into() })
     }
 
     /// Every read is pinned, so a change shows as a failed read instead.
