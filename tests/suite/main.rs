@@ -3,6 +3,7 @@
 //! Expected values come from prost, the image crate and models written here. What needs
 //! TensorFlow, numpy or Pillow is in `tests/conformance`.
 
+mod arrays;
 mod commands;
 mod compression;
 mod damage;
