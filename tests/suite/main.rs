@@ -26,3 +26,5 @@ mod support;
 #[cfg(feature = "fuse")]
 mod tracing;
 mod views;
+#[cfg(all(feature = "fuse", feature = "remote"))]
+mod waiting;
