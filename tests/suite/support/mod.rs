@@ -98,8 +98,8 @@ impl Scratch {
 
 pub fn run(command: &mut Command) -> Run {
     let output = command.output().unwrap();
-    let [out, err] =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    let out = String::from_utf8_lossy(&output.stdout).into_owned();
+    let err = String::from_utf8_lossy(&output.stderr).into_owned();
     Run { status: output.status.code().unwrap_or(-1), bytes: output.stdout, out, err }
 }
 
@@ -141,7 +141,8 @@ pub trait Look {
     /// A file's bytes, which must be as many as its size says.
     #[track_caller]
     fn bytes(&self, path: &str) -> Vec<u8> {
-        let (node, bytes) = (self.node(path), self.node(path).read(0, usize::MAX).unwrap());
+        let node = self.node(path);
+        let bytes = node.read(0, usize::MAX).unwrap();
         assert_eq!(node.size().unwrap(), bytes.len() as u64, "{path}");
         bytes
     }
@@ -173,9 +174,9 @@ pub trait Look {
         for (name, node) in self.node(path).entries().map(Result::unwrap) {
             let path = format!("{path}/{name}").trim_start_matches('/').to_owned();
             if node.kind() == NodeKind::Folder {
-                files.extend(self.files(&path))
+                files.extend(self.files(&path));
             } else {
-                files.extend([(path, node)])
+                files.insert(path, node);
             }
         }
         files
@@ -183,11 +184,17 @@ pub trait Look {
 
     /// Each record's payload, or None if it is damaged.
     fn payloads(&self, dataset: &str) -> Vec<Option<Vec<u8>>> {
-        let payload = |(_, folder): (_, Node)| match folder.lookup("record.pb") {
-            Ok(file) => Some(file.read(0, usize::MAX).unwrap()),
-            Err(_) => folder.lookup("DAMAGED.txt").map(|_| None).unwrap(),
-        };
-        self.node(&format!("{dataset}/records")).entries().map(Result::unwrap).map(payload).collect()
+        let mut payloads = Vec::new();
+        for entry in self.node(&format!("{dataset}/records")).entries() {
+            let (name, folder) = entry.unwrap();
+            if let Ok(file) = folder.lookup("record.pb") {
+                payloads.push(Some(file.read(0, usize::MAX).unwrap()));
+            } else {
+                assert!(folder.lookup("DAMAGED.txt").is_ok(), "record {name} is neither sound nor damaged");
+                payloads.push(None);
+            }
+        }
+        payloads
     }
 }
 

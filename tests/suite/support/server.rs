@@ -83,23 +83,37 @@ fn tag(bytes: &[u8]) -> String {
     format!("\"{:08x}{:x}\"", crc32c::crc32c(&bytes[..bytes.len().min(100_000)]), bytes.len())
 }
 
+fn parameter(query: &str, name: &str) -> String {
+    let value = query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+    value.unwrap_or_default().replace("%2F", "/")
+}
+
 fn listing(state: &State, query: &str) -> Vec<u8> {
-    let parameter = |name| {
-        query.split('&').find_map(|pair| pair.strip_prefix(name)).unwrap_or_default().replace("%2F", "/")
-    };
-    let (prefix, after, is_shallow) =
-        (parameter("prefix="), parameter("continuation-token="), query.contains("delimiter="));
+    let prefix = parameter(query, "prefix");
+    let after = parameter(query, "continuation-token");
+    let is_shallow = query.contains("delimiter=");
     let is_listed = |key: &String| {
         *key > after && key.strip_prefix(&prefix).is_some_and(|rest| !is_shallow || !rest.contains('/'))
     };
     let page: Vec<_> = state.objects.iter().filter(|(key, _)| is_listed(key)).take(PAGE).collect();
-    let entries = page.iter().map(|(key, bytes)| {
-        let (size, tag) = (bytes.len() * state.exaggeration, tag(bytes));
-        format!("<Contents><Key>{key}</Key><Size>{size}</Size><LastModified>2024-01-01T00:00:00Z</LastModified><ETag>{tag}</ETag></Contents>")
-    });
-    let next =
-        page.get(PAGE - 1).map(|last| format!("<NextContinuationToken>{}</NextContinuationToken>", last.0));
-    format!("<ListBucketResult>{}</ListBucketResult>", entries.chain(next).collect::<String>()).into()
+
+    let mut xml = "<ListBucketResult>".to_owned();
+    for (key, bytes) in &page {
+        xml += &format!("<Contents><Key>{key}</Key><Size>{}</Size>", bytes.len() * state.exaggeration);
+        xml += "<LastModified>2024-01-01T00:00:00Z</LastModified>";
+        xml += &format!("<ETag>{}</ETag></Contents>", tag(bytes));
+    }
+    if let Some((last_key, _)) = page.get(PAGE - 1) {
+        xml += &format!("<NextContinuationToken>{last_key}</NextContinuationToken>");
+    }
+    xml += "</ListBucketResult>";
+    xml.into()
+}
+
+fn key_of(path: &str) -> String {
+    // The GCS client escapes more than it must.
+    let path = path.replace("%2F", "/").replace("%2E", ".").replace("%2D", "-").replace("%5F", "_");
+    path.trim_start_matches("/bucket/").to_owned()
 }
 
 fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
@@ -112,19 +126,17 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         return Ok(());
     };
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    // The GCS client escapes more than it must.
-    let key = [("%2F", "/"), ("%2E", "."), ("%2D", "-"), ("%5F", "_")]
-        .iter()
-        .fold(path.to_owned(), |path, (from, to)| path.replace(from, to));
-    let (key, range) =
-        (key.trim_start_matches("/bucket/"), header("range: bytes=").and_then(|range| range.split_once('-')));
-    while range.is_some() && state.lock().unwrap().held.is_some_and(|held| key.contains(held)) {
+    let key = key_of(path);
+    let range = header("range: bytes=").and_then(|range| range.split_once('-'));
+    let reads_content = range.is_some();
+    while reads_content && state.lock().unwrap().held.is_some_and(|held| key.contains(held)) {
         sleep(Duration::from_millis(10));
     }
+
     let mut state = state.lock().unwrap();
-    let fault = range.and_then(|_| state.faults.pop_front());
+    let fault = if reads_content { state.faults.pop_front() } else { None };
     let mut headers = "Connection: close\r\nLast-Modified: Mon, 01 Jan 2024 00:00:00 GMT\r\n".to_owned();
-    let (status, body) = match (state.objects.get(key), fault) {
+    let (status, body) = match (state.objects.get(&key), fault) {
         _ if query.contains("list-type=2") => (200, listing(&state, query)),
         // Real servers quote the request in their errors.
         (_, Some(Fault::Status(status))) => {
@@ -136,19 +148,20 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         }
         (Some(bytes), _) => {
             headers += &format!("ETag: {}\r\n", tag(bytes));
-            range.map_or_else(
-                || (200, bytes.clone()),
-                |(first, last)| {
-                    let (first, last): (usize, usize) =
-                        (first.parse().unwrap(), last.parse::<usize>().unwrap().min(bytes.len() - 1));
-                    headers += &format!("Content-Range: bytes {first}-{last}/{}\r\n", bytes.len());
-                    (206, bytes[first..=last].into())
-                },
-            )
+            if let Some((first, last)) = range {
+                let first: usize = first.parse().unwrap();
+                let last = last.parse::<usize>().unwrap().min(bytes.len() - 1);
+                headers += &format!("Content-Range: bytes {first}-{last}/{}\r\n", bytes.len());
+                (206, bytes[first..=last].into())
+            } else {
+                (200, bytes.clone())
+            }
         }
     };
     state.requests += 1;
-    state.bytes_sent += if status == 206 { body.len() } else { 0 };
+    if status == 206 {
+        state.bytes_sent += body.len();
+    }
     let delay = state.delay;
     drop(state);
     sleep(delay);
@@ -162,6 +175,8 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         format!("HTTP/1.1 {status} X\r\n{headers}Content-Length: {}\r\n\r\n", body.len()).as_bytes(),
     )?;
     stream.write_all(&body[..sent])?;
-    sleep(Duration::from_secs(if matches!(fault, Some(Fault::Stall)) { 100 } else { 0 }));
+    if matches!(fault, Some(Fault::Stall)) {
+        sleep(Duration::from_secs(100));
+    }
     Ok(())
 }
