@@ -6,6 +6,7 @@ import os
 import runpy
 import shutil
 import textwrap
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +81,15 @@ def same_pixels(actual, stored):
     assert difference.mean() <= JPEG_MEAN and np.percentile(difference, 99) <= JPEG_MOST
 
 
+def is_text(stored):
+    """The manual's rule: UTF-8 with no control character but tab, CR and LF."""
+    try:
+        characters = set(stored.decode())
+    except UnicodeDecodeError:
+        return False
+    return all(unicodedata.category(character) != "Cc" for character in characters - set("\t\r\n"))
+
+
 def check_values(folder, shown, expected):
     """One list of record.json, and the files that it points to."""
     if isinstance(expected, np.ndarray):
@@ -105,7 +115,7 @@ def check_record(folder, message):
         check_values(folder, shown["features"][key], expected)
         if isinstance(expected, np.ndarray):
             same(np.load(folder / f"{key}.npy"), expected)
-        elif (folder / f"{key}.txt").exists():
+        elif expected is not None and all(map(is_text, expected)):
             assert (folder / f"{key}.txt").read_bytes() == b"".join(text + b"\n" for text in expected)
     for key, steps in message.feature_lists.feature_list.items():
         for step, stored in zip(shown["feature_lists"][key], steps.feature, strict=True):
@@ -123,7 +133,7 @@ def check_arrays(dataset, messages):
             if len(present) == len(rows) and len({len(row) for row in rows}) == 1:
                 is_single = len(rows[0]) == 1 and not key.startswith("image/object/")
                 same(np.load(f"{path}.npy"), np.concatenate(rows) if is_single else np.stack(rows))
-        elif os.path.exists(f"{path}.jsonl"):
+        elif present and all(is_text(value) for row in present for value in row):
             lines = Path(f"{path}.jsonl").read_bytes().splitlines()
             assert [[text.encode() for text in json.loads(line)] for line in lines] == [r or [] for r in rows]
     for key in {key for message in messages for key in message.feature_lists.feature_list}:
@@ -135,14 +145,45 @@ def check_arrays(dataset, messages):
             same(np.load(dataset / f"arrays/{key}.values.npy").ravel(), np.concatenate(steps))
 
 
+def parsed_values(parsed, place):
+    """What tf.io parsed for one record, or for one step if `place` names that too, as a flat array."""
+    if isinstance(parsed, tf.SparseTensor):
+        is_there = (parsed.indices.numpy()[:, : len(place)] == place).all(axis=1)
+        return parsed.values.numpy()[is_there]
+    return parsed[place].numpy() if parsed.shape.rank > len(place) else parsed[place][None].numpy()
+
+
+def same_values(parsed, expected):
+    if isinstance(expected, np.ndarray):
+        same(parsed, expected)
+    else:
+        assert list(parsed) == (expected or [])
+
+
 def check_feature_spec(dataset, payloads, messages):
     spec = runpy.run_path(str(dataset / "summary/feature_spec.py"))
     typed = {key for m in messages for key, stored in m.context.feature.items() if stored.WhichOneof("kind")}
     assert set(spec["FEATURES"]) == typed
+    typed_lists = set()
+    for message in messages:
+        for key, steps in message.feature_lists.feature_list.items():
+            if any(step.WhichOneof("kind") for step in steps.feature):
+                typed_lists.add(key)
+    assert set(spec.get("FEATURE_LISTS", {})) >= typed_lists
+
     if "FEATURE_LISTS" in spec:
-        tf.io.parse_sequence_example(payloads, spec["FEATURES"], spec["FEATURE_LISTS"])
+        context, lists, _ = tf.io.parse_sequence_example(payloads, spec["FEATURES"], spec["FEATURE_LISTS"])
     else:
-        tf.io.parse_example(payloads, spec["FEATURES"])
+        context = tf.io.parse_example(payloads, spec["FEATURES"])
+        lists = {}
+    for number, message in enumerate(messages):
+        for key, parsed in context.items():
+            stored = message.context.feature.get(key, tf.train.Feature())
+            same_values(parsed_values(parsed, (number,)), values(stored))
+        for key, parsed in lists.items():
+            steps = message.feature_lists.feature_list.get(key, tf.train.FeatureList())
+            for step, stored in enumerate(steps.feature):
+                same_values(parsed_values(parsed, (number, step)), values(stored))
 
 
 def run_readme(dataset):

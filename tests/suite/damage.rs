@@ -52,7 +52,12 @@ fn a_spoilt_gzip_serves_only_what_was_written_and_never_in_silence() {
         let mut flipped = file.clone();
         flipped[at] ^= 1 << (at % 8);
         for (bad, is_cut) in [(&file[..at], true), (&flipped[..], false)] {
-            let Some(served) = open(&scratch, bad).map(|tree| tree.payloads("")) else { continue };
+            let Some(tree) = open(&scratch, bad) else {
+                // A spoilt trailer leaves every record readable, so it is no reason to refuse the file.
+                assert!(at < file.len() - 8, "refused for byte {at}");
+                continue;
+            };
+            let served = tree.payloads("");
             assert!(served.iter().flatten().all(|payload| written.contains(payload)), "byte {at}");
             assert!(served.contains(&None) || !is_cut && served == sound(&written), "byte {at}");
         }

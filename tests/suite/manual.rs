@@ -16,6 +16,7 @@ fn check(page: &str) {
     let mut script = "trap 'tfr-mount -u mnt 2>/dev/null || true' EXIT; set +e\n".to_owned();
     script.extend(steps.iter().map(|step| format!("{} 2>&1; printf '\\0'\n", step.lines().next().unwrap())));
     let printed = scratch.shell(&script).ok().out;
+    assert_eq!(printed.matches('\0').count(), steps.len(), "{page}: not every command ran");
     for (step, printed) in steps.iter().zip(printed.split('\0')) {
         let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
         let (expected, printed) = (expected.trim_end(), printed.trim_end());

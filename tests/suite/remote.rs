@@ -207,11 +207,8 @@ mod mounts {
         for (signal, waiter) in
             [("INT", "ls mnt/records"), ("KILL", "ls mnt/arrays"), ("TERM", "cat mnt/records/3/n.json")]
         {
-            scratch
-                .shell(&format!(
-                    "timeout --foreground --preserve-status -s {signal} 0.3 {waiter} || [ $? -gt 128 ]"
-                ))
-                .ok();
+            let stopped = format!("timeout --foreground --preserve-status -s {signal} 0.3 {waiter}");
+            scratch.shell(&format!("status=0; {stopped} || status=$?; [ $status -gt 128 ]")).ok();
         }
         assert_eq!(mount.meter("requests_waiting"), 0);
         let script = "trap : USR1; test -e mnt/records/00000003";

@@ -43,7 +43,7 @@ fn processes_that_build_at_once_agree_and_leave_private_files() {
         scratch.shell("stat -c %a cache/tfr-mount; find cache -type f -printf '%m\n'").ok().out,
         "700\n600\n600\n"
     );
-    assert!(scratch.shell("cat cache/tfr-mount/*.index").bytes.len() <= 8 * 20_000);
+    assert!(scratch.shell("cat cache/tfr-mount/*.index").ok().bytes.len() <= 8 * 20_000);
 }
 
 #[test]
@@ -55,6 +55,38 @@ fn a_process_killed_at_any_moment_leaves_nothing_wrong() {
             "rm -rf cache; timeout -s KILL 0.{milliseconds:03} tfr index data -q || true; tfr cat data -p arrays/n.npy"
         );
         assert_eq!(Npy::parse(&scratch.shell(&script).ok().bytes), Npy::ints(&[30_000], 0..30_000));
+    }
+}
+
+/// A limit on the size of files makes the kernel kill the writer at a byte of our choosing.
+#[test]
+fn a_process_killed_while_it_saves_leaves_nothing_wrong() {
+    let scratch = Scratch::new();
+    scratch.write("data/d.tfrecord", gzip(&framed(numbered(0..5000))));
+    scratch.tfr("index data").ok();
+    let size_of = |pattern: &str| -> u64 {
+        let script = format!("stat -c %s cache/tfr-mount/{pattern}");
+        scratch.shell(&script).ok().out.trim().parse().unwrap()
+    };
+
+    let index_size = size_of("*.index");
+    // Most of a scan goes to a scratch file first, which a lower limit would stop instead.
+    let near_end_of_scan = size_of("*.scan") - 16;
+    for (saved, limit) in
+        [("*.index", index_size / 2), ("*.index", index_size - 1), ("*.scan", near_end_of_scan)]
+    {
+        let script = format!(
+            "rm -f cache/tfr-mount/{saved} cache/tfr-mount/.tfr-saving-*
+            prlimit --core=0 --fsize={limit} tfr index data -q || exit $?"
+        );
+        scratch.shell(&script).exits(128 + libc::SIGXFSZ);
+        assert_eq!(size_of(".tfr-saving-*"), limit, "it was not killed while it wrote {saved}");
+        assert_eq!(scratch.shell(&format!("find cache -name '{saved}'")).ok().out, "");
+
+        let next = scratch.tfr("cat data -p arrays/n.npy").ok();
+        assert_eq!(Npy::parse(&next.bytes), Npy::ints(&[5000], 0..5000));
+        assert_eq!(next.err, "");
+        assert!(size_of(saved) > limit, "{saved} was not saved again");
     }
 }
 
@@ -117,10 +149,9 @@ fn the_state_of_every_released_format_opens_whole() {
         assert_eq!(commands.map(|command| tfr(command, "saved")), fresh);
         assert!(fresh.iter().all(|output| !output.is_empty()));
         assert!(server.state().bytes_sent < 1000, "more than the label map was read");
-        assert_eq!(
-            tfr("cat -p packed/records/39/record.pb", "saved"),
-            tfr("cat -p packed/records/39/record.pb", "fresh")
-        );
+        let last_record = tfr("cat -p packed/records/39/record.pb", "saved");
+        assert!(!last_record.is_empty());
+        assert_eq!(last_record, tfr("cat -p packed/records/39/record.pb", "fresh"));
         scratch.shell(&format!("diff -r '{fixtures}/{version}' saved")).ok();
     }
 }
