@@ -20,7 +20,8 @@ def count(path: Path, batch: int) -> int:
 
 
 def gather(batches: Any, rows: int) -> NDArray[Any]:
-    spec, at = batches.element_spec, 0
+    spec = batches.element_spec
+    at = 0
     whole = np.empty((rows, *spec.shape[1:]), spec.dtype.as_numpy_dtype)
     for batch in batches.prefetch(AUTO).as_numpy_iterator():
         whole[at : at + len(batch)] = batch
@@ -36,9 +37,42 @@ def column(path: Path, rows: int, key: str, width: int, dtype: str) -> NDArray[A
     )
 
 
-def pixels(path: Path, rows: int) -> NDArray[Any]:
-    def decode(record: Any) -> Any:
-        jpeg = tf.io.parse_single_example(record, {"image/encoded": tf.io.FixedLenFeature([], tf.string)})
-        return tf.ensure_shape(tf.io.decode_jpeg(jpeg["image/encoded"], 3), (375, 500, 3))
+def decode(record: Any) -> Any:
+    jpeg = tf.io.parse_single_example(record, {"image/encoded": tf.io.FixedLenFeature([], tf.string)})
+    return tf.ensure_shape(tf.io.decode_jpeg(jpeg["image/encoded"], 3), (375, 500, 3))
 
+
+def pixels(path: Path, rows: int) -> NDArray[Any]:
     return gather(records(path).map(decode, num_parallel_calls=AUTO).batch(16), rows)
+
+
+def shuffled_records(path: Path, buffer: int) -> Any:
+    """Each record with its number. A buffer mixes only neighbours, which is the nearest tf.data comes."""
+    return records(path).enumerate().shuffle(buffer, seed=1)
+
+
+def shuffled_vectors(path: Path) -> Any:
+    spec = {"mean_rgb": tf.io.FixedLenFeature([1024], tf.float32)}
+
+    def parse(numbers: Any, some: Any) -> Any:
+        return numbers, tf.io.parse_example(some, spec)["mean_rgb"]
+
+    return shuffled_records(path, 10_000).batch(512).map(parse, num_parallel_calls=AUTO).prefetch(AUTO)
+
+
+def shuffled_pictures(path: Path) -> Any:
+    def resize(number: Any, record: Any) -> Any:
+        # Antialiasing would be nearer to our filter, but is slower and not what pipelines use.
+        return number, tf.cast(tf.image.resize(decode(record), (224, 224)), tf.uint8)
+
+    return shuffled_records(path, 1000).map(resize, num_parallel_calls=AUTO).batch(32).prefetch(AUTO)
+
+
+def rows_of_epoch(batches: Any, wanted: list[int]) -> NDArray[Any]:
+    """Goes through all batches, and returns the rows of the wanted records in that order."""
+    wanted_array = np.array(wanted)
+    found = {}
+    for numbers, rows in batches.as_numpy_iterator():
+        for place in np.flatnonzero(np.isin(numbers, wanted_array)):
+            found[numbers[place]] = rows[place].copy()
+    return np.stack([found[number] for number in wanted])

@@ -22,13 +22,20 @@ Contender = Callable[[], Result]
 
 
 @dataclass
+class Peer:
+    name: str
+    # How many times faster we aim to be.
+    target: float
+    run: Contender
+
+
+@dataclass
 class Row:
     work: str
     # The files to load into the page cache, or to drop from it, before each turn.
     inputs: list[Path]
     ours: Contender
-    # Each peer's name, how many times faster we aim to be, and the peer.
-    peers: list[tuple[str, float, Contender]]
+    peers: list[Peer]
     agree: Callable[[Any, Any], bool] = np.array_equal
     files_read: int = 0
 
@@ -47,45 +54,48 @@ def loaded(source: Path, key: str, *options: str) -> Result:
 
 
 def whole_files(data: Workloads) -> Iterator[Row]:
-    photos, vectors, tiny = (data.records(name) for name in ("photos", "vectors", "tiny"))
+    photos = data.records("photos")
+    vectors = data.records("vectors")
+    tiny = data.records("tiny")
     last = f"{data.count('photos') - 1:08}"
+
+    def last_picture(place: Path) -> bytes:
+        return (place / f"records/{last}/image/encoded.jpg").read_bytes()
+
+    def cat() -> Result:
+        result = command("sh", "-c", 'cat "$0" >/dev/null', photos)
+        result.answer = (data.pictures() / f"{last}.jpg").read_bytes()
+        return result
+
+    def read_tiny() -> Result:
+        return timed(lambda: peers.count(tiny, 4096))
+
+    def read_photos() -> Result:
+        return timed(lambda: peers.count(photos, 16))
+
     yield Row(
         "Mount `photos`, read its last picture",
         [photos],
-        lambda: on_our_mount(
-            photos, lambda place: (place / f"records/{last}/image/encoded.jpg").read_bytes()
-        ),
-        [
-            (
-                "`cat` of the file",
-                2,
-                lambda: answering(
-                    command("sh", "-c", 'cat "$0" >/dev/null', photos),
-                    lambda _: (data.pictures() / f"{last}.jpg").read_bytes(),
-                ),
-            )
-        ],
-    )
-    read_tiny, read_photos = (
-        partial(timed, partial(peers.count, *it)) for it in [(tiny, 4096), (photos, 16)]
+        lambda: on_our_mount(photos, last_picture),
+        [Peer("`cat` of the file", 2, cat)],
     )
     yield Row(
         "`tfr count` of `tiny`",
         [tiny],
         lambda: answering(tfr("count", tiny), int),
-        [("tf.data", 20, read_tiny)],
+        [Peer("tf.data", 20, read_tiny)],
     )
     yield Row(
         "`tfr check` of `tiny`",
         [tiny],
         partial(checked_records, tiny),
-        [("tf.data, bare read", 3, read_tiny)],
+        [Peer("tf.data, bare read", 3, read_tiny)],
     )
     yield Row(
         "`tfr check` of `photos`",
         [photos],
         partial(checked_records, photos),
-        [("tf.data, bare read", 2.5, read_photos)],
+        [Peer("tf.data, bare read", 2.5, read_photos)],
     )
     for name, source, key, width, dtype, target in [
         ("vectors", vectors, "mean_rgb", 1024, "float32", 2),
@@ -96,7 +106,7 @@ def whole_files(data: Workloads) -> Iterator[Row]:
             f"Mount, `np.load` of `{key}`",
             [source],
             partial(loaded, source, key),
-            [("tf.data", target, parse)],
+            [Peer("tf.data", target, parse)],
         )
 
     def sampled(result: Result) -> Result:
@@ -107,21 +117,66 @@ def whole_files(data: Workloads) -> Iterator[Row]:
         "Decoded pixels of `photos`, one array",
         [photos],
         lambda: sampled(loaded(photos, "image/encoded")),
-        [("tf.data", 1.2, lambda: sampled(timed(lambda: peers.pixels(photos, data.count("photos")))))],
+        [Peer("tf.data", 1.2, lambda: sampled(timed(lambda: peers.pixels(photos, data.count("photos")))))],
         lambda ours, theirs: bool(np.abs(ours - theirs).mean(axis=(1, 2, 3)).max() < 3),
     )
 
 
-def random_pictures(data: Workloads) -> Iterator[Row]:
-    photos, order = (
-        data.records("photos"),
-        random.Random(1).sample(range(data.count("photos")), data.count("photos")),
+def shuffled_rows(data: Workloads) -> Iterator[Row]:
+    """Times are for one row: we read a sample, and tf.data, which cannot, a whole epoch."""
+
+    def sample(name: str, rows: int) -> list[int]:
+        return random.Random(3).sample(range(data.count(name)), min(rows, data.count(name)))
+
+    def ours(name: str, array: str, numbers: list[int]) -> Result:
+        def read(place: Path) -> Result:
+            # Opening waits for the scan, which is paid once for a dataset and has rows of its own.
+            rows = np.load(place / "arrays" / array, mmap_mode="r")
+            return timed(lambda: np.stack([np.array(rows[number]) for number in numbers]))
+
+        result = on_our_mount(data.records(name), read, counts_mounting=False)
+        result.seconds /= len(numbers)
+        return result
+
+    def theirs(name: str, pipeline: Callable[[Path], Any], numbers: list[int]) -> Result:
+        batches = pipeline(data.records(name))
+        result = timed(lambda: peers.rows_of_epoch(batches, numbers))
+        result.seconds /= data.count(name)
+        return result
+
+    def look_alike(ours: Any, theirs: Any) -> bool:
+        """The two filters keep different amounts of grain, so squares of 8 x 8 pixels are compared."""
+        difference = ours.astype(np.int16) - theirs
+        squares = difference.reshape(-1, 28, 8, 28, 8, 3).mean(axis=(2, 4))
+        return bool(np.abs(squares).mean(axis=(1, 2, 3)).max() < 3)
+
+    vectors = sample("vectors", 2048)
+    yield Row(
+        "A shuffled row of `mean_rgb`, by mmap",
+        [data.records("vectors")],
+        partial(ours, "vectors", "mean_rgb.npy", vectors),
+        [Peer("tf.data, shuffle buffer", 1, partial(theirs, "vectors", peers.shuffled_vectors, vectors))],
+    )
+    photos = sample("photos", 512)
+    yield Row(
+        "A shuffled picture at 224 x 224, by mmap",
+        [data.records("photos")],
+        partial(ours, "photos", "image/encoded.224x224.npy", photos),
+        [Peer("tf.data, shuffle buffer", 1, partial(theirs, "photos", peers.shuffled_pictures, photos))],
+        look_alike,
     )
 
+
+def random_pictures(data: Workloads) -> Iterator[Row]:
+    photos = data.records("photos")
+    order = random.Random(1).sample(range(data.count("photos")), data.count("photos"))
+
     def read(readers: int, passes: int, pattern: str, place: Path) -> Result:
-        return [read_files([f"{place}/{pattern.format(n)}" for n in order], readers) for _ in range(passes)][
-            -1
-        ]
+        """Only the last pass is timed."""
+        paths = [f"{place}/{pattern.format(number)}" for number in order]
+        for _ in range(passes - 1):
+            read_files(paths, readers)
+        return read_files(paths, readers)
 
     def peer(readers: int, *arguments: str | Path) -> Result:
         with mounted(*arguments) as place:
@@ -133,7 +188,7 @@ def random_pictures(data: Workloads) -> Iterator[Row]:
     for readers, who in [(1, "1 reader"), (4, "4 readers")]:
         squashfuse: Contender = partial(peer, readers, "squashfuse_ll", data.squashfs())
         ratarmount: Contender = partial(peer, readers, "ratarmount", data.tar())
-        mounts = [("squashfuse_ll", 1.5, squashfuse), ("ratarmount", 2.5, ratarmount)]
+        mounts = [Peer("squashfuse_ll", 1.5, squashfuse), Peer("ratarmount", 2.5, ratarmount)]
         inputs = [photos, data.squashfs(), data.tar()]
         yield Row(
             f"Random pictures, first touch, {who}",
@@ -147,12 +202,13 @@ def random_pictures(data: Workloads) -> Iterator[Row]:
             f"The same again, {who}",
             [photos, data.pictures()],
             partial(ours, readers, 2),
-            [("local disk", 0.8, disk)],
+            [Peer("local disk", 0.8, disk)],
         )
 
 
 def listing_and_extracting(data: Workloads) -> Iterator[Row]:
-    photos, tiny = data.records("photos"), data.records("tiny")
+    photos = data.records("photos")
+    tiny = data.records("tiny")
 
     def listed(folder: Path) -> Result:
         return answering(
@@ -163,7 +219,10 @@ def listing_and_extracting(data: Workloads) -> Iterator[Row]:
         return on_our_mount(tiny, lambda place: listed(place / "records"), counts_mounting=False)
 
     yield Row(
-        "`ls -f` of the records of `tiny`", [tiny], ours, [("local folder", 1, partial(listed, data.names()))]
+        "`ls -f` of the records of `tiny`",
+        [tiny],
+        ours,
+        [Peer("local folder", 1, partial(listed, data.names()))],
     )
 
     def loop(folder: Path) -> Result:
@@ -181,27 +240,19 @@ def listing_and_extracting(data: Workloads) -> Iterator[Row]:
         "`tfr extract` of the pictures of `photos`",
         [photos],
         lambda: extracted(lambda folder: tfr("extract", photos, folder, "-p", "files/image/encoded")),
-        [
-            (
-                "`tfrecord` loop",
-                2,
-                partial(extracted, loop),
-            )
-        ],
+        [Peer("`tfrecord` loop", 2, partial(extracted, loop))],
     )
 
 
 def compressed(data: Workloads) -> Iterator[Row]:
-    packed, numbers = (
-        data.gzipped(),
-        random.Random(2).sample(range(data.count("vectors")), min(40, data.count("vectors"))),
-    )
+    packed = data.gzipped()
+    numbers = random.Random(2).sample(range(data.count("vectors")), min(40, data.count("vectors")))
     read = partial(timed, partial(peers.count, packed, 512))
     yield Row(
         "First pass of `vectors.tfrecord.gz`",
         [packed],
         lambda: answering(tfr("count", packed), int),
-        [("tf.data", 2, read)],
+        [Peer("tf.data", 2, read)],
     )
 
     def ours() -> Result:
@@ -220,7 +271,7 @@ def compressed(data: Workloads) -> Iterator[Row]:
             command("sh", "-c", 'zcat "$0" >/dev/null', packed), lambda _: [f"v{n:06}\n" for n in numbers]
         )
 
-    yield Row("A random record of it afterwards", [packed], ours, [("`zcat`", 700, zcat)])
+    yield Row("A random record of it afterwards", [packed], ours, [Peer("`zcat`", 700, zcat)])
 
 
 def growth(data: Workloads) -> Iterator[Row]:
@@ -239,13 +290,14 @@ def growth(data: Workloads) -> Iterator[Row]:
             f"Labels of ten times the {what}, 8 MiB cache",
             [small, large],
             partial(labels, large),
-            [("a tenth", 0.1, partial(labels, small))],
+            [Peer("a tenth", 0.1, partial(labels, small))],
         )
 
 
 def memory(data: Workloads) -> Iterator[Row]:
     """Rows with no peer, for their peak memory."""
-    tiny, vectors = data.records("tiny"), data.records("vectors")
+    tiny = data.records("tiny")
+    vectors = data.records("vectors")
 
     def walk(place: Path) -> int:
         return sum(len(os.listdir(folder)) for folder in os.scandir(place / "records"))
@@ -262,4 +314,4 @@ def memory(data: Workloads) -> Iterator[Row]:
     )
 
 
-GROUPS = [whole_files, random_pictures, listing_and_extracting, compressed, growth, memory]
+GROUPS = [whole_files, shuffled_rows, random_pictures, listing_and_extracting, compressed, growth, memory]

@@ -9,6 +9,7 @@ import re
 import statistics
 import sys
 from pathlib import Path
+from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
@@ -23,39 +24,64 @@ HEAD = """\
 
 
 def figure(number: float) -> str:
-    return f"{number:.0f}" if number >= 100 else f"{number:#.3g}" if number >= 1 else f"{number:#.2g}"
+    if number >= 100:
+        return f"{number:.0f}"
+    if number >= 1:
+        return f"{number:#.3g}"
+    return f"{number:#.2g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.001:
+        return f"{figure(seconds * 1e6)} µs"
+    return f"{figure(seconds)} s"
+
+
+def waste(row: Row, status: dict[str, Any]) -> str:
+    text = ""
+    if status.get("bytes_served", 0) > 4096:
+        text += figure(status["source_bytes_read"] / status["bytes_served"])
+    if row.files_read:
+        text += f"; {figure(status['requests'] / row.files_read)} requests a file"
+    return text
+
+
+def print_line(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def measure(row: Row, turns: int, cold: bool) -> None:
-    results: list[list[Result]] = []
+    ours: list[Result] = []
+    theirs: dict[str, list[Result]] = {peer.name: [] for peer in row.peers}
     for _ in range(turns):
-        turn = []
-        for contender in [row.ours, *(peer for _, _, peer in row.peers)]:
+        set_page_cache(row.inputs, cold)
+        our_result = row.ours()
+        for peer in row.peers:
             set_page_cache(row.inputs, cold)
-            turn.append(contender())
-        for (name, _, _), theirs in zip(row.peers, turn[1:], strict=True):
-            if not row.agree(turn[0].answer, theirs.answer):
-                sys.exit(f"{row.work}: our answer differs from that of {name}")
-        results.append([Result(it.seconds, None, it.peak_kib, it.status) for it in turn])
-    ours, status = [turn[0] for turn in results], results[-1][0].status
-    seconds, peak = statistics.median(it.seconds for it in ours), max(it.peak_kib for it in ours) // 1024
-    waste = (
-        figure(status["source_bytes_read"] / status["bytes_served"])
-        if status.get("bytes_served", 0) > 4096
-        else ""
-    )
-    waste += f"; {figure(status['requests'] / row.files_read)} requests a file" if row.files_read else ""
+            their_result = peer.run()
+            if not row.agree(our_result.answer, their_result.answer):
+                sys.exit(f"{row.work}: our answer differs from that of {peer.name}")
+            # Answers can be gigabytes, so none is kept.
+            their_result.answer = None
+            theirs[peer.name].append(their_result)
+        our_result.answer = None
+        ours.append(our_result)
+
+    our_time = duration(statistics.median(result.seconds for result in ours))
+    our_peak = str(max(result.peak_kib for result in ours) // 1024)
+    our_waste = waste(row, ours[-1].status)
     if not row.peers:
-        print(f"| {row.work} | {figure(seconds)} s | | | | {peak} | {waste} |", flush=True)
-    for place, (name, target, _) in enumerate(row.peers, 1):
-        ratios = sorted(turn[place].seconds / turn[0].seconds for turn in results)
-        spread = f"**{figure(statistics.median(ratios))}** ({figure(ratios[0])} to {figure(ratios[-1])})"
-        verdict = f"{target}{'' if statistics.median(ratios) >= target else ', missed'}"
-        peaks = f"{peak} ({results[-1][place].peak_kib // 1024})" if results[-1][place].status else str(peak)
-        print(
-            f"| {row.work} | {figure(seconds)} s | {name} | {spread} | {verdict} | {peaks} | {waste} |",
-            flush=True,
-        )
+        print_line(row.work, our_time, "", "", "", our_peak, our_waste)
+    for peer in row.peers:
+        results = theirs[peer.name]
+        ratios = [their.seconds / our.seconds for our, their in zip(ours, results, strict=True)]
+        median = statistics.median(ratios)
+        spread = f"**{figure(median)}** ({figure(min(ratios))} to {figure(max(ratios))})"
+        verdict = str(peer.target) if median >= peer.target else f"{peer.target}, missed"
+        peaks = our_peak
+        if results[-1].status:
+            peaks += f" ({results[-1].peak_kib // 1024})"
+        print_line(row.work, our_time, peer.name, spread, verdict, peaks, our_waste)
 
 
 def main() -> None:
@@ -76,8 +102,11 @@ def main() -> None:
     os.environ["PATH"] = f"{arguments.bin.resolve()}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     data = Workloads(arguments.data / "smoke", 0.001) if arguments.smoke else Workloads(arguments.data, 1)
     print(HEAD)
-    for row in (row for group in GROUPS for row in group(data) if re.search(arguments.only, row.work)):
-        measure(row, 1 if arguments.smoke else arguments.turns, arguments.cold)
+    turns = 1 if arguments.smoke else arguments.turns
+    for group in GROUPS:
+        for row in group(data):
+            if re.search(arguments.only, row.work):
+                measure(row, turns, arguments.cold)
 
 
 if __name__ == "__main__":
