@@ -154,15 +154,18 @@ impl Dataset {
         })
     }
 
-    /// Indexes as far as a record that was numbered by the stated counts, and fails if they were wrong.
-    pub fn confirm(&self, id: RecordId) -> Result<()> {
-        let shard = &self.shards[id.shard];
+    /// [`Self::locate`] for a record that is about to be read. If it was numbered by the stated
+    /// counts, its shard is indexed that far, and a count that turns out wrong is an error.
+    pub fn locate_confirmed(&self, number: u64) -> Result<Option<RecordId>> {
+        let Some(id) = self.locate(number)? else { return Ok(None) };
         if self.trusts_stated_counts {
+            let shard = &self.shards[id.shard];
             // Reaching the last stated record is the moment to see whether more follow.
             let is_last = shard.stated_count == Some(id.record + 1);
             shard.reach(if is_last { id.record + 1 } else { id.record })?;
+            self.verify_stated_count(shard)?;
         }
-        self.verify_stated_count(shard)
+        Ok(Some(id))
     }
 
     /// Fails once a shard turns out not to have the count that its records were numbered by.

@@ -30,13 +30,13 @@ mod meaning;
 
 mod render;
 
-mod record;
-
 mod dataset;
 
 mod discover;
 
 mod scan;
+
+mod table;
 
 mod tree;
 
@@ -54,5 +54,8 @@ mod runtime;
 mod state;
 
 pub use error::{Error, ErrorKind, Result};
+pub use meaning::DType;
+pub use message::FeatureKey;
 pub use options::{Derived, Options, View};
+pub use table::{ArrayKind, ArraySpec, Record, Table, TypedArray, TypedFeature, TypedValue};
 pub use tree::{Entries, Node, NodeKind, Tree};

@@ -7,9 +7,10 @@ use bytes::Bytes;
 use super::console::waiting;
 use super::{Exit, Outcome};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{File, Record};
 use crate::runtime::cache::Cache;
 use crate::runtime::text::{self, counted};
+use crate::table::LoadedRecord;
+use crate::tree::record::{File, RecordFolder};
 use crate::tree::{Node, NodeKind, Tree};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -107,27 +108,25 @@ pub fn heading(tree: &Tree, path: &str) -> String {
     }
 }
 
-fn whole(record: &Record, file: File, cache: &Cache) -> Result<Bytes> {
+fn whole(record: &RecordFolder, file: File, cache: &Cache) -> Result<Bytes> {
     record.read(file, cache, 0..u64::MAX)
 }
 
 pub fn show(tree: &Tree, number: u64) -> Outcome {
     let (mut out, mut most) = (stdout().lock(), Some(0));
-    for (path, scanner) in &tree.datasets {
-        match waiting(tree, || scanner.record(number)) {
-            Ok(record) => {
+    for (path, table) in &tree.datasets {
+        match waiting(tree, || table.load(number)) {
+            Ok(Some(record)) => {
                 let file = if record.damage.is_some() { File::Damage } else { File::Summary };
+                let record = RecordFolder::cached(record, &tree.catalog.runtime)?;
                 out.write_all(
-                    &[heading(tree, path).as_bytes(), &whole(&record, file, &tree.runtime.cache)?].concat(),
+                    &[heading(tree, path).as_bytes(), &whole(&record, file, &tree.catalog.runtime.cache)?]
+                        .concat(),
                 )?;
                 most = None;
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let count = if scanner.skips_damaged {
-                    scanner.scan()?.rows
-                } else {
-                    scanner.dataset.known_count().unwrap_or(0)
-                };
+            Ok(None) => {
+                let count = table.len()?;
                 most = most.map(|most| count.max(most));
             }
             Err(error) => return Err(error.into()),
@@ -145,8 +144,10 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
 
 pub fn dump(tree: &Tree) -> Outcome {
     let (mut out, mut exit) = (BufWriter::new(stdout().lock()), Exit::Done);
-    for (dataset, member) in
-        tree.all_datasets().flat_map(|dataset| (0..dataset.shards.len()).map(move |member| (dataset, member)))
+    for (dataset, member) in tree
+        .catalog
+        .datasets()
+        .flat_map(|dataset| (0..dataset.shards.len()).map(move |member| (dataset, member)))
     {
         let shard = &dataset.shards[member];
         for run in shard.runs(1024, CHUNK_BYTES as u64) {
@@ -154,7 +155,15 @@ pub fn dump(tree: &Tree) -> Outcome {
             let outcome = run.and_then(|run| {
                 shard.read(run, |number, payload| {
                     match payload {
-                        Ok(_) => lines.append(&mut dataset.plan(member, number, payload).json()),
+                        Ok(_) => lines.append(
+                            &mut RecordFolder::uncached(LoadedRecord::new(
+                                shard,
+                                number,
+                                payload,
+                                &dataset.rules,
+                            ))
+                            .json(),
+                        ),
                         Err(damage) => drop(shard.report(number, &damage)),
                     }
                     Ok(())

@@ -40,7 +40,8 @@ pub fn run(Extract { sources, dest, path, overwrite, mut options }: Extract) -> 
     }
     with_tree(&Input { sources, options }, |tree| {
         let sources = tree
-            .members()
+            .catalog
+            .shards()
             .filter_map(|member| member.source.path().metadata().ok())
             .map(|meta| identity(&meta));
         let extractor = Extractor {
@@ -111,7 +112,7 @@ impl Extractor<'_> {
         let first: Vec<_> = entries.by_ref().take(MANY).collect();
         let shares = may_share && first.len() == MANY;
         in_parallel(
-            if shares { self.tree.runtime.cores } else { 1 },
+            if shares { self.tree.catalog.runtime.cores } else { 1 },
             first.into_iter().chain(entries),
             |entry| {
                 entry
@@ -178,7 +179,7 @@ impl Extractor<'_> {
         if error.kind() != ErrorKind::Damaged {
             return Err(error);
         }
-        self.tree.runtime.warn_of_damage(format!("{} is left out: {error}", shown(place)));
+        self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(place)));
         Ok(())
     }
 }

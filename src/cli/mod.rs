@@ -74,9 +74,10 @@ fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
 /// Opens the tree, runs a command on it, and counts any damage that it met.
 fn with_tree(input: &Input, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
     let tree = Tree::open(&input.sources, &input.options)?;
-    tree.warn_of_unknown_keys();
-    tree.joins.iter().for_each(|join| log::info!("{join}"));
-    let exit = command(&tree)?.max(if tree.runtime.has_met_damage() { Exit::Problems } else { Exit::Done });
+    tree.catalog.warn_of_unknown_keys();
+    tree.catalog.joins.iter().for_each(|join| log::info!("{join}"));
+    let exit =
+        command(&tree)?.max(if tree.catalog.runtime.has_met_damage() { Exit::Problems } else { Exit::Done });
     // Freeing a full cache piece by piece takes longer than exiting.
     std::mem::forget(tree);
     Ok(exit)

@@ -10,28 +10,33 @@ use super::{Exit, Outcome};
 use crate::error::{Error, Result};
 use crate::render::json::pretty;
 use crate::runtime::text::{counted, grouped};
-use crate::scan::{Report, Scan, deep};
+use crate::scan::{CheckedDataset, Report, SavedScans, Scan, check_deeply};
+use crate::table::index_shards;
 use crate::tree::Tree;
 use crate::tree::summary::schema;
 
 /// Reads headers only, so a record whose payload is spoilt counts; --skip-damaged reads all.
 pub fn count(tree: &Tree, each_file: bool) -> Outcome {
-    let exit = if waiting(tree, || tree.index(|_| true)).is_ok() { Exit::Done } else { Exit::Failed };
+    let exit = if waiting(tree, || index_shards(tree.catalog.shards(), &tree.catalog.runtime)).is_ok() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    };
     let (mut out, mut total) = (BufWriter::new(stdout().lock()), 0);
-    for (_, scanner) in &tree.datasets {
-        let mut counts: Vec<u64> = scanner
-            .dataset
+    for (_, table) in &tree.datasets {
+        let mut counts: Vec<u64> = table
+            .dataset()
             .shards
             .iter()
             .map(|shard| shard.known().records - shard.known().damaged)
             .collect();
-        if scanner.skips_damaged {
+        if table.skips_damaged() {
             counts.fill(0);
-            waiting(tree, || scanner.scan())?
+            waiting(tree, || table.scanned())?
                 .slices()
-                .for_each(|slice| counts[slice.member()] += slice.rows().count() as u64);
+                .for_each(|slice| counts[slice.shard_position()] += slice.rows.len() as u64);
         }
-        for (count, shard) in counts.iter().zip(scanner.dataset.shards.iter()).filter(|_| each_file) {
+        for (count, shard) in counts.iter().zip(table.dataset().shards.iter()).filter(|_| each_file) {
             writeln!(out, "{count}\t{}", shard.source.shown())?;
         }
         total += counts.iter().sum::<u64>();
@@ -43,8 +48,8 @@ pub fn count(tree: &Tree, each_file: bool) -> Outcome {
 
 pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
     let (mut out, mut schemas) = (stdout().lock(), Map::new());
-    for (path, scanner) in &tree.datasets {
-        let scan = waiting(tree, || scanner.scan())?;
+    for (path, table) in &tree.datasets {
+        let scan = waiting(tree, || table.scanned())?;
         if as_json {
             schemas.insert(path.clone(), schema::json(scan));
         } else {
@@ -58,24 +63,24 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
 }
 
 pub fn check(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
-    let (scans, reports) = waiting(tree, || -> Result<_> {
-        let scans = tree
-            .datasets
-            .iter()
-            .map(|(path, scanner)| Ok((path.clone(), Scan::run_afresh(scanner.dataset.clone())?)));
-        let scans = scans.collect::<Result<Vec<_>>>()?;
-        let mut reports: Vec<Report> = scans.iter().map(|(_, scan)| scan.report()).collect();
-        if is_deep {
-            deep::check(&scans, &mut reports)?;
+    let checked = waiting(tree, || -> Result<_> {
+        let mut checked = Vec::new();
+        for (path, table) in &tree.datasets {
+            let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore)?;
+            checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan), scan });
         }
-        Ok((scans, reports))
+        if is_deep {
+            check_deeply(&mut checked)?;
+        }
+        Ok(checked)
     })?;
-    let records: u64 = scans.iter().map(|(_, scan)| scan.stats.records).sum();
-    let (problems, files) = (reports.iter().map(Report::count).sum::<u64>(), tree.members().count());
-    let found = || scans.iter().map(|(path, _)| path).zip(&reports).filter(|(_, report)| report.count() > 0);
+    let records: u64 = checked.iter().map(|dataset| dataset.scan.stats.records).sum();
+    let problems: u64 = checked.iter().map(|dataset| dataset.report.count()).sum();
+    let files = tree.catalog.shards().count();
+    let found = || checked.iter().map(|it| (&it.name, &it.report)).filter(|(_, report)| report.count() > 0);
     let text = if as_json {
         let kinds = found().flat_map(|(path, report)| {
-            report.0.iter().map(move |(kind, (count, first))| json!({"dataset": path, "kind": kind, "count": count, "first": first}))
+            report.problems.iter().map(move |(kind, findings)| json!({"dataset": path, "kind": kind, "count": findings.count, "first": findings.first}))
         });
         pretty(
             &json!({"ok": problems == 0, "files": files, "records": records, "problems": kinds.collect::<Vec<Value>>()}),
@@ -98,11 +103,11 @@ pub fn check(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
 pub fn index(tree: &Tree) -> Outcome {
     // The scan indexes as it goes; indexing first would read compressed and remote files twice.
     let scans = waiting(tree, || {
-        tree.datasets.iter().map(|(_, scanner)| scanner.scan().map(drop)).collect::<Vec<_>>()
+        tree.datasets.iter().map(|(_, table)| table.scanned().map(drop)).collect::<Vec<_>>()
     });
-    let indexed = waiting(tree, || tree.index(|_| true));
+    let indexed = waiting(tree, || index_shards(tree.catalog.shards(), &tree.catalog.runtime));
     scans.into_iter().chain([indexed]).collect::<Result<()>>()?;
-    let (store, status) = (&tree.runtime.store, tree.status(0));
+    let (store, status) = (&tree.catalog.runtime.store, tree.catalog.status(0));
     let folder = store.folder().filter(|_| !store.failed());
     let folder = folder.ok_or_else(|| {
         Error::input("the index could not be saved; name a writable folder with --index-dir")

@@ -57,6 +57,15 @@ impl Shard {
         self.container.file_offset(records.end).saturating_sub(self.container.file_offset(records.start))
     }
 
+    /// Roughly how much of the file has been indexed.
+    pub fn indexed_bytes(&self) -> u64 {
+        let known = self.known();
+        if known.is_complete {
+            return self.source.size();
+        }
+        self.container.file_offset(known.records).min(self.source.size())
+    }
+
     /// Visits records that are known to exist, indexing as far as that takes.
     pub fn read(&self, records: Range<u64>, mut visit: impl FnMut(u64, Payload) -> Result<()>) -> Result<()> {
         if records.is_empty() {

@@ -2,6 +2,7 @@
 
 mod example;
 mod fields;
+mod key;
 mod list;
 mod parser;
 mod scalars;
@@ -10,6 +11,7 @@ pub mod wire;
 
 use prost_reflect::MessageDescriptor;
 
+pub use key::FeatureKey;
 pub use list::{Kind, List, Strings};
 pub use parser::{Parser, RecordLimit};
 pub use schemas::load_descriptor;

@@ -6,6 +6,7 @@ pub mod annotate;
 mod canvas;
 mod decoders;
 pub mod json;
+pub mod media;
 pub mod npy;
 mod pixels;
 pub mod png;

@@ -12,8 +12,8 @@ pub const STEPS_IN_RECORD: usize = 2_000_000;
 pub const PIXELS: u64 = 1 << 28;
 /// Bytes that one tensor, picture or compressed value may expand to.
 pub const EXPANDED_BYTES: u64 = 1 << 30;
-/// Bytes in one row of a whole-dataset array, which is made at once.
-pub const ROW_BYTES: u64 = 2 << 30;
+/// Bytes in one value of a whole-dataset array, which is made at once.
+pub const VALUE_BYTES: u64 = 2 << 30;
 /// Dimensions of one array. numpy allows 64, and whole-dataset arrays add some.
 pub const DIMENSIONS: usize = 32;
 /// Levels of nested messages, metadata and folders made from a key.
@@ -24,6 +24,8 @@ pub const JSON_TEXT_BYTES: usize = 64 << 10;
 pub const SIDECAR_BYTES: u64 = 64 << 20;
 /// Keys in a dataset's schema.
 pub const KEYS_IN_SCHEMA: usize = 10_000;
+/// Bytes in a key of a schema.
+pub const KEY_BYTES_IN_SCHEMA: usize = 4096;
 /// Distinct values counted for an ordinary key.
 pub const DISTINCT_VALUES: usize = 64;
 /// Distinct classes counted in a dataset.

@@ -125,6 +125,16 @@ impl Runtime {
         Ok(value)
     }
 
+    /// The cache for something that is read once as a rule. It stays out of the main one if it can.
+    pub fn cache_for_passing(&self, size: u64) -> &Cache {
+        let is_large = size > self.streaming.capacity() / 8;
+        if is_large && self.cache.capacity() > self.streaming.capacity() {
+            &self.cache
+        } else {
+            &self.streaming
+        }
+    }
+
     /// Warns of something once, and remembers it for `tfr status`.
     pub fn warn(&self, message: String) {
         let mut warnings = self.warnings.lock();

@@ -1,107 +1,133 @@
 //! `tfr check --deep`: decoding every picture, and finding identical records.
 
-use crate::runtime::sync::Mutex;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::problems::Tally;
-use super::{Problem, Report, Scan};
+use super::dataset_scan::Scan;
+use super::problem::{Problem, Tally};
+use super::report::Report;
 use crate::error::Result;
-use crate::meaning::{Data, interpret_all};
-use crate::message::Message;
+use crate::meaning::{Data, Rules, interpret_all};
+use crate::message::{Arena, Message};
 use crate::render::npy;
+use crate::runtime::sync::Mutex;
 use crate::runtime::{in_parallel, limits, text};
 
-/// A record's hash and whereabouts. They sort so that identical records are neighbours, the earliest first.
+/// A dataset that has been scanned, and what was found in it.
+pub struct CheckedDataset {
+    /// Its path in the tree.
+    pub name: String,
+    pub scan: Scan,
+    pub report: Report,
+}
+
+/// They sort so that identical records are neighbours, the earliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Print {
-    hash: [u64; 2],
+struct HashedRecord {
+    hash: [u8; 16],
     dataset: u32,
-    member: u32,
+    shard: u32,
     record: u64,
 }
 
-/// Adds to each named scan's report.
-pub fn check(scans: &[(String, Scan)], reports: &mut [Report]) -> Result<()> {
-    let total: u64 = scans.iter().map(|(_, scan)| scan.stats.records).sum();
-    let compares = total <= limits::COMPARED_RECORDS;
-    if !compares {
-        log::warn!(
-            "identical records are not looked for among more than {}",
-            text::grouped(limits::COMPARED_RECORDS)
-        );
+/// Adds to each dataset's report.
+pub fn check_deeply(datasets: &mut [CheckedDataset]) -> Result<()> {
+    let records: u64 = datasets.iter().map(|dataset| dataset.scan.stats.records).sum();
+    let hashes =
+        (records <= limits::COMPARED_RECORDS).then(|| Mutex::new(Vec::with_capacity(records as usize)));
+    if hashes.is_none() {
+        let limit = text::grouped(limits::COMPARED_RECORDS);
+        log::warn!("identical records are not looked for among more than {limit}");
     }
-    let prints = Mutex::new(Vec::with_capacity(if compares { total as usize } else { 0 }));
-    for (dataset, ((_, scan), report)) in (0..).zip(scans.iter().zip(&mut *reports)) {
-        let (undecodable, meters) = (Mutex::new(Tally::default()), &scan.dataset.runtime.meters);
-        meters.bytes_to_scan.add(scan.dataset.stored_bytes());
-        in_parallel(scan.dataset.runtime.cores, scan.slices(), |slice| {
-            let (member, mut tally, mut found) = (slice.member() as u32, Tally::default(), Vec::new());
-            slice.each_message(|row, message| {
-                let Some(message) = message else { return };
-                found.extend(compares.then(|| Print {
-                    hash: hash(message),
-                    dataset,
-                    member,
-                    record: row.record,
-                }));
-                decode_pictures(scan, message, |cause| tally.add(row.record, || cause));
-            })?;
-            meters.scanned_bytes.add(slice.shard().file_bytes_of(&slice.records));
-            undecodable.lock().merge(tally, member);
-            prints.lock().append(&mut found);
-            Ok(())
-        })?;
-        if let tally @ Tally { count: 1.., .. } = undecodable.into_inner() {
-            scan.add_tally(report, Problem::UndecodablePicture, &tally, None);
+    for (position, dataset) in datasets.iter_mut().enumerate() {
+        let undecodable = read_deeply(&dataset.scan, position as u32, hashes.as_ref())?;
+        dataset.report.add_tally(&dataset.scan, Problem::UndecodablePicture, &undecodable, None);
+    }
+    if let Some(hashes) = hashes {
+        let duplicates = find_duplicates(hashes.into_inner(), datasets);
+        for (dataset, tally) in datasets.iter_mut().zip(duplicates) {
+            dataset.report.add_tally(&dataset.scan, Problem::Duplicate, &tally, None);
         }
-    }
-    let mut prints = prints.into_inner();
-    prints.sort_unstable();
-    let mut twins = vec![Tally::default(); scans.len()];
-    for group in prints.chunk_by(|a, b| a.hash == b.hash).filter(|group| group.len() > 1) {
-        let ((name, scan), first) = (&scans[group[0].dataset as usize], group[0]);
-        for twin in &group[1..] {
-            let (mut one, file) =
-                (Tally::default(), scan.dataset.shards[first.member as usize].source.name());
-            let split = if twin.dataset == first.dataset { String::new() } else { format!(", in {name}") };
-            one.add(twin.record, || format!("identical to record {} of {file}{split}", first.record));
-            twins[twin.dataset as usize].merge(one, twin.member);
-        }
-    }
-    for (((_, scan), report), tally) in
-        scans.iter().zip(reports).zip(twins).filter(|(_, tally)| tally.count > 0)
-    {
-        scan.add_tally(report, Problem::Duplicate, &tally, None);
     }
     Ok(())
 }
 
+/// Hashes each record if that is wanted, and gives the pictures that do not decode.
+fn read_deeply(scan: &Scan, dataset: u32, hashes: Option<&Mutex<Vec<HashedRecord>>>) -> Result<Tally> {
+    let runtime = &scan.dataset.runtime;
+    let rules = &scan.dataset.rules;
+    runtime.meters.bytes_to_scan.add(scan.dataset.stored_bytes());
+    let undecodable = Mutex::new(Tally::default());
+    in_parallel(runtime.cores, scan.chunks.iter(), |chunk| {
+        let shard = chunk.shard as u32;
+        let mut tally = Tally::default();
+        scan.shard_of(chunk).read(chunk.entry.records.clone(), |record, payload| {
+            // The scan has reported the damage.
+            let Ok(payload) = payload else { return Ok(()) };
+            let arena = Arena::default();
+            let message = rules.parser.parse(&payload, &arena);
+            if let Some(hashes) = hashes {
+                let hash = hash(&message);
+                hashes.lock().push(HashedRecord { hash, dataset, shard, record });
+            }
+            decode_pictures(&message, rules, |cause| tally.add(record, || cause));
+            Ok(())
+        })?;
+        runtime.meters.scanned_bytes.add(scan.shard_of(chunk).file_bytes_of(&chunk.entry.records));
+        undecodable.lock().merge(tally, shard);
+        Ok(())
+    })?;
+    Ok(undecodable.into_inner())
+}
+
+/// For each dataset, its records that equal an earlier one.
+fn find_duplicates(mut hashes: Vec<HashedRecord>, datasets: &[CheckedDataset]) -> Vec<Tally> {
+    hashes.sort_unstable();
+    let mut duplicates = vec![Tally::default(); datasets.len()];
+    for identical in hashes.chunk_by(|left, right| left.hash == right.hash) {
+        let original = identical[0];
+        for copy in &identical[1..] {
+            let home = &datasets[original.dataset as usize];
+            let file = home.scan.dataset.shards[original.shard as usize].source.name();
+            let mut cause = format!("identical to record {} of {file}", original.record);
+            if copy.dataset != original.dataset {
+                cause += &format!(", in {}", home.name);
+            }
+            // Copies come in the order of their hashes, and only merging sorts them by record.
+            let mut tally = Tally::default();
+            tally.add(copy.record, || cause);
+            duplicates[copy.dataset as usize].merge(tally, copy.shard);
+        }
+    }
+    duplicates
+}
+
 /// Of keys and values, because writers put the same entries in different orders.
-fn hash(message: &Message) -> [u64; 2] {
-    let (mut hasher, mut packed) = (Xxh3::new(), Vec::new());
+fn hash(message: &Message) -> [u8; 16] {
+    let mut hasher = Xxh3::new();
+    let mut packed = Vec::new();
     for feature in &message.features {
-        hasher.update(&[feature.key.len(), feature.value.lists().len()].map(usize::to_le_bytes).concat());
+        hasher.update(&feature.key.len().to_le_bytes());
         hasher.update(feature.key);
+        hasher.update(&feature.value.lists().len().to_le_bytes());
         for list in feature.value.lists() {
             packed.clear();
             list.pack(&mut packed);
-            hasher.update(
-                &[list.kind().map_or(0, |kind| kind as usize + 1), packed.len()]
-                    .map(usize::to_le_bytes)
-                    .concat(),
-            );
+            hasher.update(&[list.kind().map_or(u8::MAX, |kind| kind as u8)]);
+            hasher.update(&packed.len().to_le_bytes());
             hasher.update(&packed);
         }
     }
-    let hash = hasher.digest128();
-    [(hash >> 64) as u64, hash as u64]
+    hasher.digest128().to_le_bytes()
 }
 
-fn decode_pictures(scan: &Scan, message: &Message, mut report: impl FnMut(String)) {
-    for (feature, meaning) in message.features.iter().zip(interpret_all(message, &scan.dataset.rules)) {
-        let pictures = meaning.arrays().filter(|array| matches!(array.data, Data::Picture(..)));
-        for error in pictures.filter_map(|picture| npy::bytes(picture).err()) {
-            report(format!("{}: {error}", text::excerpt(feature.key, 80)));
+fn decode_pictures(message: &Message, rules: &Rules, mut report: impl FnMut(String)) {
+    for (feature, meaning) in message.features.iter().zip(interpret_all(message, rules)) {
+        for array in meaning.arrays() {
+            if matches!(array.data, Data::Picture(..))
+                && let Err(error) = npy::bytes(array)
+            {
+                report(format!("{}: {error}", text::excerpt(feature.key, 80)));
+            }
         }
     }
 }

@@ -1,13 +1,17 @@
 //! A scan, to and from its saved form.
 
-use super::key_stats::{Distinct, KeyStats, Nature, Span};
-use super::part::{Cell, Column, Part, Target};
-use super::problems::{Problem, Tally};
-use super::stats::{ClassCounts, Key, Stats};
-use super::{PartEntry, ShardScan};
-use crate::meaning::{BoundingBox, Class, DType, FileType, Number, Origin, PictureFormat, RULES_REVISION};
-use crate::message::Kind;
-use crate::record::Media;
+use super::chunk::{FeatureSummary, LabelledPicture, PackedLists, ScanChunk, SizeRun};
+use super::distinct::Distinct;
+use super::key_stats::KeyStats;
+use super::nature::Nature;
+use super::number_range::NumberRange;
+use super::problem::{Occurrence, Problem, Tally};
+use super::shard_scan::ChunkEntry;
+use super::sizes::{Bounds, FeatureSizes};
+use super::stats::{ClassCounts, Stats};
+use crate::meaning::{BoundingBox, Class, DType, FileType, Number, Origin, PictureFormat};
+use crate::message::{FeatureKey, Kind};
+use crate::render::media::Media;
 use crate::state::{latest as saved, mirror_enum};
 
 mirror_enum!(Kind <=> saved::Kind: Bytes, Float, Int64, Double, UInt64, Bool);
@@ -28,7 +32,7 @@ mirror_enum!(Problem <=> saved::Problem:
 /// Converts both ways between a live struct and its frozen copy. Each field is moved as it is, or
 /// `by` one of the functions below. A field that only one of them has does not compile.
 macro_rules! mirror_struct {
-    ($live:ty => $saved:ty: $($field:ident $(by $convert:ident)?),+ $(,)?) => {
+    ($live:ident <=> $saved:ty: $($field:ident $(by $convert:ident)?),+ $(,)?) => {
         impl From<$live> for $saved {
             fn from(live: $live) -> Self {
                 Self { $($field: $($convert)?(live.$field)),+ }
@@ -65,49 +69,32 @@ fn pairs<K: Into<L>, V: Into<W>, L, W, Map: FromIterator<(L, W)>>(
     entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
 }
 
-mirror_struct!(Stats => saved::Stats:
+mirror_struct!(Stats <=> saved::Stats:
     records, damaged, message_types by pairs, keys by pairs, has_more_keys, problems by pairs, pictures,
     annotated, classes by one, box_classes by one, with_boxes, with_unusable_boxes);
-mirror_struct!(Key => saved::FeatureKey: name, is_steps);
-mirror_struct!(KeyStats => saved::KeyStats:
+mirror_struct!(FeatureKey <=> saved::FeatureKey: name, is_steps);
+mirror_struct!(KeyStats <=> saved::KeyStats:
     present, empty, kinds by pairs, natures by pairs, origins by each, is_list, length by one,
     step_length by one, shaped, dims by each, is_irregular, value_size by one, total by one, lines, pictures,
     channels by one, picture_dtypes by each, palettes, file_types by each, has_media, range by optional,
     distinct by one);
-mirror_struct!(Span => saved::Bounds: min, max);
-mirror_struct!(Distinct => saved::Distinct: ints by pairs, texts by pairs, is_over_limit, is_class);
-mirror_struct!(Tally => saved::Tally: count, first by each);
-mirror_struct!(ClassCounts => saved::ClassCounts: key, counts by pairs, is_over_limit);
-mirror_struct!(Class => saved::Class: id, text);
-mirror_struct!(PartEntry => saved::ChunkEntry: records, damaged, blob);
+mirror_struct!(Bounds <=> saved::Bounds: min, max);
+mirror_struct!(Distinct <=> saved::Distinct: ints by pairs, texts by pairs, is_over_limit, is_class);
+mirror_struct!(Tally <=> saved::Tally: count, first by each);
+mirror_struct!(ClassCounts <=> saved::ClassCounts: key, counts by pairs, is_over_limit);
+mirror_struct!(Class <=> saved::Class: id, text);
+mirror_struct!(ChunkEntry <=> saved::ChunkEntry: records, damaged, blob);
 
-mirror_struct!(Part => saved::Chunk: features by each, pictures by each);
-mirror_struct!(Column => saved::FeatureSummary: key by one, size_runs by each, inline_values by optional);
-mirror_struct!(Cell => saved::FeatureSizes: values, steps, elements, stored, json, media by optional);
-mirror_struct!(BoundingBox => saved::BoundingBox: corners, class by one, is_crowd);
+mirror_struct!(ScanChunk <=> saved::Chunk: features by each, pictures by each);
+mirror_struct!(FeatureSummary <=> saved::FeatureSummary: key by one, size_runs by each, inline_values by optional);
+mirror_struct!(FeatureSizes <=> saved::FeatureSizes: values, steps, elements, stored, json, media by optional);
+mirror_struct!(BoundingBox <=> saved::BoundingBox: corners, class by one, is_crowd);
 
-/// Converts both ways between a live tuple and a frozen struct.
-macro_rules! mirror_tuple {
-    ($live:ty => $saved:ty: $($field:ident $(by $convert:ident)?),+ $(,)?) => {
-        impl From<$live> for $saved {
-            fn from(($($field),+): $live) -> Self {
-                Self { $($field: $($convert)?($field)),+ }
-            }
-        }
-
-        impl From<$saved> for $live {
-            fn from(saved: $saved) -> Self {
-                ($($($convert)?(saved.$field)),+)
-            }
-        }
-    };
-}
-
-mirror_tuple!((Number, Number) => saved::NumberRange: low by one, high by one);
-mirror_tuple!((u32, u64, String) => saved::Occurrence: shard, record, cause);
-mirror_tuple!((u32, Option<Cell>) => saved::SizeRun: end, sizes by optional);
-mirror_tuple!((Kind, Vec<u8>) => saved::PackedLists: kind by one, bytes);
-mirror_struct!(Target => saved::LabelledPicture:
+mirror_struct!(NumberRange <=> saved::NumberRange: low by one, high by one);
+mirror_struct!(Occurrence <=> saved::Occurrence: shard, record, cause);
+mirror_struct!(SizeRun <=> saved::SizeRun: end, sizes by optional);
+mirror_struct!(PackedLists <=> saved::PackedLists: kind by one, bytes);
+mirror_struct!(LabelledPicture <=> saved::LabelledPicture:
     position, file_type by one, size, width, height, annotated_size, class by optional, boxes by optional_each);
 
 impl From<Media> for saved::Media {
@@ -125,17 +112,5 @@ impl From<saved::Media> for Media {
             saved::Media::File { file_type, size } => Self::File { file_type: file_type.into(), size },
             saved::Media::Folder => Self::Folder,
         }
-    }
-}
-
-impl From<ShardScan> for saved::Scan {
-    fn from(live: ShardScan) -> Self {
-        Self { stats: live.stats.into(), chunks: each(live.parts), rules_revision: RULES_REVISION }
-    }
-}
-
-impl From<saved::Scan> for ShardScan {
-    fn from(saved: saved::Scan) -> Self {
-        Self { stats: saved.stats.into(), parts: each(saved.chunks) }
     }
 }

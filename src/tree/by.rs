@@ -7,16 +7,18 @@ use bytes::Bytes;
 
 use super::folder::{self, Plan};
 use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
-use super::postings::{Posting, Postings, Sorter};
 use super::subject::Subject;
 use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
 use crate::meaning::{DType, Number, numbers};
+use crate::message::FeatureKey;
 use crate::message::{Kind, List};
-use crate::record::names::escape;
 use crate::render::clamp;
 use crate::runtime::Lazy;
-use crate::scan::{Key, Nature, Scan};
+use crate::scan::Nature;
+use crate::table::ScannedTable;
+use crate::table::postings::{Posting, Postings, Sorter};
+use crate::tree::names::escape;
 
 /// A place's item is a position in the postings: of a link's own, or of a value's first.
 const KEY: u32 = 0;
@@ -25,14 +27,14 @@ const LINK: u32 = 2;
 
 pub(super) fn folder(subject: Subject, records: Node) -> Node {
     folder::folder(move || {
-        let (scan, mut plan) = (subject.scan()?, Plan::default());
-        for (key, stats) in scan.stats.keys.iter().filter(|(_, stats)| stats.total.values > 0) {
+        let (table, mut plan) = (subject.scanned()?, Plan::default());
+        for (key, stats) in table.stats().keys.iter().filter(|(_, stats)| stats.total.values > 0) {
             if stats.nature() == Nature::Text
                 || matches!(stats.kind(), Some(Kind::Int64 | Kind::UInt64 | Kind::Bool))
             {
-                let (scan, owned, is_unsigned) =
-                    (scan.clone(), key.clone(), stats.nature() == Nature::Numbers(DType::U64));
-                let postings = Lazy::new(move || sort(&scan, &owned, is_unsigned));
+                let (table, owned, is_unsigned) =
+                    (table.clone(), key.clone(), stats.nature() == Nature::Numbers(DType::U64));
+                let postings = Lazy::new(move || sort(&table, &owned, is_unsigned));
                 plan.key_folder(&key.name, |depth| {
                     Node::of(NodeKind::Folder, Values { postings, records: records.clone(), depth })
                 });
@@ -42,12 +44,12 @@ pub(super) fn folder(subject: Subject, records: Node) -> Node {
     })
 }
 
-fn sort(scan: &Scan, key: &Key, is_unsigned: bool) -> Result<Postings> {
-    let mut sorter = Sorter::new(&scan.dataset.runtime);
+fn sort(table: &ScannedTable, key: &FeatureKey, is_unsigned: bool) -> Result<Postings> {
+    let mut sorter = Sorter::new(&table.dataset().runtime);
     let name = |number: Number| {
         if is_unsigned { (number.as_i128() as u64).to_string() } else { number.as_i128().to_string() }
     };
-    for slice in scan.slices() {
+    for slice in table.slices() {
         slice.each_values(std::slice::from_ref(key), |row, values| {
             let lists = || values[0].into_iter().flat_map(|value| value.lists());
             let names = lists()
@@ -57,6 +59,7 @@ fn sort(scan: &Scan, key: &Key, is_unsigned: bool) -> Result<Postings> {
             names.for_each(|name| {
                 sorter.add(Posting { name: name.into(), row: row.number, extension: "".into() })
             });
+            Ok(())
         })?;
     }
     sorter.finish()

@@ -7,9 +7,9 @@ use bytes::Bytes;
 
 use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
 use crate::error::{ErrorKind, Result};
-use crate::record::names::{Builder, Names};
 use crate::render::clamp;
 use crate::runtime::Lazy;
+use crate::tree::names::{Builder, Names};
 
 /// The name of a folder whose entries show through among its parent's. No lookup can spell it.
 const UNDERLAY: &str = "/";

@@ -10,9 +10,12 @@ use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
 use super::subject::Subject;
 use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
-use crate::record::{File, Media, Record, media_of, media_of_item, numbered};
+use crate::message::FeatureKey;
 use crate::render::clamp;
-use crate::scan::{Key, Row, Scan, Slice, Target};
+use crate::render::media::Media;
+use crate::scan::LabelledPicture;
+use crate::table::{Row, ScannedTable, Slice};
+use crate::tree::record::{File, RecordFolder, media_file, media_file_of_item, numbered};
 
 /// Records that a listing looks at in one go.
 const BATCH: u64 = 256;
@@ -22,10 +25,10 @@ const TOP: u32 = 0;
 const OWN: u32 = 1;
 
 /// Makes a record's label file, if it has one.
-type Labeller = dyn Fn(&Target) -> Option<Vec<u8>> + Send + Sync;
+type Labeller = dyn Fn(&LabelledPicture) -> Option<Vec<u8>> + Send + Sync;
 
 pub enum Exhibit {
-    Feature(Key),
+    Feature(FeatureKey),
     Annotated,
     /// The main picture; for a detector, only where the boxes can be written out.
     Picture {
@@ -38,30 +41,30 @@ pub enum Exhibit {
 type Shown = Option<(&'static str, u64)>;
 
 pub struct Gallery {
-    scan: Arc<Scan>,
+    table: Arc<ScannedTable>,
     exhibit: Exhibit,
 }
 
-pub fn gallery(scan: &Arc<Scan>, exhibit: Exhibit) -> Node {
-    Node::of(NodeKind::Folder, Gallery { scan: scan.clone(), exhibit })
+pub fn gallery(table: &Arc<ScannedTable>, exhibit: Exhibit) -> Node {
+    Node::of(NodeKind::Folder, Gallery { table: table.clone(), exhibit })
 }
 
 /// `files/`
 pub(super) fn files(subject: Subject) -> Node {
     folder::folder(move || {
-        let (scan, mut plan) = (subject.scan()?, Plan::default());
-        if scan.stats.annotated > 0 {
-            let annotated = gallery(scan, Exhibit::Annotated);
+        let (table, mut plan) = (subject.scanned()?, Plan::default());
+        if table.stats().annotated > 0 {
+            let annotated = gallery(table, Exhibit::Annotated);
             plan.file(
-                crate::record::names::ROOT,
+                crate::tree::names::ROOT,
                 "annotated",
                 "",
-                scan.dataset.rules.lists_derived,
+                table.dataset().rules.lists_derived,
                 annotated,
             );
         }
-        for (key, _) in scan.stats.keys.iter().filter(|(_, stats)| stats.has_media) {
-            plan.key_folder(&key.name, |_| gallery(scan, Exhibit::Feature(key.clone())));
+        for (key, _) in table.stats().keys.iter().filter(|(_, stats)| stats.has_media) {
+            plan.key_folder(&key.name, |_| gallery(table, Exhibit::Feature(key.clone())));
         }
         Ok(plan)
     })
@@ -81,24 +84,33 @@ impl Gallery {
                 None
             }
         };
-        let of_target = |target: &Target| match &self.exhibit {
+        let of_target = |target: &LabelledPicture| match &self.exhibit {
             Exhibit::Picture { for_detector: true } if target.boxes.is_none() => None,
             Exhibit::Annotated => Some(("png", target.annotated_size?)),
             Exhibit::Labels(make) => Some(("txt", make(target)?.len() as u64)),
             _ => Some((target.file_type.extension(), target.size)),
         };
+        let mut shown = Vec::new();
         match &self.exhibit {
-            Exhibit::Feature(key) => Ok(slice
-                .cells(key)?
-                .into_iter()
-                .map(|(row, cell)| (row, cell.and_then(|it| it.media).map(of_media)))
-                .collect()),
-            _ => slice.targets(|row, target| (row, target.and_then(of_target).map(Some))),
+            Exhibit::Feature(key) => slice.each_sizes(key, |row, sizes| {
+                shown.push((row, sizes.and_then(|it| it.media).map(of_media)));
+                Ok(())
+            })?,
+            _ => slice.each_picture(|row, target| {
+                shown.push((row, target.and_then(of_target).map(Some)));
+                Ok(())
+            })?,
         }
+        Ok(shown)
     }
 
     fn slice(&self, row: u64) -> Result<Slice<'_>> {
-        Ok(self.scan.slice_from(row).ok_or(ErrorKind::NotFound)?.take(1))
+        Ok(self.table.row(row).ok_or(ErrorKind::NotFound)?)
+    }
+
+    fn record(&self, row: u64) -> Result<RecordFolder> {
+        let slice = self.slice(row)?;
+        RecordFolder::cached(slice.load(slice.rows[0])?, self.table.runtime())
     }
 
     fn shown_at(&self, row: u64) -> Result<Shown> {
@@ -116,21 +128,22 @@ impl Gallery {
     }
 
     /// One of the values in a record's folder: its name, size and file. Steps are run together.
-    fn value(&self, record: &Record, index: usize) -> Result<Option<(String, u64, File)>, ErrorKind> {
+    fn value(&self, record: &RecordFolder, index: usize) -> Result<Option<(String, u64, File)>, ErrorKind> {
         let Exhibit::Feature(key) = &self.exhibit else { return Err(ErrorKind::NotFound) };
         record.with_reading(|reading| {
             let feature = reading.message.position(&key.name, key.is_steps).ok_or(ErrorKind::NotFound)?;
             let items = reading.meanings[feature].items();
-            Ok(media_of_item(items.get(index).ok_or(ErrorKind::NotFound)?).map(|(file_type, size, part)| {
-                let file = File::Of { feature: feature as u32, item: Some(index as u32), part };
-                (format!("{}.{}", numbered(index, items.len()), file_type.extension()), size, file)
-            }))
+            let item = items.get(index).ok_or(ErrorKind::NotFound)?;
+            let Some(Media::File { file_type, size }) = Media::of_item(item) else { return Ok(None) };
+            let name = format!("{}.{}", numbered(index, items.len()), file_type.extension());
+            Ok(Some((name, size, media_file_of_item(feature, index, item))))
         })
     }
 
     /// The record's own file with the bytes of a place.
-    fn original(&self, place: Place) -> Result<(Arc<Record>, File)> {
-        let record = self.slice(place.item)?.first_record()?.intact()?;
+    fn original(&self, place: Place) -> Result<(RecordFolder, File)> {
+        let record = self.record(place.item)?;
+        record.record.require_intact()?;
         let file = match (&self.exhibit, place.entry) {
             (Exhibit::Annotated, _) => Some(File::Annotated),
             (exhibit, OWN) => record.with_reading(|reading| {
@@ -139,7 +152,7 @@ impl Gallery {
                 } else {
                     reading.scene.picture
                 }?;
-                Some(media_of(feature, &reading.meanings[feature])?.1)
+                Some(media_file(feature, &reading.meanings[feature]))
             }),
             (_, entry) => self.value(&record, (entry - OWN - 1) as usize)?.map(|value| value.2),
         };
@@ -154,10 +167,8 @@ impl View for Gallery {
             let row = record_number(stem).ok_or(ErrorKind::NotFound)?;
             self.own_entry(row, self.shown_at(row)?)
         } else {
-            let (index, record) = (
-                stem.parse::<u32>().map_err(|_| ErrorKind::NotFound)?,
-                self.slice(folder.item)?.first_record()?,
-            );
+            let (index, record) =
+                (stem.parse::<u32>().map_err(|_| ErrorKind::NotFound)?, self.record(folder.item)?);
             let (name, ..) = self.value(&record, index as usize)?.ok_or(ErrorKind::NotFound)?;
             (name, Node::new(self.clone(), NodeKind::File, folder.item, OWN + 1 + index))
         };
@@ -166,7 +177,7 @@ impl View for Gallery {
 
     fn list(self: Arc<Self>, folder: Place, mut from: u64, visit: Visitor) -> Result<()> {
         if folder.entry != TOP {
-            let record = self.slice(folder.item)?.first_record()?;
+            let record = self.record(folder.item)?;
             for (index, value) in
                 (from..).map_while(|index| Some((index, self.value(&record, index as usize).ok()?)))
             {
@@ -179,8 +190,8 @@ impl View for Gallery {
             }
             return Ok(());
         }
-        while let Some(slice) = self.scan.slice_from(from) {
-            for (row, shown) in self.shown(&slice.take(BATCH))? {
+        while let Some(slice) = self.table.slice(from..from.saturating_add(BATCH)) {
+            for (row, shown) in self.shown(&slice)? {
                 from = row.number + 1;
                 let Some(shown) = shown else { continue };
                 let (name, node) = self.own_entry(row.number, shown);
@@ -197,20 +208,19 @@ impl View for Gallery {
             return Ok(self.shown_at(place.item)?.map_or(0, |file| file.1));
         }
         let (record, file) = self.original(place)?;
-        record.size(file, &self.scan.dataset.runtime.cache)
+        record.size(file, &self.table.dataset().runtime.cache)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
         if let Exhibit::Labels(make) = &self.exhibit {
-            let labels = self
-                .slice(place.item)?
-                .targets(|_, target| target.and_then(make))?
-                .pop()
-                .flatten()
-                .unwrap_or_default();
+            let mut labels = Vec::new();
+            self.slice(place.item)?.each_picture(|_, target| {
+                labels = target.and_then(make).unwrap_or_default();
+                Ok(())
+            })?;
             return Ok(Bytes::copy_from_slice(&labels[clamp(&range, labels.len())]));
         }
         let (record, file) = self.original(place)?;
-        record.read(file, &self.scan.dataset.runtime.cache, range)
+        record.read(file, &self.table.dataset().runtime.cache, range)
     }
 }

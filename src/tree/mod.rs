@@ -4,49 +4,41 @@
 
 mod arrays;
 mod by;
-mod columns;
 mod export;
 mod folder;
 mod gallery;
+mod names;
 mod node;
 mod pieces;
-mod postings;
-mod progress;
 mod readme;
+pub(crate) mod record;
 mod records;
 mod root;
 mod subject;
 pub(crate) mod summary;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 use std::time::Instant;
 
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
 pub(crate) use node::{Entry, Place, View};
-pub(crate) use progress::{STATUS_FILE, Status};
-pub(crate) use subject::Scanner;
 
-use crate::dataset::{Dataset, NoticeKind};
-use crate::discover::discover;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
-use crate::record::names::escape;
-use crate::runtime::text::shown;
-use crate::runtime::{Runtime, text};
+use crate::runtime::text;
+use crate::table::{Catalog, Table};
+use names::escape;
 
-/// Records of each dataset that are searched for the keys that options name.
-const RECORDS_SEARCHED: u64 = 16;
+/// Unlisted, at the root of a mount.
+pub(crate) const STATUS_FILE: &str = ".tfr-status";
 
 /// Datasets, opened as folders and files.
 pub struct Tree {
     root: Node,
     /// Each with its path in the tree.
-    pub(crate) datasets: Vec<(String, Arc<Scanner>)>,
-    /// What was joined on a guess, in words.
-    pub(crate) joins: Vec<String>,
-    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) datasets: Vec<(String, Table)>,
+    pub(crate) catalog: Catalog,
 }
 
 impl Tree {
@@ -61,25 +53,9 @@ impl Tree {
         options: &Options,
         deadline: Option<Instant>,
     ) -> Result<Self> {
-        if sources.is_empty() {
-            return Err(Error::input("no source was given"));
-        }
-        let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().into()).collect();
-        let index_dir = options
-            .index_dir
-            .as_ref()
-            .map(|folder| std::path::absolute(folder).unwrap_or_else(|_| folder.clone()));
-        let runtime = Runtime::new(options.cache_size, index_dir);
-        let discovery = discover(&sources, options, &runtime, deadline)?;
-        for notice in discovery.datasets.iter().flat_map(|(_, dataset)| &dataset.notices) {
-            let (file, cause) = (shown(&notice.file), text::printable(&notice.cause));
-            match notice.kind {
-                NoticeKind::Unreadable => runtime.warn_of_damage(format!("{file} is passed over: {cause}")),
-                _ => runtime.warn(format!("{file}: {cause}")),
-            }
-        }
-        let (root, datasets) = root::build(discovery.datasets, options);
-        Ok(Self { root, datasets, joins: discovery.joins, runtime })
+        let catalog = Catalog::open(sources, options, deadline)?;
+        let (root, datasets) = root::build(&catalog.tables, options);
+        Ok(Self { root, datasets, catalog })
     }
 
     /// The top folder.
@@ -108,47 +84,7 @@ impl Tree {
 
     /// What has been found amiss so far, a line each.
     pub fn warnings(&self) -> Vec<String> {
-        self.runtime.warnings()
-    }
-
-    pub(crate) fn all_datasets(&self) -> impl Iterator<Item = &Arc<Dataset>> + Clone {
-        self.datasets.iter().map(|(_, scanner)| &scanner.dataset)
-    }
-
-    /// Warns of options that name a key which the first records do not have: most likely a typing error.
-    pub(crate) fn warn_of_unknown_keys(&self) {
-        let Some(rules) = self.all_datasets().next().map(|dataset| &dataset.rules) else { return };
-        type Matcher<'a> = Box<dyn Fn(&[u8]) -> bool + 'a>;
-        let hints = rules
-            .hints
-            .iter()
-            .map(|hint| ("--as", &hint.key, Box::new(|key: &[u8]| hint.matches(key)) as Matcher));
-        let keys = [("--image-key", &rules.image_key), ("--class-key", &rules.class_key)].into_iter();
-        let keys = keys.filter_map(|(option, key)| {
-            key.as_ref().map(|key| (option, key, Box::new(|it: &[u8]| it == key.as_bytes()) as Matcher))
-        });
-        let (mut unmatched, mut seen): (Vec<_>, _) = (hints.chain(keys).collect(), String::new());
-        for (dataset, number) in
-            (0..RECORDS_SEARCHED).flat_map(|number| self.all_datasets().map(move |dataset| (dataset, number)))
-        {
-            if unmatched.is_empty() {
-                return;
-            }
-            let Ok(record) = dataset.record(number) else { continue };
-            record.with_reading(|reading| {
-                let keys = || reading.message.features.iter().map(|feature| feature.key);
-                unmatched.retain(|(.., matches)| !keys().any(matches));
-                if seen.is_empty() {
-                    seen = text::first_few(keys().map(|key| text::excerpt(key, 40)), 8);
-                }
-            });
-        }
-        for (option, key, _) in unmatched {
-            self.runtime.warn(format!(
-                "{option} {} matches no key of the first records, which have: {seen}",
-                text::printable(key)
-            ));
-        }
+        self.catalog.runtime.warnings()
     }
 }
 

@@ -1,17 +1,17 @@
 //! `README.txt`: the first thing that a newcomer reads. It needs one record, and never the scan.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
 use super::record_name;
 use super::subject::Subject;
 use crate::dataset::Dataset;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::meaning::{Form, Meaning};
 use crate::options::View;
-use crate::record::names::Builder;
-use crate::record::{File, Part, Reading, Record, describe, media_of};
+use crate::render::media::Media;
 use crate::runtime::text::{self, counted, quoted};
+use crate::tree::names::Builder;
+use crate::tree::record::{File, Part, Reading, RecordFolder, describe};
 
 const KEYS_SHOWN: usize = 30;
 const KEYS_LOADED: usize = 4;
@@ -76,10 +76,10 @@ pub(super) fn of_dataset(subject: &Subject) -> Result<String> {
     if subject.spares_downloads {
         out += "\nThe views of all records would download everything, so they are off. To get them,\nname them, as in --views records,arrays,summary, or run `tfr index` first.\n";
     }
-    match first_intact_record(dataset) {
+    match first_intact_record(&subject.table) {
         Ok(Some((number, record))) => {
             let folder =
-                format!("records/{}", record_name(if subject.scanner.skips_damaged { 0 } else { number }));
+                format!("records/{}", record_name(if subject.table.skips_damaged() { 0 } else { number }));
             record.with_reading(|reading| {
                 let _ = write!(
                     out,
@@ -105,12 +105,11 @@ pub(super) fn of_dataset(subject: &Subject) -> Result<String> {
     )
 }
 
-fn first_intact_record(dataset: &Dataset) -> Result<Option<(u64, Arc<Record>)>> {
+fn first_intact_record(table: &crate::Table) -> Result<Option<(u64, RecordFolder)>> {
     for number in 0..RECORDS_TRIED {
-        match dataset.record(number) {
-            Ok(record) if record.damage.is_none() => return Ok(Some((number, record))),
-            Err(error) if error.kind() == ErrorKind::NotFound => break,
-            other => drop(other?),
+        let Some(record) = table.load_unskipped(number)? else { break };
+        if record.damage.is_none() {
+            return Ok(Some((number, RecordFolder::cached(record, &table.dataset().runtime)?)));
         }
     }
     Ok(None)
@@ -147,7 +146,7 @@ fn variable(key: &[u8], taken: &mut Vec<String>) -> String {
     name
 }
 
-fn python(subject: &Subject, folder: &str, record: &Record, reading: &Reading) -> String {
+fn python(subject: &Subject, folder: &str, record: &RecordFolder, reading: &Reading) -> String {
     let features = main_features(reading, subject.dataset());
     let mut out = String::from(
         "\nIn Python, started in this folder:\n\n    import json, os\n    import numpy as np\n\n",
@@ -187,7 +186,7 @@ fn python(subject: &Subject, folder: &str, record: &Record, reading: &Reading) -
     if let Some(picture) = reading
         .scene
         .picture
-        .filter(|&at| reading.meanings[at].array().is_some() && media_of(at, &reading.meanings[at]).is_some())
+        .filter(|&at| reading.meanings[at].array().is_some() && Media::of(&reading.meanings[at]).is_some())
     {
         let resized = quoted(&format!("arrays/{}.224x224.npy", path(picture)));
         let _ = writeln!(out, "    resized = np.load({resized}, mmap_mode=\"r\")  # any size");

@@ -6,37 +6,39 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
-use super::subject::{Scanner, Subject};
+use super::subject::Subject;
 use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
-use crate::record::names::ROOT;
-use crate::record::{File, Record};
+use crate::table::Table;
+use crate::tree::names::ROOT;
+use crate::tree::record::{File, RecordFolder};
 
 /// A place's item is a record's number, and its entry one of that record's. This one is `records/` itself.
 const TOP: u32 = u32::MAX;
 /// Marks the items of `records/42`: a folder cannot have two names, so it is a folder of its own.
 const SHORT_NAME: u64 = 1 << 63;
 
-struct Records(Arc<Scanner>);
+struct Records(Table);
 
 pub(super) fn folder(subject: &Subject) -> Node {
-    Node::new(Arc::new(Records(subject.scanner.clone())), NodeKind::Folder, 0, TOP)
+    Node::new(Arc::new(Records(subject.table.clone())), NodeKind::Folder, 0, TOP)
 }
 
 impl Records {
-    fn record(&self, place: Place) -> Result<Arc<Record>> {
-        self.0.record(place.item & !SHORT_NAME)
+    fn record(&self, place: Place) -> Result<RecordFolder> {
+        let record = self.0.load(place.item & !SHORT_NAME)?.ok_or(ErrorKind::NotFound)?;
+        RecordFolder::cached(record, &self.0.dataset().runtime)
     }
 
-    fn file(&self, place: Place) -> Result<(Arc<Record>, File)> {
+    fn file(&self, place: Place) -> Result<(RecordFolder, File)> {
         let record = self.record(place)?;
         let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
         Ok((record, file))
     }
 
     fn record_folder(self: &Arc<Self>, item: u64) -> Result<Node> {
-        let (member, _) = self.0.locate(item & !SHORT_NAME)?;
-        let modified = self.0.dataset.shards[member].source.facts().modified;
+        let member = self.0.locate(item & !SHORT_NAME)?.ok_or(ErrorKind::NotFound)?.shard;
+        let modified = self.0.dataset().shards[member].source.facts().modified;
         Ok(Node::new(self.clone(), NodeKind::Folder, item, ROOT).modified_at(modified))
     }
 
@@ -46,8 +48,7 @@ impl Records {
 
     fn list_records(self: &Arc<Self>, mut from: u64, visit: Visitor) -> Result<()> {
         while let known @ 1.. = self.0.known_from(from)? {
-            // With damaged records skipped, the known ones may lie in several files.
-            let (first, count) = (self.record_folder(from)?, if self.0.skips_damaged { 1 } else { known });
+            let (first, count) = (self.record_folder(from)?, known);
             for item in from..from + count {
                 let node = Node { place: Place { item, entry: ROOT }, ..first.clone() };
                 if !visit(Entry { name: &record_name(item), node, size: None, next: item + 1 }) {
@@ -95,11 +96,11 @@ impl View for Records {
 
     fn size(&self, place: Place) -> Result<u64> {
         let (record, file) = self.file(place)?;
-        record.size(file, &self.0.dataset.runtime.cache)
+        record.size(file, &self.0.dataset().runtime.cache)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
         let (record, file) = self.file(place)?;
-        record.read(file, &self.0.dataset.runtime.cache, range)
+        record.read(file, &self.0.dataset().runtime.cache, range)
     }
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use clap::ValueEnum;
 
 use super::folder::{Plan, file, folder};
-use super::subject::{Scanner, Subject};
+use super::subject::Subject;
 use super::{Node, arrays, by, export, gallery, name_of_file, readme, records, summary};
-use crate::dataset::Dataset;
 use crate::options::{Options, View};
-use crate::record::names::ROOT;
 use crate::runtime::{limits, text};
 use crate::scan::bytes_to_download;
+use crate::table::Table;
+use crate::tree::names::ROOT;
 
 fn dataset(subject: Subject) -> Node {
     let modified = subject.dataset().modified();
@@ -41,20 +41,20 @@ fn shards(whole: Subject) -> Node {
     folder(move || {
         let mut plan = Plan::default();
         for shard in &whole.dataset().shards {
-            let scanner = Scanner::new(whole.dataset().only(shard), whole.scanner.skips_damaged);
+            let table = Table::new(whole.dataset().only(shard), PathBuf::new(), whole.table.skips_damaged());
             let name = name_of_file(shard.source.path().file_name().unwrap_or_default().as_encoded_bytes());
-            plan.add(ROOT, &name, dataset(Subject { scanner, ..whole.clone() }));
+            plan.add(ROOT, &name, dataset(Subject { table, ..whole.clone() }));
         }
         Ok(plan)
     })
 }
 
 /// The views that were asked for, or else all that are affordable.
-fn views(datasets: &[(PathBuf, Dataset)], options: &Options) -> (Arc<[View]>, bool) {
+fn views(tables: &[Table], options: &Options) -> (Arc<[View]>, bool) {
     if !options.views.is_empty() {
         return (options.views.as_slice().into(), false);
     }
-    match datasets.iter().map(|(_, dataset)| bytes_to_download(dataset)).sum() {
+    match tables.iter().map(|table| bytes_to_download(table.dataset())).sum() {
         ..=limits::REMOTE_SCAN_BYTES => (View::value_variants().into(), false),
         bytes => {
             log::info!(
@@ -67,40 +67,28 @@ fn views(datasets: &[(PathBuf, Dataset)], options: &Options) -> (Arc<[View]>, bo
 }
 
 /// The root, and each dataset's path below it.
-pub(super) fn build(
-    datasets: Vec<(PathBuf, Dataset)>,
-    options: &Options,
-) -> (Node, Vec<(String, Arc<Scanner>)>) {
-    let (views, spares_downloads) = views(&datasets, options);
-    let modified = datasets.iter().map(|(_, dataset)| dataset.modified()).max();
-    let (places, scanners): (Vec<_>, Vec<_>) = datasets
-        .into_iter()
-        .map(|(place, dataset)| (place, Scanner::new(dataset, options.skip_damaged)))
-        .unzip();
-    let family: Arc<[_]> = scanners.clone().into();
-    let subject =
-        |scanner| Subject { scanner, family: family.clone(), views: views.clone(), spares_downloads };
-    if let [only] = &scanners[..] {
+pub(super) fn build(scanners: &[Table], options: &Options) -> (Node, Vec<(String, Table)>) {
+    let (views, spares_downloads) = views(scanners, options);
+    let modified = scanners.iter().map(|table| table.dataset().modified()).max();
+    let family: Arc<[_]> = scanners.into();
+    let subject = |table| Subject { table, family: family.clone(), views: views.clone(), spares_downloads };
+    if let [only] = scanners {
         return (dataset(subject(only.clone())), vec![(String::new(), only.clone())]);
     }
     let mut plan = Plan::default();
     let mut placed = Vec::new();
-    for (place, scanner) in places.iter().zip(scanners) {
+    for table in scanners.iter().cloned() {
+        let place = table.place().to_owned();
         let mut parts: Vec<_> = place.iter().map(|part| name_of_file(part.as_encoded_bytes())).collect();
         let (name, mut parent) = (parts.pop().unwrap_or("data".into()), ROOT);
         parts.iter().for_each(|part| parent = plan.folder(parent, part));
         // The root's own files keep their names.
         let is_ours = parent == ROOT && matches!(&*name, "README.txt" | export::YOLO_CONFIG);
-        let entry = plan.file(
-            parent,
-            &name,
-            if is_ours { "~2" } else { "" },
-            true,
-            dataset(subject(scanner.clone())),
-        );
-        placed.push((plan.path(entry), subject(scanner)));
+        let entry =
+            plan.file(parent, &name, if is_ours { "~2" } else { "" }, true, dataset(subject(table.clone())));
+        placed.push((plan.path(entry), subject(table)));
     }
-    let paths = placed.iter().map(|(path, subject)| (path.clone(), subject.scanner.clone())).collect();
+    let paths = placed.iter().map(|(path, subject)| (path.clone(), subject.table.clone())).collect();
     let placed = Arc::new(placed);
     let own_files = folder(move || {
         let (mut plan, listed) = (Plan::default(), placed.clone());

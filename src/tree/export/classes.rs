@@ -35,7 +35,7 @@ impl Classes {
     /// The label map's classes, then those that only records have. Other datasets are scanned
     /// only if the label map does not cover this one.
     pub fn of(subject: &Subject, pick: Pick) -> Result<Self> {
-        let own = pick(&subject.scan()?.stats);
+        let own = pick(&subject.scanned()?.stats());
         let names = names_for(&subject.dataset().rules, own);
         let mut classes = Self::named(subject, names);
         if names.is_none() || own.counts.keys().any(|class| classes.rank(class).is_none()) {
@@ -51,7 +51,7 @@ impl Classes {
         let agrees = |other: &&LabelMap| {
             other.items.keys().all(|&id| own.name(id).is_none_or(|name| other.name(id) == Some(name)))
         };
-        let others = subject.family.iter().filter_map(|scanner| scanner.dataset.rules.label_map.as_deref());
+        let others = subject.family.iter().filter_map(|table| table.dataset().rules.label_map.as_deref());
         let maps = others.filter(agrees).chain([own]);
         let ids: BTreeMap<i64, &LabelMap> =
             maps.flat_map(|map| map.items.keys().map(move |&id| (id, map))).collect();
@@ -104,12 +104,15 @@ impl Classes {
 /// The classes that the records of all mounted datasets have.
 pub fn seen(subject: &Subject, pick: Pick) -> Result<BTreeMap<Class, u64>> {
     let mut seen = BTreeMap::new();
-    for scanner in subject.family.iter() {
-        for (class, count) in &pick(&scanner.scan()?.stats).counts {
+    for table in subject.family.iter() {
+        for (class, count) in &pick(&table.scanned()?.stats()).counts {
             *seen.entry(class.clone()).or_default() += count;
         }
     }
     // A single shard may be within the limit on classes that its dataset is over.
-    pick(&subject.scan()?.stats).counts.keys().for_each(|class| *seen.entry(class.clone()).or_default() += 0);
+    pick(&subject.scanned()?.stats())
+        .counts
+        .keys()
+        .for_each(|class| *seen.entry(class.clone()).or_default() += 0);
     Ok(seen)
 }

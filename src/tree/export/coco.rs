@@ -7,21 +7,22 @@ use serde_json::json;
 
 use super::classes::Classes;
 use crate::error::Result;
-use crate::record::names::ROOT;
 use crate::render::json;
 use crate::runtime::Lazy;
-use crate::scan::{Scan, Slice, Target};
+use crate::scan::LabelledPicture;
+use crate::table::{ScannedTable, Slice};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, gallery};
+use crate::tree::names::ROOT;
 use crate::tree::node::Node;
-use crate::tree::pieces::{self, Measure, Pieces, Section, Writer};
+use crate::tree::pieces::{self, Section, WrittenPieces};
 use crate::tree::record_name;
 
-pub(super) fn folder(scan: Arc<Scan>, classes: Arc<Lazy<Classes>>) -> Node {
+pub(super) fn folder(table: Arc<ScannedTable>, classes: Arc<Lazy<Classes>>) -> Node {
     folder::folder(move || {
         let category = |(id, name): &(i64, String)| json!({"id": id, "name": name, "supercategory": "none"});
         let categories = json::pretty(&classes.get()?.all.iter().map(category).collect::<Vec<_>>());
-        let id_digits = scan.stats.box_classes.counts.values().sum::<u64>().to_string().len();
+        let id_digits = table.stats().box_classes.counts.values().sum::<u64>().to_string().len();
         let sections = vec![
             Section::Fixed(
                 [
@@ -32,14 +33,14 @@ pub(super) fn folder(scan: Arc<Scan>, classes: Arc<Lazy<Classes>>) -> Node {
                 .concat()
                 .into(),
             ),
-            Section::PerRecord(Box::new(List::Images)),
+            Section::per_row(&table, List::Images),
             Section::Fixed("], \"annotations\": [\n".into()),
-            Section::PerRecord(Box::new(List::Annotations { classes: classes.clone(), id_digits })),
+            Section::per_row(&table, List::Annotations { classes: classes.clone(), id_digits }),
             Section::Fixed("]}\n".into()),
         ];
         let mut plan = Plan::default();
-        plan.add(ROOT, "annotations.json", pieces::file(&scan, sections, None));
-        plan.add(ROOT, "images", gallery(&scan, Exhibit::Picture { for_detector: true }));
+        plan.add(ROOT, "annotations.json", pieces::file(sections));
+        plan.add(ROOT, "images", gallery(&table, Exhibit::Picture { for_detector: true }));
         Ok(plan)
     })
 }
@@ -53,8 +54,16 @@ enum List {
 
 impl List {
     /// Writes a record's entries, and counts them.
-    fn entries(&self, row: u64, target: Option<&Target>, count: &mut u64, out: &mut Vec<u8>) -> Result<()> {
-        let Some(Target { file_type, width, height, boxes: Some(boxes), .. }) = target else { return Ok(()) };
+    fn entries(
+        &self,
+        row: u64,
+        target: Option<&LabelledPicture>,
+        count: &mut u64,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let Some(LabelledPicture { file_type, width, height, boxes: Some(boxes), .. }) = target else {
+            return Ok(());
+        };
         let mut begin = |out: &mut Vec<u8>| {
             out.push(if *count == 0 { b' ' } else { b',' });
             *count += 1;
@@ -87,18 +96,15 @@ impl List {
     }
 }
 
-impl Pieces for List {
-    fn measure(&self, slice: &Slice) -> Result<Vec<Measure>> {
-        let measures = slice.targets(|row, target| {
-            let (mut count, mut out) = (0, Vec::new());
-            self.entries(row.number, target, &mut count, &mut out).map(|()| (out.len() as u64, count))
-        });
-        measures?.into_iter().collect()
-    }
-
-    fn write(&self, slice: &Slice, mut count: u64, out: &mut Writer) -> Result<()> {
-        slice
-            .targets(|row, target| out.piece(|out| self.entries(row.number, target, &mut count, out)))
-            .map(drop)
+impl WrittenPieces for List {
+    fn each_piece(&self, slice: &Slice, mut count: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
+        let mut piece = Vec::new();
+        slice.each_picture(|row, target| {
+            let before = count;
+            piece.clear();
+            self.entries(row.number, target, &mut count, &mut piece)?;
+            visit(&piece, count - before);
+            Ok(())
+        })
     }
 }

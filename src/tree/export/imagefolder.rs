@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::classes::{Classes, Pick, seen};
 use crate::error::{ErrorKind, Result};
-use crate::record::names::{ROOT, escape};
-use crate::scan::Scan;
+use crate::table::ScannedTable;
+use crate::table::postings::{Posting, Postings, Sorter};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, file_of, gallery};
+use crate::tree::names::{ROOT, escape};
 use crate::tree::node::{Entry, Node, NodeKind, Place, View, Visitor};
-use crate::tree::postings::{Posting, Postings, Sorter};
 use crate::tree::subject::Subject;
 use crate::tree::{record_name, record_number};
 
@@ -24,11 +24,12 @@ struct ClassFolders {
 
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
-        let (scan, mut classes, mut plan) = (subject.scan()?, Classes::of(&subject, PICK)?, Plan::default());
+        let (table, mut classes, mut plan) =
+            (subject.scanned()?, Classes::of(&subject, PICK)?, Plan::default());
         let seen = seen(&subject, PICK)?;
         classes.add_unlisted(&seen);
-        let pictures = gallery(scan, Exhibit::Picture { for_detector: false });
-        let view = Arc::new(ClassFolders { postings: sort(scan, &classes)?, pictures });
+        let pictures = gallery(table, Exhibit::Picture { for_detector: false });
+        let view = Arc::new(ClassFolders { postings: sort(table, &classes)?, pictures });
         // Readers number the folders that they find, so each split has those of all splits.
         for rank in seen.keys().filter_map(|class| classes.rank(class)).collect::<BTreeSet<_>>() {
             let name = escape(classes.all[rank].1.as_bytes());
@@ -40,10 +41,10 @@ pub(super) fn folder(subject: Subject) -> Node {
     })
 }
 
-fn sort(scan: &Scan, classes: &Classes) -> Result<Postings> {
-    let mut sorter = Sorter::new(&scan.dataset.runtime);
-    for slice in scan.slices() {
-        slice.targets(|row, target| {
+fn sort(table: &ScannedTable, classes: &Classes) -> Result<Postings> {
+    let mut sorter = Sorter::new(&table.dataset().runtime);
+    for slice in table.slices() {
+        slice.each_picture(|row, target| {
             if let Some((target, rank)) = target.and_then(|it| Some((it, classes.rank(it.class.as_ref()?)?)))
             {
                 sorter.add(Posting {
@@ -52,6 +53,7 @@ fn sort(scan: &Scan, classes: &Classes) -> Result<Postings> {
                     extension: target.file_type.extension().into(),
                 });
             }
+            Ok(())
         })?;
     }
     sorter.finish()

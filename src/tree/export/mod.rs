@@ -13,23 +13,23 @@ pub(super) use yolo::{CONFIG as YOLO_CONFIG, add_root_config};
 use super::folder::{self, Plan};
 use super::node::Node;
 use super::subject::Subject;
-use crate::record::names::ROOT;
 use crate::runtime::limits;
 use crate::runtime::text::{counted, grouped};
 use crate::scan::{ClassCounts, Stats};
+use crate::tree::names::ROOT;
 
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
-        let (scan, mut plan) = (subject.scan()?.clone(), Plan::default());
-        if why_no_class_folders(&scan.stats).is_none() {
+        let (table, mut plan) = (subject.scanned()?.clone(), Plan::default());
+        if why_no_class_folders(table.stats()).is_none() {
             plan.add(ROOT, "imagefolder", imagefolder::folder(subject.clone()));
         }
-        if why_no_boxes(&scan.stats).is_none() {
+        if why_no_boxes(table.stats()).is_none() {
             let classes = Arc::new(classes::of_boxes(subject.clone()));
-            plan.add(ROOT, "coco", coco::folder(scan.clone(), classes.clone()));
-            plan.add(ROOT, "yolo", yolo::folder(scan.clone(), classes));
+            plan.add(ROOT, "coco", coco::folder(table.clone(), classes.clone()));
+            plan.add(ROOT, "yolo", yolo::folder(table.clone(), classes));
         }
-        plan.add(ROOT, "README.txt", folder::file(move || Ok(readme(&scan.stats))));
+        plan.add(ROOT, "README.txt", folder::file(move || Ok(readme(table.stats()))));
         Ok(plan)
     })
 }

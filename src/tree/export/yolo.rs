@@ -7,12 +7,13 @@ use std::sync::Arc;
 use super::classes::{BOXES, Classes, seen};
 use crate::discover::split_word;
 use crate::options::View;
-use crate::record::names::ROOT;
 use crate::runtime::Lazy;
 use crate::runtime::text::quoted;
-use crate::scan::{Scan, Target};
+use crate::scan::LabelledPicture;
+use crate::table::ScannedTable;
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, gallery};
+use crate::tree::names::ROOT;
 use crate::tree::node::Node;
 use crate::tree::subject::Subject;
 
@@ -20,7 +21,7 @@ pub const CONFIG: &str = "data.yaml";
 /// Data of this size is scanned so quickly that listing the root may wait for it.
 const QUICK_SCAN_BYTES: u64 = 64 << 20;
 
-pub(super) fn folder(scan: Arc<Scan>, classes: Arc<Lazy<Classes>>) -> Node {
+pub(super) fn folder(table: Arc<ScannedTable>, classes: Arc<Lazy<Classes>>) -> Node {
     folder::folder(move || {
         let (mut plan, config, classes) = (
             Plan::default(),
@@ -28,17 +29,17 @@ pub(super) fn folder(scan: Arc<Scan>, classes: Arc<Lazy<Classes>>) -> Node {
             classes.clone(),
         );
         plan.add(ROOT, CONFIG, folder::file(move || Ok(config.clone())));
-        plan.add(ROOT, "images", gallery(&scan, Exhibit::Picture { for_detector: true }));
+        plan.add(ROOT, "images", gallery(&table, Exhibit::Picture { for_detector: true }));
         plan.add(
             ROOT,
             "labels",
-            gallery(&scan, Exhibit::Labels(Box::new(move |target| labels(target, classes.get().ok()?)))),
+            gallery(&table, Exhibit::Labels(Box::new(move |target| labels(target, classes.get().ok()?)))),
         );
         Ok(plan)
     })
 }
 
-fn labels(target: &Target, classes: &Classes) -> Option<Vec<u8>> {
+fn labels(target: &LabelledPicture, classes: &Classes) -> Option<Vec<u8>> {
     let mut out = Vec::new();
     for object in target.boxes.as_ref()? {
         let [xmin, ymin, xmax, ymax] = object.corners;
@@ -80,12 +81,7 @@ pub fn add_root_config(plan: &mut Plan, datasets: &[(String, Subject)]) {
     }
     let is_quick = !subject.dataset().is_remote()
         && datasets.iter().map(|(_, it)| it.dataset().stored_bytes()).sum::<u64>() <= QUICK_SCAN_BYTES;
-    let has_boxes = |number| {
-        subject
-            .dataset()
-            .record(number)
-            .is_ok_and(|record| record.with_reading(|it| it.scene.boxes.is_some()))
-    };
+    let has_boxes = |number| matches!(subject.table.load_unskipped(number), Ok(Some(record)) if record.with_reading(|it| it.scene.boxes.is_some()));
     if is_quick && !(0..16).any(has_boxes) {
         return;
     }

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use crate::message::FeatureKey;
 use crate::message::Kind;
 use crate::runtime::text::{excerpt, quoted};
-use crate::scan::{Key, KeyStats, Stats};
+use crate::scan::{KeyStats, Stats};
 
 pub(super) fn python(stats: &Stats) -> String {
     let has_steps = stats.keys.keys().any(|key| key.is_steps);
@@ -38,7 +39,7 @@ pub(super) fn python(stats: &Stats) -> String {
     out
 }
 
-fn entry(key: &Key, stats: &KeyStats, records: u64) -> Result<String, &'static str> {
+fn entry(key: &FeatureKey, stats: &KeyStats, records: u64) -> Result<String, &'static str> {
     let name = quoted(str::from_utf8(&key.name).map_err(|_| "its key is not UTF-8")?);
     let dtype = match stats.kind() {
         Some(Kind::Bytes) => "tf.string",

@@ -4,20 +4,22 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::record::names::key_text;
-use crate::scan::{Key, KeyStats, Scan};
+use crate::message::FeatureKey;
+use crate::scan::KeyStats;
+use crate::table::ScannedTable;
+use crate::tree::names::key_text;
 
-pub(super) fn json(scan: &Scan) -> Value {
-    let keys = scan.stats.keys.iter();
+pub(super) fn json(table: &ScannedTable) -> Value {
+    let keys = table.stats().keys.iter();
     Value::Object(
-        keys.filter_map(|(key, stats)| Some((key_text(&key.name).into(), of_key(scan, key, stats)?)))
+        keys.filter_map(|(key, stats)| Some((key_text(&key.name).into(), of_key(table, key, stats)?)))
             .collect(),
     )
 }
 
-pub(super) fn of_key(scan: &Scan, key: &Key, stats: &KeyStats) -> Option<Value> {
-    let rules = &scan.dataset.rules;
-    let stated = [&scan.stats.box_classes, &scan.stats.classes]
+pub(super) fn of_key(table: &ScannedTable, key: &FeatureKey, stats: &KeyStats) -> Option<Value> {
+    let rules = &table.dataset().rules;
+    let stated = [&table.stats().box_classes, &table.stats().classes]
         .into_iter()
         .find(|classes| classes.key.as_ref() == Some(&key.name));
     if stated.is_none() && !rules.is_class_key(&key.name) {

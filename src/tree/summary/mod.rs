@@ -8,28 +8,28 @@ mod table;
 use super::folder::{self, Plan};
 use super::node::Node;
 use super::subject::Subject;
-use crate::record::names::ROOT;
 use crate::render::json;
-use crate::scan::Scan;
+use crate::table::ScannedTable;
+use crate::tree::names::ROOT;
 
-type Render = fn(&Scan) -> Vec<u8>;
+type Render = fn(&ScannedTable) -> Vec<u8>;
 
 const FILES: [(&str, Render); 5] = [
-    ("schema.txt", |scan| schema::text(scan).into()),
-    ("schema.json", |scan| json::pretty(&schema::json(scan))),
-    ("feature_spec.py", |scan| feature_spec::python(&scan.stats).into()),
-    ("labels.json", |scan| json::pretty(&labels::json(scan))),
-    ("problems.txt", |scan| scan.report().text().into()),
+    ("schema.txt", |table| schema::text(table).into()),
+    ("schema.json", |table| json::pretty(&schema::json(table))),
+    ("feature_spec.py", |table| feature_spec::python(table.stats()).into()),
+    ("labels.json", |table| json::pretty(&labels::json(table))),
+    ("problems.txt", |table| crate::scan::Report::of(&table.scan).text().into()),
 ];
 
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
-        let (scan, mut plan) = (subject.scan()?, Plan::default());
+        let (table, mut plan) = (subject.scanned()?, Plan::default());
         for (name, render) in FILES {
-            let scan = scan.clone();
-            plan.add(ROOT, name, folder::file(move || Ok(render(&scan))));
+            let table = table.clone();
+            plan.add(ROOT, name, folder::file(move || Ok(render(&table))));
         }
-        plan.add(ROOT, "table.csv", table::file(scan));
+        plan.add(ROOT, "table.csv", table::file(table));
         Ok(plan)
     })
 }

@@ -6,12 +6,14 @@ use serde_json::{Map, Value, json};
 
 use super::labels;
 use crate::meaning::{Number, Origin, shape_text};
-use crate::record::names::key_text;
+use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, excerpt, grouped};
-use crate::scan::{Key, KeyStats, Nature, Scan, Span};
+use crate::scan::{Bounds, KeyStats, Nature, NumberRange};
+use crate::table::ScannedTable;
+use crate::tree::names::key_text;
 
-fn span(span: Span) -> Value {
+fn span(span: Bounds) -> Value {
     json!({"min": span.min.min(span.max), "max": span.max})
 }
 
@@ -27,7 +29,7 @@ fn origins(stats: &KeyStats) -> Vec<&'static str> {
     }
 }
 
-fn feature(scan: &Scan, key: &Key, stats: &KeyStats) -> Value {
+fn feature(table: &ScannedTable, key: &FeatureKey, stats: &KeyStats) -> Value {
     let number = |number: Number| serde_json::from_str::<Value>(&number.to_string()).unwrap_or_default();
     let (nature, dims) = (Some(stats.nature()).filter(|_| stats.present > 0), stats.dims());
     let ints = stats.distinct.ints.iter().map(|(value, count)| (value.to_string(), json!(count)));
@@ -47,25 +49,25 @@ fn feature(scan: &Scan, key: &Key, stats: &KeyStats) -> Value {
         "dtype": nature.and_then(Nature::dtype).map(|dtype| dtype.to_string()),
         "shape": dims.map(|dims| dims.iter().map(|dim| dim.fixed()).collect::<Vec<_>>()),
         "shape_from": dims.map(|_| origins(stats)),
-        "range": stats.range.map(|(low, high)| json!({"min": number(low), "max": number(high)})),
+        "range": stats.range.map(|NumberRange { low, high }| json!({"min": number(low), "max": number(high)})),
         "counts": (!counts.is_empty()).then_some(counts),
         "too_many_values_to_count": stats.distinct.is_over_limit.then_some(true),
-        "classes": labels::of_key(scan, key, stats).map(|mut labels| labels["classes"].take()),
+        "classes": labels::of_key(table, key, stats).map(|mut labels| labels["classes"].take()),
     });
     feature.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
     feature
 }
 
-pub fn json(scan: &Scan) -> Value {
+pub fn json(table: &ScannedTable) -> Value {
     let features = |is_steps: bool| -> Map<_, _> {
-        let keys = scan.stats.keys.iter().filter(|(key, _)| key.is_steps == is_steps);
-        keys.map(|(key, stats)| (key_text(&key.name).into(), feature(scan, key, stats))).collect()
+        let keys = table.stats().keys.iter().filter(|(key, _)| key.is_steps == is_steps);
+        keys.map(|(key, stats)| (key_text(&key.name).into(), feature(table, key, stats))).collect()
     };
     json!({
-        "records": scan.rows,
-        "damaged": scan.stats.damaged,
-        "message_types": scan.stats.message_types,
-        "keys_truncated": scan.stats.has_more_keys,
+        "records": table.len(),
+        "damaged": table.stats().damaged,
+        "message_types": table.stats().message_types,
+        "keys_truncated": table.stats().has_more_keys,
         "features": features(false),
         "feature_lists": features(true),
     })
@@ -92,19 +94,19 @@ fn values(stats: &KeyStats) -> String {
         3,
     );
     match stats.range {
-        Some((low, high)) if low == high => low.to_string(),
-        Some((low, high)) if distinct > 0 => format!("{low} to {high}, {distinct} distinct"),
-        Some((low, high)) => format!("{low} to {high}"),
+        Some(NumberRange { low, high }) if low == high => low.to_string(),
+        Some(NumberRange { low, high }) if distinct > 0 => format!("{low} to {high}, {distinct} distinct"),
+        Some(NumberRange { low, high }) => format!("{low} to {high}"),
         None => texts,
     }
 }
 
-pub fn text(scan: &Scan) -> String {
-    let stats = &scan.stats;
+pub fn text(table: &ScannedTable) -> String {
+    let stats = table.stats();
     let types = text::first_few(stats.message_types.keys().map(text::printable), 4);
     let mut out = format!(
         "{}{}",
-        counted(scan.rows, "record"),
+        counted(table.len(), "record"),
         if types.is_empty() { types } else { format!(" ({types})") }
     );
     if stats.damaged > 0 {
@@ -112,7 +114,7 @@ pub fn text(scan: &Scan) -> String {
             out,
             ", {} damaged{}",
             grouped(stats.damaged),
-            if scan.skips_damaged { " left out" } else { "" }
+            if table.skips_damaged() { " left out" } else { "" }
         );
     }
     let rows = stats.keys.iter().map(|(key, feature)| {

@@ -5,31 +5,33 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::meaning::numbers;
+use crate::message::FeatureKey;
 use crate::message::{List, Value};
 use crate::render::json;
 use crate::runtime::text;
-use crate::scan::{Key, KeyStats, Nature, Scan, Slice};
+use crate::scan::{KeyStats, Nature};
+use crate::table::{ScannedTable, Slice};
 use crate::tree::node::Node;
-use crate::tree::pieces::{self, Measure, Pieces, Section, Writer};
+use crate::tree::pieces::{self, Section, WrittenPieces};
 
 const MAX_COLUMNS: usize = 250;
 const SHORT_LIST: u64 = 16;
 const SHORT_TEXT: u64 = 256;
 
-struct Table(Vec<Key>);
+struct Table(Vec<FeatureKey>);
 
-pub(super) fn file(scan: &Arc<Scan>) -> Node {
-    let is_short = |(key, stats): &(&Key, &KeyStats)| {
+pub(super) fn file(table: &Arc<ScannedTable>) -> Node {
+    let is_short = |(key, stats): &(&FeatureKey, &KeyStats)| {
         let is_plain = matches!(stats.nature(), Nature::Numbers(_))
             || stats.nature() == Nature::Text && stats.value_size.max <= SHORT_TEXT;
         is_plain && !key.is_steps && stats.length.max <= SHORT_LIST
     };
-    let keys: Vec<Key> =
-        scan.stats.keys.iter().filter(is_short).take(MAX_COLUMNS).map(|(key, _)| key.clone()).collect();
+    let keys: Vec<FeatureKey> =
+        table.stats().keys.iter().filter(is_short).take(MAX_COLUMNS).map(|(key, _)| key.clone()).collect();
     let mut head = b"_record,_shard,_offset,_bytes".to_vec();
     keys.iter().for_each(|key| text_field(&text::printable(&key.name), &mut head));
     head.push(b'\n');
-    pieces::file(scan, vec![Section::Fixed(head.into()), Section::PerRecord(Box::new(Table(keys)))], None)
+    pieces::file(vec![Section::fixed(head), Section::per_row(table, Table(keys))])
 }
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe.
@@ -67,11 +69,11 @@ fn field(value: Option<&Value>, out: &mut Vec<u8>) {
     }
 }
 
-impl Table {
-    fn each_line(&self, slice: &Slice, mut visit: impl FnMut(&[u8])) -> Result<()> {
+impl WrittenPieces for Table {
+    fn each_piece(&self, slice: &Slice, _: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
         let (shard, mut line, mut file) = (slice.shard(), Vec::new(), Vec::new());
         text_field(&shard.source.name(), &mut file);
-        shard.reach(slice.records.end - 1)?;
+        shard.reach(slice.rows.last().map_or(0, |row| row.record))?;
         slice.each_values(&self.0, |row, values| {
             let location = shard.locate(row.record);
             let start = location.extent.start;
@@ -86,23 +88,8 @@ impl Table {
             };
             values.iter().for_each(|&value| field(value, &mut line));
             line.push(b'\n');
-            visit(&line);
-        })
-    }
-}
-
-impl Pieces for Table {
-    fn measure(&self, slice: &Slice) -> Result<Vec<Measure>> {
-        let mut measures = Vec::new();
-        self.each_line(slice, |line| measures.push((line.len() as u64, 0))).map(|()| measures)
-    }
-
-    fn write(&self, slice: &Slice, _: u64, out: &mut Writer) -> Result<()> {
-        self.each_line(slice, |line| {
-            out.piece(|out| {
-                out.extend_from_slice(line);
-                Ok(())
-            });
+            visit(&line, 0);
+            Ok(())
         })
     }
 }

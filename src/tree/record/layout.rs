@@ -2,10 +2,10 @@
 
 use super::Reading;
 use super::files::{File, Part};
-use super::names::{Builder, Names, ROOT};
 use crate::meaning::{Array, Content, Form, Item, Meaning, Rules};
 use crate::message::{Feature, List, Value};
 use crate::render::png;
+use crate::tree::names::{Builder, Names, ROOT};
 
 /// Stands in a key's folder for all of `0000.bin`, `0001.bin`, ... No lookup can spell it.
 pub(super) const BINS: &str = "/";

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use super::names::key_text;
-use super::{Reading, Record, describe};
+use super::{Reading, RecordFolder, describe};
 use crate::container::{framed, framed_size};
 use crate::error::{ErrorKind, Result};
 use crate::meaning::{self, DType, Form, Item, Meaning};
 use crate::message::{List, Value, as_text};
 use crate::render::{Rendering, annotate, json, npy, png, wav};
 use crate::runtime::limits;
+use crate::tree::names::key_text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum File {
@@ -97,7 +97,7 @@ fn lines<'a>(values: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     out
 }
 
-impl Record {
+impl RecordFolder {
     pub(super) fn content<'a>(&'a self, reading: &'a Reading<'a>, file: File) -> Result<Rendering<'a>> {
         let Reading { message, meanings, scene } = reading;
         let content = match file {
@@ -106,7 +106,7 @@ impl Record {
             File::Json => Some(Rendering::text(|| self.record_json(reading))),
             File::Payload => Some(Rendering::slice(self.payload())),
             File::Frame => Some(Rendering::sized(framed_size(self.payload()), || Ok(framed(self.payload())))),
-            File::Annotated => Some(annotate::annotated(scene, message, meanings, &self.rules)),
+            File::Annotated => Some(annotate::annotated(scene, message, meanings, &self.record.rules)),
             File::Of { feature, part: Part::Json, .. } => Some(Rendering::text(move || {
                 let mut out = Vec::new();
                 self.value_json(

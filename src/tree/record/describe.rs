@@ -3,37 +3,39 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{File, Location, Reading, Record};
+use super::{File, Reading, RecordFolder};
 use crate::meaning::suggest::{self, Suggestion};
 use crate::meaning::{Array, Content, Form, Item, Meaning, Origin, Rules, numbers, shape_text};
 use crate::message::{Feature, Kind, List, MessageType};
 use crate::runtime::text::{self, counted, excerpt, grouped};
+use crate::table::LoadedRecord;
 
 const KEYS_SHOWN: usize = 200;
 const NOTES_SHOWN: usize = 12;
 const KEYS_WITH_OFFERS: usize = 6;
 const VALUES_WIDTH: usize = 46;
 
-fn whereabouts(Location { file_name, number, extent, compression }: &Location) -> String {
+fn whereabouts(LoadedRecord { file_name, number, location, .. }: &LoadedRecord) -> String {
+    let crate::container::Location { extent, compression, .. } = location;
     let stream = compression.map_or(String::new(), |name| format!(" of the inflated {name} stream"));
     format!("Record {number} of {}, at offset {}{stream}", text::printable(file_name), extent.start)
 }
 
-pub(super) fn damage(record: &Record) -> String {
+pub(super) fn damage(record: &RecordFolder) -> String {
     let (location, cause) =
-        (&record.location, record.damage.as_ref().map(ToString::to_string).unwrap_or_default());
+        (&record.record.location, record.record.damage.as_ref().map(ToString::to_string).unwrap_or_default());
     format!(
         "{}, is damaged.\nCause: {cause}.\nNone of its {} is served. Other records are checked on their own.\n\
          `tfr check` lists all damage, and --skip-damaged leaves it out.\n",
-        whereabouts(location),
+        whereabouts(&record.record),
         counted(location.extent.end - location.extent.start, "byte"),
     )
 }
 
-pub(super) fn summary(record: &Record, reading: &Reading) -> String {
+pub(super) fn summary(record: &RecordFolder, reading: &Reading) -> String {
     let (message, size) = (&reading.message, record.payload().len());
     let (keys, name) = (counted(message.features.len(), "key"), text::printable(message.message_type.name()));
-    let mut out = format!("{}: {name}, {}, {keys}\n\n", whereabouts(&record.location), counted(size, "byte"));
+    let mut out = format!("{}: {name}, {}, {keys}\n\n", whereabouts(&record.record), counted(size, "byte"));
     out += &describe(record, reading, KEYS_SHOWN);
     let notes = notes(reading);
     if !notes.is_empty() {
@@ -47,7 +49,7 @@ pub(super) fn summary(record: &Record, reading: &Reading) -> String {
 }
 
 /// A table of the first keys.
-pub fn describe(record: &Record, reading: &Reading, most: usize) -> String {
+pub fn describe(record: &RecordFolder, reading: &Reading, most: usize) -> String {
     let features = &reading.message.features;
     if features.is_empty() {
         return "It has no features.\n".into();
@@ -61,7 +63,7 @@ pub fn describe(record: &Record, reading: &Reading, most: usize) -> String {
         } else {
             grouped(lists[0].len() as u64)
         };
-        let values = excerpt(values(feature, meaning, &record.rules), VALUES_WIDTH);
+        let values = excerpt(values(feature, meaning, &record.record.rules), VALUES_WIDTH);
         [excerpt(feature.key, 80), kind.into(), length, values, path]
     });
     let head = ["KEY", "KIND", "LENGTH", "FIRST VALUES", "PATH"].map(String::from);
@@ -74,7 +76,7 @@ pub fn describe(record: &Record, reading: &Reading, most: usize) -> String {
 }
 
 /// Each feature's first listed file, or the folder of its values.
-fn main_paths(record: &Record, features: usize) -> Vec<String> {
+fn main_paths(record: &RecordFolder, features: usize) -> Vec<String> {
     let mut paths = vec![String::new(); features];
     for (entry, file) in record.names.leaves().filter(|(entry, _)| record.names.is_listed(*entry)) {
         if let File::Of { feature, .. } = file

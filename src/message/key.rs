@@ -1,0 +1,54 @@
+//! The name of a feature across records.
+
+use std::fmt::{self, Display};
+
+use super::{Feature, Message};
+use crate::runtime::text;
+
+/// Names a feature. A SequenceExample may use one name twice: in its context, and for a feature list.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FeatureKey {
+    pub(crate) name: Vec<u8>,
+    pub(crate) is_steps: bool,
+}
+
+impl FeatureKey {
+    /// The key of an ordinary feature, such as `image/encoded`.
+    pub fn new(name: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), is_steps: false }
+    }
+
+    /// The key of a feature list, which has values for each step of a sequence.
+    pub fn steps(name: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), is_steps: true }
+    }
+
+    /// The name as it is stored. It is nearly always UTF-8.
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// Whether it names a feature list.
+    pub fn is_steps(&self) -> bool {
+        self.is_steps
+    }
+
+    /// The position of its feature in a message.
+    pub(crate) fn position_in(&self, message: &Message) -> Option<usize> {
+        message.position(&self.name, self.is_steps)
+    }
+
+    /// Its feature in a message. One that has no kind counts as absent.
+    pub(crate) fn find_in<'m, 'a>(&self, message: &'m Message<'a>) -> Option<&'m Feature<'a>> {
+        let feature = &message.features[self.position_in(message)?];
+        let has_kind = feature.value.lists().iter().any(|list| list.kind().is_some());
+        has_kind.then_some(feature)
+    }
+}
+
+/// The start of the name, safe to print.
+impl Display for FeatureKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::excerpt(&self.name, 80))
+    }
+}

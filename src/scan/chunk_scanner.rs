@@ -1,0 +1,228 @@
+//! Scanning a run of neighbouring records.
+
+use std::ops::Range;
+
+use super::checks;
+use super::chunk::{LabelledPicture, ScanChunk};
+use super::key_scanner::{CurrentRecord, KeyScanner};
+use super::key_stats::Finiteness;
+use super::problem::Problem;
+use super::sizes::FeatureSizes;
+use super::stats::Stats;
+use crate::container::Shard;
+use crate::error::Result;
+use crate::meaning::{Reading, Rules, interpret, is_plain};
+use crate::message::{Arena, Feature, FeatureKey, Message};
+use crate::render::annotate;
+use crate::render::media::Media;
+use crate::runtime::{limits, text};
+
+/// A key whose values take no more than one part in so many of the records has them copied inline.
+const INLINE_SHARE: u64 = 32;
+const LEAST_INLINE_ROOM: u64 = 256;
+
+pub(super) struct ScannedRun {
+    pub chunk: ScanChunk,
+    pub stats: Stats,
+    /// By their numbers in the shard.
+    pub damaged: Vec<u64>,
+}
+
+pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Result<ScannedRun> {
+    shard.reach(records.end - 1)?;
+    let inline_room = (shard.bytes_of(&records) / INLINE_SHARE).max(LEAST_INLINE_ROOM) as usize;
+    let mut scanner = ChunkScanner {
+        rules,
+        inline_room,
+        keys: Vec::new(),
+        next_key: 0,
+        pictures: Vec::new(),
+        stats: Stats::default(),
+        scratch: Vec::new(),
+    };
+    let mut damaged = Vec::new();
+    shard.read(records.clone(), |number, payload| {
+        scanner.stats.records += 1;
+        match payload {
+            Ok(payload) => {
+                let position = (number - records.start) as u32;
+                scanner.add(CurrentRecord { number, position }, &payload);
+            }
+            Err(damage) => {
+                let offset = shard.locate(number).extent.start;
+                scanner.report(Problem::Damage, number, || format!("at offset {offset}, {damage}"));
+                scanner.stats.damaged += 1;
+                damaged.push(number);
+            }
+        }
+        Ok(())
+    })?;
+
+    let ChunkScanner { keys, pictures, mut stats, .. } = scanner;
+    let mut features = Vec::with_capacity(keys.len());
+    for key in keys {
+        stats.keys.insert(key.summary.key.clone(), key.stats);
+        features.push(key.summary);
+    }
+    Ok(ScannedRun { chunk: ScanChunk { features, pictures }, stats, damaged })
+}
+
+struct ChunkScanner<'r> {
+    rules: &'r Rules,
+    /// The bytes that one key's values may take inline.
+    inline_room: usize,
+    /// Sorted by key.
+    #[allow(clippy::vec_box, reason = "inserting a key should move little")]
+    keys: Vec<Box<KeyScanner>>,
+    /// Records mostly have the same keys, so this is mostly the position of the next feature's.
+    next_key: usize,
+    pictures: Vec<LabelledPicture>,
+    /// Without its keys, until the end.
+    stats: Stats,
+    scratch: Vec<u8>,
+}
+
+impl ChunkScanner<'_> {
+    fn add(&mut self, record: CurrentRecord, payload: &[u8]) {
+        let arena = Arena::default();
+        let message = self.rules.parser.parse(payload, &arena);
+        let type_name = message.message_type.name();
+        if let Some(count) = self.stats.message_types.get_mut(type_name) {
+            *count += 1;
+        } else {
+            self.stats.message_types.insert(type_name.into(), 1);
+        }
+        self.next_key = 0;
+        if is_plain(&message, self.rules) {
+            self.add_plain_record(record, &message);
+        } else {
+            self.add_record(record, Reading::of(message, self.rules));
+        }
+    }
+
+    fn add_record(&mut self, record: CurrentRecord, reading: Reading) {
+        for (feature, meaning) in reading.message.features.iter().zip(&reading.meanings) {
+            let Some(position) = self.find_or_add_key(feature) else { continue };
+            let finiteness = self.keys[position].add(record, &feature.value, meaning, &mut self.scratch);
+            self.report_unless_finite(finiteness, record, feature);
+        }
+        checks::check(&reading, self.rules, &mut |problem, cause| {
+            self.report(problem, record.number, || cause)
+        });
+        self.add_picture(record, reading);
+    }
+
+    /// Tables repeat one layout millions of times, and interpreting would be most of their scan.
+    #[inline]
+    fn add_plain_record(&mut self, record: CurrentRecord, message: &Message) {
+        for feature in &message.features {
+            let Some(position) = self.find_or_add_key(feature) else { continue };
+            let key = &mut self.keys[position];
+            let list = &feature.value.lists()[0];
+            let meaning = || interpret(message, feature, self.rules);
+            let finiteness = match key.sizes_if_as_before(record, list) {
+                Some(sizes) => {
+                    debug_assert_eq!(
+                        Some(sizes),
+                        FeatureSizes::of(&feature.value, &meaning(), &mut Vec::new())
+                    );
+                    key.add_repeated(record, list, &sizes, &mut self.scratch)
+                }
+                None => key.add(record, &feature.value, &meaning(), &mut self.scratch),
+            };
+            key.expect_repeats_of(list);
+            self.report_unless_finite(finiteness, record, feature);
+        }
+    }
+
+    #[inline]
+    fn report_unless_finite(&mut self, finiteness: Finiteness, record: CurrentRecord, feature: &Feature) {
+        if finiteness == Finiteness::SomeNotFinite {
+            let cause = || format!("{} holds NaN or infinity", text::excerpt(feature.key, 80));
+            self.report(Problem::NotFinite, record.number, cause);
+        }
+    }
+
+    fn report(&mut self, problem: Problem, record: u64, cause: impl FnOnce() -> String) {
+        self.stats.problems.entry(problem).or_default().add(record, cause);
+    }
+
+    /// The position of a feature's scanner. None if the key is over a limit of the schema.
+    #[inline]
+    fn find_or_add_key(&mut self, feature: &Feature) -> Option<usize> {
+        let is_steps = feature.value.is_steps();
+        let order = |scanner: &KeyScanner| {
+            let key = &scanner.summary.key;
+            key.name[..].cmp(feature.key).then(key.is_steps.cmp(&is_steps))
+        };
+        let position = if self.keys.get(self.next_key).is_some_and(|scanner| order(scanner).is_eq()) {
+            self.next_key
+        } else {
+            match self.keys.binary_search_by(|scanner| order(scanner)) {
+                Ok(position) => position,
+                Err(position) => self.add_key(position, feature)?,
+            }
+        };
+        self.next_key = position + 1;
+        Some(position)
+    }
+
+    /// Past the limit, the first keys in byte order are kept, so that all chunks agree on which.
+    #[cold]
+    fn add_key(&mut self, position: usize, feature: &Feature) -> Option<usize> {
+        if feature.key.len() > limits::KEY_BYTES_IN_SCHEMA || position == limits::KEYS_IN_SCHEMA {
+            self.stats.has_more_keys = true;
+            return None;
+        }
+        if self.keys.len() == limits::KEYS_IN_SCHEMA {
+            self.stats.has_more_keys = true;
+            self.keys.pop();
+        }
+        let key = FeatureKey { name: feature.key.into(), is_steps: feature.value.is_steps() };
+        let scanner = KeyScanner::new(key, self.rules.is_class_key(feature.key), self.inline_room);
+        self.keys.insert(position, Box::new(scanner));
+        Some(position)
+    }
+
+    fn add_picture(&mut self, record: CurrentRecord, reading: Reading) {
+        let Reading { meanings, scene, .. } = reading;
+        let Some(feature) = scene.picture else { return };
+        let Some(Media::File { file_type, size }) = Media::of(&meanings[feature]) else { return };
+        let Some(pixels) = meanings[feature].array() else { return };
+        let Some([height, width, _]) = pixels.as_image() else { return };
+
+        let stats = &mut self.stats;
+        stats.pictures += 1;
+        let annotated_size = scene.is_annotated(&meanings).then(|| annotate::size(pixels));
+        if annotated_size.is_some() {
+            stats.annotated += 1;
+        }
+        if let Some(class) = &scene.class {
+            stats.classes.add(scene.class_key, class, 1);
+        }
+        if scene.boxes.is_some() {
+            stats.with_boxes += 1;
+        }
+
+        let boxes = scene.boxes.unwrap_or_default();
+        let are_usable =
+            !scene.is_uneven && boxes.iter().flat_map(|object| object.corners).all(f64::is_finite);
+        if are_usable {
+            for object in &boxes {
+                stats.box_classes.add(scene.box_class_key, &object.class, 1);
+            }
+        } else {
+            stats.with_unusable_boxes += 1;
+        }
+        self.pictures.push(LabelledPicture {
+            position: record.position,
+            file_type,
+            size,
+            width,
+            height,
+            annotated_size,
+            class: scene.class,
+            boxes: are_usable.then_some(boxes),
+        });
+    }
+}

@@ -1,0 +1,190 @@
+//! The report that `tfr check` and problems.txt give.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use super::dataset_scan::Scan;
+use super::key_stats::{KeyStats, Tallies};
+use super::nature::Nature;
+use super::problem::{Problem, Tally};
+use crate::dataset::{Notice, NoticeKind};
+use crate::message::FeatureKey;
+use crate::runtime::limits;
+use crate::runtime::text::{self, counted, grouped};
+
+/// The fields are those of `tfr check --json`.
+#[derive(Serialize)]
+pub struct Finding {
+    pub file: String,
+    /// The number in the dataset, counting damaged records.
+    pub record: Option<u64>,
+    pub record_in_file: Option<u64>,
+    pub cause: String,
+}
+
+/// All findings of one kind.
+#[derive(Default)]
+pub struct Findings {
+    pub count: u64,
+    pub first: Vec<Finding>,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub problems: BTreeMap<Problem, Findings>,
+}
+
+impl Report {
+    pub fn of(scan: &Scan) -> Self {
+        let mut report = Self::default();
+        for notice in &scan.dataset.notices {
+            report.add_notice(notice);
+        }
+        for shard in 0..scan.dataset.shards.len() {
+            report.add_shard(scan, shard);
+        }
+        for (&problem, tally) in &scan.stats.problems {
+            report.add_tally(scan, problem, tally, None);
+        }
+        for (key, stats) in &scan.stats.keys {
+            report.add_changes(scan, key, stats);
+        }
+        report
+    }
+
+    fn add_notice(&mut self, notice: &Notice) {
+        let problem = match notice.kind {
+            NoticeKind::MissingShard => Problem::MissingShard,
+            NoticeKind::Unreadable => Problem::UnreadableFile,
+            NoticeKind::Sidecar => Problem::UnreadableSidecar,
+            NoticeKind::WrongCount => Problem::WrongCount,
+        };
+        let file = notice.file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.add_about_file(problem, file, notice.cause.clone());
+    }
+
+    fn add_shard(&mut self, scan: &Scan, position: usize) {
+        let shard = &scan.dataset.shards[position];
+        let count = match scan.count_of(position) {
+            Ok(count) => count,
+            Err(error) => {
+                self.add_about_file(Problem::UnreadableFile, shard.source.name(), error.to_string());
+                return;
+            }
+        };
+        if count == 0 {
+            self.add_about_file(Problem::EmptyShard, shard.source.name(), "it holds no record".into());
+        }
+        if let Some(cause) = shard.contradiction(count) {
+            self.add_about_file(Problem::WrongCount, shard.source.name(), cause);
+        }
+    }
+
+    /// Reports a key that changes its kind, or else its meaning.
+    fn add_changes(&mut self, scan: &Scan, key: &FeatureKey, stats: &KeyStats) {
+        if stats.kind().is_none() {
+            self.add_minorities(scan, Problem::KindChanges, &stats.kinds, |kind, usual| {
+                format!("{key} is {}, but {} elsewhere", kind.name(), usual.name())
+            });
+            return;
+        }
+        let name = |nature: Nature| match nature.dtype() {
+            Some(dtype) => format!("{dtype} {}", nature.name()),
+            None => nature.name().into(),
+        };
+        self.add_minorities(scan, Problem::MeaningChanges, &stats.natures, |nature, usual| {
+            format!(
+                "{key} reads as {}, but as {} elsewhere; --as can say what it is",
+                name(nature),
+                name(usual)
+            )
+        });
+    }
+
+    /// Reports every variant but the most common. Of two as common, the earlier is the usual one.
+    fn add_minorities<T: Copy + PartialEq>(
+        &mut self,
+        scan: &Scan,
+        problem: Problem,
+        variants: &Tallies<T>,
+        cause: impl Fn(T, T) -> String,
+    ) {
+        let most_common =
+            variants.iter().min_by_key(|(_, tally)| (Reverse(tally.count), tally.first.first()));
+        let Some(&(usual, _)) = most_common else { return };
+        for (variant, tally) in variants {
+            if *variant != usual {
+                self.add_tally(scan, problem, tally, Some(&cause(*variant, usual)));
+            }
+        }
+    }
+
+    /// A `common_cause` stands in for those of the occurrences.
+    pub(super) fn add_tally(
+        &mut self,
+        scan: &Scan,
+        problem: Problem,
+        tally: &Tally,
+        common_cause: Option<&str>,
+    ) {
+        if tally.count == 0 {
+            return;
+        }
+        let findings = self.problems.entry(problem).or_default();
+        findings.count += tally.count;
+        let room = limits::EXAMPLES_OF_PROBLEM - findings.first.len();
+        for occurrence in tally.first.iter().take(room) {
+            let shard = occurrence.shard as usize;
+            // A record has no number in the dataset if a shard before it could not be counted.
+            let earlier_records: Option<u64> = (0..shard).map(|earlier| scan.count_of(earlier).ok()).sum();
+            findings.first.push(Finding {
+                file: scan.dataset.shards[shard].source.name(),
+                record: earlier_records.map(|earlier| earlier + occurrence.record),
+                record_in_file: Some(occurrence.record),
+                cause: common_cause.unwrap_or(&occurrence.cause).into(),
+            });
+        }
+    }
+
+    fn add_about_file(&mut self, problem: Problem, file: String, cause: String) {
+        let findings = self.problems.entry(problem).or_default();
+        findings.count += 1;
+        if findings.first.len() < limits::EXAMPLES_OF_PROBLEM {
+            findings.first.push(Finding { file, record: None, record_in_file: None, cause });
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.problems.values().map(|findings| findings.count).sum()
+    }
+
+    /// Empty if there is no problem.
+    pub fn text(&self) -> String {
+        let mut out = String::new();
+        for (problem, findings) in &self.problems {
+            let _ = writeln!(out, "{}: {}", problem.title(), grouped(findings.count));
+            for finding in &findings.first {
+                let _ = writeln!(out, "  {}: {}", finding.whereabouts(), text::printable(&finding.cause));
+            }
+            let unlisted = findings.count - findings.first.len() as u64;
+            if unlisted > 0 {
+                let _ = writeln!(out, "  and {}", counted(unlisted, "other"));
+            }
+        }
+        out
+    }
+}
+
+impl Finding {
+    fn whereabouts(&self) -> String {
+        let file = text::printable(&self.file);
+        let Some(own) = self.record_in_file else { return file };
+        match self.record {
+            Some(record) if record != own => format!("{file}, record {own} ({record} of the dataset)"),
+            _ => format!("{file}, record {own}"),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The tables that some sources hold, and the work that concerns all of them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Table;
+use crate::container::Shard;
+use crate::dataset::{Dataset, Notice, NoticeKind};
+use crate::discover::discover;
+use crate::error::{Error, Result};
+use crate::meaning::{Hint, Rules};
+use crate::options::Options;
+use crate::runtime::sync::Mutex;
+use crate::runtime::text::{self, shown};
+use crate::runtime::{Runtime, in_parallel};
+
+/// Records of each dataset that are searched for the keys that options name.
+const RECORDS_SEARCHED: u64 = 16;
+/// Indexing takes this many threads more than there are cores, so that a slow file leaves the cores to the others.
+const WAITING_INDEXERS: usize = 2;
+
+pub struct Catalog {
+    /// At least one.
+    pub tables: Vec<Table>,
+    /// What was joined on a guess, in words.
+    pub joins: Vec<String>,
+    pub runtime: Arc<Runtime>,
+}
+
+impl Catalog {
+    /// Past the deadline, files that are named like TFRecords are confirmed only when first read.
+    pub fn open(sources: &[impl AsRef<Path>], options: &Options, deadline: Option<Instant>) -> Result<Self> {
+        if sources.is_empty() {
+            return Err(Error::input("no source was given"));
+        }
+        let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().into()).collect();
+        // A daemon leaves its working folder.
+        let absolute = |folder: &PathBuf| std::path::absolute(folder).unwrap_or_else(|_| folder.clone());
+        let runtime = Runtime::new(options.cache_size, options.index_dir.as_ref().map(absolute));
+        let discovery = discover(&sources, options, &runtime, deadline)?;
+
+        let mut tables = Vec::new();
+        for (place, dataset) in discovery.datasets {
+            for notice in &dataset.notices {
+                warn_of(notice, &runtime);
+            }
+            tables.push(Table::new(dataset, place, options.skip_damaged));
+        }
+        Ok(Self { tables, joins: discovery.joins, runtime })
+    }
+
+    pub fn datasets(&self) -> impl Iterator<Item = &Arc<Dataset>> + Clone + Send {
+        self.tables.iter().map(Table::dataset)
+    }
+
+    pub fn shards(&self) -> impl Iterator<Item = &Shard> + Clone + Send {
+        self.datasets().flat_map(|dataset| dataset.shards.iter().map(Arc::as_ref))
+    }
+
+    /// Warns of options that name a key which the first records do not have: most likely a typing error.
+    pub fn warn_of_unknown_keys(&self) {
+        let mut unmatched = KeyOption::all_of(&self.tables[0].dataset().rules);
+        let mut first_keys = String::new();
+        for number in 0..RECORDS_SEARCHED {
+            for table in &self.tables {
+                if unmatched.is_empty() {
+                    return;
+                }
+                // A record that cannot be read is reported by whoever needs it.
+                let Ok(Some(record)) = table.load_unskipped(number) else { continue };
+                record.with_reading(|reading| {
+                    let keys = || reading.message.features.iter().map(|feature| feature.key);
+                    unmatched.retain(|option| !keys().any(|key| option.matches(key)));
+                    if first_keys.is_empty() {
+                        first_keys = text::first_few(keys().map(|key| text::excerpt(key, 40)), 8);
+                    }
+                });
+            }
+        }
+        for option in unmatched {
+            let typed = option.as_typed();
+            self.runtime
+                .warn(format!("{typed} matches no key of the first records, which have: {first_keys}"));
+        }
+    }
+}
+
+fn warn_of(notice: &Notice, runtime: &Runtime) {
+    let file = shown(&notice.file);
+    let cause = text::printable(&notice.cause);
+    if notice.kind == NoticeKind::Unreadable {
+        runtime.warn_of_damage(format!("{file} is passed over: {cause}"));
+    } else {
+        runtime.warn(format!("{file}: {cause}"));
+    }
+}
+
+/// Indexes shards in order and on all cores. One that fails is reported, and stops no other.
+pub fn index_shards<'a>(shards: impl Iterator<Item = &'a Shard>, runtime: &Runtime) -> Result<()> {
+    let shards: Vec<&Shard> = shards.collect();
+    let last_failure = Mutex::new(Ok(()));
+    in_parallel(runtime.cores + WAITING_INDEXERS, shards.into_iter(), |shard| {
+        let file = shard.source.shown();
+        match shard.count() {
+            Ok(count) if let Some(cause) = shard.contradiction(count) => {
+                runtime.warn(format!("{file}: {cause}"))
+            }
+            Ok(0) => runtime.warn(format!("{file} is empty: it holds no record")),
+            Ok(_) => {}
+            Err(error) if error.is_impatience() => return Err(error),
+            Err(error) => {
+                runtime.warn(error.to_string());
+                *last_failure.lock() = Err(error);
+            }
+        }
+        Ok(())
+    })?;
+    last_failure.into_inner()
+}
+
+/// An option that names a key.
+enum KeyOption<'a> {
+    Hint(&'a Hint),
+    Plain { flag: &'static str, key: &'a str },
+}
+
+impl<'a> KeyOption<'a> {
+    fn all_of(rules: &'a Rules) -> Vec<Self> {
+        let mut options: Vec<Self> = rules.hints.iter().map(Self::Hint).collect();
+        if let Some(key) = &rules.image_key {
+            options.push(Self::Plain { flag: "--image-key", key });
+        }
+        if let Some(key) = &rules.class_key {
+            options.push(Self::Plain { flag: "--class-key", key });
+        }
+        options
+    }
+
+    fn matches(&self, found: &[u8]) -> bool {
+        match self {
+            Self::Hint(hint) => hint.matches(found),
+            Self::Plain { key, .. } => key.as_bytes() == found,
+        }
+    }
+
+    fn as_typed(&self) -> String {
+        match self {
+            Self::Hint(hint) => format!("--as {}", text::printable(&hint.key)),
+            Self::Plain { flag, key } => format!("{flag} {}", text::printable(key)),
+        }
+    }
+}

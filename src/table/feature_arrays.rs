@@ -1,0 +1,197 @@
+//! Which arrays a feature has, from what the scan learnt of it.
+
+use super::array_spec::{ArraySpec, ElementSource, Recipe};
+use super::scanned::ScannedTable;
+use crate::meaning::{DType, Rules, Shape, names_a_mask};
+use crate::message::FeatureKey;
+use crate::render::resize::{Method, Resize};
+use crate::runtime::limits;
+use crate::scan::{KeyStats, Nature};
+
+/// The longest side that pictures are resized to.
+const LONGEST_SIDE: u32 = 1 << 16;
+
+pub struct FeatureArrays<'a> {
+    table: &'a ScannedTable,
+    key: &'a FeatureKey,
+    stats: &'a KeyStats,
+    elements: ElementSource,
+}
+
+impl<'a> FeatureArrays<'a> {
+    /// None if no record has the key.
+    pub fn of(table: &'a ScannedTable, key: &'a FeatureKey) -> Option<Self> {
+        let stats = table.stats().keys.get(key).filter(|stats| stats.present > 0)?;
+        let elements = match stats.nature() {
+            Nature::Numbers(dtype) => ElementSource::Numbers(dtype),
+            Nature::Picture(dtype) | Nature::Array(dtype) => ElementSource::Arrays(dtype),
+            _ => ElementSource::Bytes,
+        };
+        Some(Self { table, key, stats, elements })
+    }
+
+    /// All but the resized ones, the most natural first. Text has none.
+    pub fn all(&self) -> Vec<ArraySpec> {
+        let mut arrays = Vec::new();
+        if self.stats.nature() == Nature::Text {
+            return arrays;
+        }
+        let whole_shape = self.whole_shape();
+        if let Some(shape) = &whole_shape {
+            arrays.push(self.array(Recipe::Whole, shape));
+        }
+        let is_single_number = self.is_single_number();
+        if is_single_number {
+            arrays.push(self.array(Recipe::Filled, &[]).listed_if(whole_shape.is_none()));
+            arrays.push(self.array(Recipe::Present, &[]).listed_if(whole_shape.is_none()));
+        }
+        let has_plainer_form = whole_shape.is_some() || is_single_number;
+        for array in self.ragged_arrays() {
+            arrays.push(array.listed_if(self.stats.is_list || !has_plainer_form));
+        }
+        arrays
+    }
+
+    /// The values end to end, and what it takes to cut them into rows again.
+    fn ragged_arrays(&self) -> Vec<ArraySpec> {
+        if let Some(entry_shape) = self.entry_shape().filter(|shape| !shape.contains(&0)) {
+            let elements_per_entry = entry_shape.iter().product();
+            let values = self.array(Recipe::Values, &entry_shape);
+            return vec![values, self.array(Recipe::ValueOffsets { elements_per_entry }, &[])];
+        }
+        let mut arrays = vec![self.array(Recipe::Values, &[])];
+        if self.key.is_steps {
+            arrays.push(self.array(Recipe::StepCounts, &[]));
+            arrays.push(self.array(Recipe::StepOffsets, &[]));
+            return arrays;
+        }
+        arrays.push(self.array(Recipe::ValueOffsets { elements_per_entry: 1 }, &[]));
+        if let Some(rank) = self.rank().filter(|&rank| rank >= 2) {
+            arrays.push(self.array(Recipe::Shapes, &[rank as u64]));
+        }
+        arrays
+    }
+
+    /// Its pictures at one size. None if it has no pictures, or the size is over a limit.
+    pub fn resized(&self, width: u32, height: u32) -> Option<ArraySpec> {
+        let resizing = Resizing::new(self.key, self.stats, &self.table.dataset().rules, width, height)?;
+        let elements = ElementSource::Arrays(resizing.dtype);
+        let recipe = Recipe::Resized(resizing.resize);
+        Some(
+            ArraySpec::new(self.table, self.key, self.stats, elements, recipe, &resizing.shape)
+                .listed_if(false),
+        )
+    }
+
+    fn array(&self, recipe: Recipe, entry_shape: &[u64]) -> ArraySpec {
+        ArraySpec::new(self.table, self.key, self.stats, self.elements, recipe, entry_shape)
+    }
+
+    fn is_single_number(&self) -> bool {
+        matches!(self.elements, ElementSource::Numbers(_))
+            && !self.stats.is_list
+            && self.stats.length.max == 1
+            && self.stats.dims().is_some_and(|dims| dims.len() < 2)
+    }
+
+    /// The number of dimensions of each record's value.
+    fn rank(&self) -> Option<usize> {
+        if let Some(dims) = self.stats.dims() {
+            return Some(dims.len());
+        }
+        // Grey pictures among coloured ones have an axis less, and are given a channel.
+        let are_all_pictures =
+            self.elements != ElementSource::Bytes && self.stats.pictures == self.stats.present;
+        are_all_pictures.then_some(3)
+    }
+
+    /// The size of opaque values, if they have one and are a step or a list entry each.
+    fn opaque_size(&self) -> Option<u64> {
+        self.stats.kind()?;
+        if self.key.is_steps && self.stats.step_length.fixed() != Some(1) {
+            return None;
+        }
+        self.stats.value_size.fixed()
+    }
+
+    /// The shape that the key has in every intact record, if there is one.
+    fn whole_shape(&self) -> Option<Shape> {
+        let stats = self.stats;
+        let is_opaque = self.elements == ElementSource::Bytes;
+        let records_with_it = if is_opaque { stats.present } else { stats.shaped };
+        if records_with_it != self.table.stats().intact_records() {
+            return None;
+        }
+        let mut shape = if is_opaque {
+            Shape::from_slice(&[stats.length.fixed()?, self.opaque_size()?])
+        } else {
+            stats.fixed_dims(0)?
+        };
+        // One value is stored as a list of one. That axis goes, unless somebody declared it.
+        let is_one_value = shape.first() == Some(&1) && !stats.is_list;
+        if is_one_value && (is_opaque || stats.origins.is_empty()) {
+            shape.remove(0);
+        }
+        Some(shape)
+    }
+
+    /// The shape of one entry of the values. None if only single elements can be laid end to end.
+    fn entry_shape(&self) -> Option<Shape> {
+        let stats = self.stats;
+        match self.elements {
+            ElementSource::Bytes if stats.is_list || stats.length.max > 1 => {
+                Some(Shape::from_slice(&[self.opaque_size()?]))
+            }
+            ElementSource::Bytes => None,
+            ElementSource::Arrays(_) if stats.pictures == stats.shaped => stats.fixed_dims(0),
+            _ if self.key.is_steps && stats.step_length.fixed().is_none() => None,
+            _ => stats.fixed_dims(1),
+        }
+    }
+}
+
+/// How all pictures of a feature are brought to one size, and what that gives.
+#[derive(Clone)]
+pub(super) struct Resizing {
+    pub resize: Resize,
+    pub dtype: DType,
+    pub shape: Shape,
+}
+
+impl Resizing {
+    pub fn new(key: &FeatureKey, stats: &KeyStats, rules: &Rules, width: u32, height: u32) -> Option<Self> {
+        let sides = 1..=LONGEST_SIDE;
+        if stats.pictures == 0 || !sides.contains(&width) || !sides.contains(&height) {
+            return None;
+        }
+        let holds_classes = names_a_mask(&key.name) || rules.metadata.classes.contains_key(&key.name);
+        let method = method_for(stats, holds_classes);
+        let is_rgb = method == Method::BilinearRgb;
+        let dtype = if is_rgb { DType::U8 } else { *stats.picture_dtypes.first()? };
+        let channels = if is_rgb { 3 } else { stats.channels.fixed()? };
+
+        let mut shape = Shape::from_slice(&[height.into(), width.into()]);
+        if channels > 1 || stats.dims().is_some_and(|dims| dims.len() == 3) {
+            shape.push(channels);
+        }
+        let pixels = u64::from(width) * u64::from(height);
+        if pixels > limits::PIXELS || pixels * channels * dtype.size() > limits::EXPANDED_BYTES {
+            return None;
+        }
+        Some(Self { resize: Resize { width, height, method }, dtype, shape })
+    }
+}
+
+/// Class ids and palette indices must not be blended, and pictures of several modes share only RGB.
+fn method_for(stats: &KeyStats, holds_classes: bool) -> Method {
+    let have_one_mode = stats.picture_dtypes.len() == 1 && stats.channels.fixed().is_some();
+    if !have_one_mode {
+        Method::BilinearRgb
+    } else if holds_classes || stats.palettes == stats.pictures {
+        Method::Nearest
+    } else if stats.palettes == 0 {
+        Method::Bilinear
+    } else {
+        Method::BilinearRgb
+    }
+}

@@ -1,0 +1,117 @@
+//! A record with all of its features interpreted, as the cache keeps it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::container::{Damage, Location, Payload, Shard};
+use crate::dataset::{Dataset, RecordId};
+use crate::error::{Error, Result};
+use crate::meaning::{Item, Reading, Rules};
+use crate::message::Arena;
+use crate::runtime::cache::{Owner, Weigh};
+use crate::runtime::text;
+
+/// What a parsed message borrows from.
+pub(super) struct MessageMemory {
+    pub payload: Bytes,
+    pub arena: Arena,
+}
+
+self_cell::self_cell!(
+    struct OwnedReading {
+        owner: MessageMemory,
+        #[not_covariant]
+        dependent: Reading,
+    }
+);
+
+pub struct LoadedRecord {
+    pub file_name: String,
+    /// Its number within that file.
+    pub number: u64,
+    pub location: Location,
+    /// A damaged record has an empty payload, and so no features.
+    pub damage: Option<Damage>,
+    pub rules: Arc<Rules>,
+    /// Its name space in the cache, for what is made of it.
+    pub id: Owner,
+    reading: OwnedReading,
+}
+
+impl LoadedRecord {
+    pub fn new(shard: &Shard, number: u64, payload: Payload, rules: &Arc<Rules>) -> Self {
+        let damage = payload.as_ref().err().cloned();
+        let memory =
+            MessageMemory { payload: payload.unwrap_or_else(|_| Bytes::new()), arena: Arena::default() };
+        let reading = OwnedReading::new(memory, |memory| {
+            Reading::of(rules.parser.parse(&memory.payload, &memory.arena), rules)
+        });
+        Self {
+            file_name: shard.source.name(),
+            number,
+            location: shard.locate(number),
+            damage,
+            rules: rules.clone(),
+            id: Owner::default(),
+            reading,
+        }
+    }
+
+    pub(super) fn cached(dataset: &Dataset, id: RecordId) -> Result<Arc<Self>> {
+        let shard = &dataset.shards[id.shard];
+        shard.reach(id.record)?;
+        let size = shard.locate(id.record).payload_bytes;
+        dataset.runtime.load_on_probation(shard.id.key(id.record), size, || {
+            log::debug!("{}: loading record {}, {size} bytes", shard.source.shown(), id.record);
+            let payload = shard.read_one(id.record)?;
+            if let Err(damage) = &payload {
+                shard.report(id.record, damage);
+            }
+            Ok(Self::new(shard, id.record, payload, &dataset.rules))
+        })
+    }
+
+    pub fn payload(&self) -> &Bytes {
+        &self.reading.borrow_owner().payload
+    }
+
+    pub fn with_reading<T>(&self, look: impl FnOnce(&Reading) -> T) -> T {
+        self.reading.with_dependent(|_, reading| look(reading))
+    }
+
+    /// Its file and number, for messages.
+    pub fn name(&self) -> String {
+        format!("{}: record {}", text::printable(&self.file_name), self.number)
+    }
+
+    /// Fails if the record is damaged.
+    pub fn require_intact(&self) -> Result<()> {
+        match &self.damage {
+            Some(damage) => Err(Error::damaged(format!("{} is damaged: {damage}", self.name()))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Weigh for LoadedRecord {
+    fn weight(&self) -> usize {
+        /// The record itself, its file's name, and the allocator's share of its vectors.
+        const FIXED_BYTES: usize = 768;
+        const BYTES_FOR_EACH_COPY: usize = 48;
+        let MessageMemory { payload, arena } = self.reading.borrow_owner();
+        let copies: usize = arena.iter().map(|copy| copy.len() + BYTES_FOR_EACH_COPY).sum();
+        FIXED_BYTES + payload.len() + copies + self.with_reading(weight_of_reading)
+    }
+}
+
+fn weight_of_reading(reading: &Reading) -> usize {
+    let Reading { message, meanings, scene } = reading;
+    let mut grown = size_of_val(&message.features[..]) + scene.boxes.as_deref().map_or(0, size_of_val);
+    for (feature, meaning) in message.features.iter().zip(meanings) {
+        grown += size_of_val(feature.value.lists());
+        grown += meaning.items().iter().map(Item::weight).sum::<usize>();
+    }
+    // A vector that grew by doubling may take twice its length.
+    size_of_val(&meanings[..]) + 2 * grown
+}

@@ -1,0 +1,231 @@
+//! The table: a dataset as rows, typed records and arrays. Everything that shows data is built on it.
+
+mod array_spec;
+mod catalog;
+mod feature_arrays;
+mod fill;
+mod gather;
+mod loaded;
+pub(crate) mod postings;
+mod record;
+mod rows;
+mod scanned;
+mod slice;
+mod status;
+mod typed;
+mod window;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use array_spec::{ArrayKind, ArraySpec, PieceSize};
+pub use catalog::{Catalog, index_shards};
+pub use feature_arrays::FeatureArrays;
+pub use fill::unlike_the_scan;
+use gather::Gathering;
+pub use loaded::LoadedRecord;
+pub use record::Record;
+pub use scanned::ScannedTable;
+pub use slice::{Row, Slice};
+pub use status::Status;
+pub use typed::{TypedArray, TypedFeature, TypedValue};
+pub use window::{Window, zeroed};
+
+use crate::dataset::{Dataset, RecordId};
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::FeatureKey;
+use crate::options::Options;
+use crate::runtime::{Lazy, text};
+
+/// A dataset as rows. Cloning is cheap, and any number of threads may read at once.
+///
+/// [`Self::len`] and [`Self::record`] need only the index of the files. The methods about keys and
+/// arrays need the scan, which reads every record once and is saved for the next time.
+///
+/// ```
+/// use tfr_mount::{DType, FeatureKey, Options, Table, TypedValue};
+///
+/// let mut options = Options::default();
+/// # let folder = tempfile::tempdir().unwrap();
+/// # options.index_dir = Some(folder.path().into());
+/// let table = Table::open(&["examples/sample/test"], &options)?;
+/// assert_eq!(table.len()?, 12);
+///
+/// // One record.
+/// let record = table.record(3)?;
+/// let picture = record.feature(&FeatureKey::new("image/encoded")).and_then(|feature| feature.value());
+/// let Some(TypedValue::Array(pixels)) = picture else { panic!("no picture") };
+/// assert_eq!(pixels.shape(), [160, 224, 3]);
+///
+/// // Any rows of an array, in any order.
+/// let labels = &table.arrays(&FeatureKey::new("image/class/label"))?[0];
+/// assert_eq!((labels.dtype(), labels.shape()), (DType::I64, &[12][..]));
+/// let rows = [7, 0, 5];
+/// let mut bytes = vec![0; table.size_of(labels, &rows)? as usize];
+/// table.read(labels, &rows, &mut bytes)?;
+/// assert_eq!(bytes, [2i64, 1, 3].map(i64::to_le_bytes).as_flattened());
+/// # Ok::<(), tfr_mount::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Table(Arc<TableState>);
+
+struct TableState {
+    dataset: Arc<Dataset>,
+    /// Where it lies below the sources' common folder. Empty if it is their only dataset.
+    place: PathBuf,
+    skips_damaged: bool,
+    scanned: Lazy<Arc<ScannedTable>>,
+}
+
+impl Table {
+    /// Opens the one dataset that files, folders, globs or URLs hold. It reads no record.
+    pub fn open(sources: &[impl AsRef<Path>], options: &Options) -> Result<Self> {
+        let mut tables = Self::open_all(sources, options)?;
+        if tables.len() == 1 {
+            return Ok(tables.remove(0));
+        }
+        let names = text::first_few(tables.iter().map(|table| text::printable(table.name())), 12);
+        let error = Error::input(format!("the sources hold {} datasets ({names})", tables.len()));
+        Err(error.advise("name the files of one of them, open all of them, or merge them"))
+    }
+
+    /// Opens every dataset that the sources hold. They share one cache.
+    pub fn open_all(sources: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Self>> {
+        Ok(Catalog::open(sources, options, None)?.tables)
+    }
+
+    /// Its path among the datasets of its sources, such as `train`; the only one is named after its files.
+    pub fn name(&self) -> String {
+        let parts: Vec<_> = self.place().iter().map(|part| part.to_string_lossy()).collect();
+        if parts.is_empty() { self.dataset().name.clone() } else { parts.join("/") }
+    }
+
+    /// The number of rows. It indexes every file, or with `skip_damaged` scans them.
+    pub fn len(&self) -> Result<u64> {
+        if self.skips_damaged() {
+            return Ok(self.scanned()?.len());
+        }
+        let dataset = self.dataset();
+        if let Some(count) = dataset.known_count() {
+            return Ok(count);
+        }
+        index_shards(dataset.shards.iter().map(Arc::as_ref), &dataset.runtime)?;
+        Ok(dataset.known_count().expect("every shard has been indexed"))
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.locate(0)?.is_none())
+    }
+
+    /// Reads and verifies a row's record. It indexes no further than that record.
+    pub fn record(&self, row: u64) -> Result<Record> {
+        let Some(id) = self.locate_for_reading(row)? else { return Err(no_such_row(row, self.len()?)) };
+        let shard = &self.dataset().shards[id.shard];
+        let payload = shard.read_one(id.record)?.map_err(|damage| shard.report(id.record, &damage))?;
+        Ok(Record::new(payload, &self.dataset().rules))
+    }
+
+    /// The keys of all records' features, in byte order.
+    pub fn keys(&self) -> Result<Vec<FeatureKey>> {
+        Ok(self.scanned()?.stats().keys.keys().cloned().collect())
+    }
+
+    /// The arrays that a feature can be read as, the most natural first. Text has none.
+    pub fn arrays(&self, key: &FeatureKey) -> Result<Vec<ArraySpec>> {
+        Ok(self.arrays_of(key)?.all())
+    }
+
+    /// A feature's pictures as one array, each stretched to this size.
+    pub fn resized(&self, key: &FeatureKey, height: u32, width: u32) -> Result<ArraySpec> {
+        let refusal =
+            || Error::input(format!("{key} holds no pictures, or {width}x{height} is no size for them"));
+        self.arrays_of(key)?.resized(width, height).ok_or_else(refusal)
+    }
+
+    /// The bytes that [`Self::read`] gives for these rows. It reads no record.
+    pub fn size_of(&self, array: &ArraySpec, rows: &[u64]) -> Result<u64> {
+        Ok(Gathering::plan(self.scanned()?, array, rows)?.size())
+    }
+
+    /// Fills `out` with the array as it would be if the table had just these rows, in this order.
+    ///
+    /// So offsets count from 0 through the values of the same rows. `out` has [`Self::size_of`]
+    /// bytes. Only the rows' own records are read, and none if the scan holds their values.
+    pub fn read(&self, array: &ArraySpec, rows: &[u64], out: &mut [u8]) -> Result<()> {
+        Gathering::plan(self.scanned()?, array, rows)?.fill(out)
+    }
+
+    /// What has been found amiss so far, a line each.
+    pub fn warnings(&self) -> Vec<String> {
+        self.dataset().runtime.warnings()
+    }
+
+    fn arrays_of<'a>(&'a self, key: &'a FeatureKey) -> Result<FeatureArrays<'a>> {
+        let missing = || Error::new(ErrorKind::NotFound, format!("no record has the key {key}"));
+        FeatureArrays::of(self.scanned()?, key).ok_or_else(missing)
+    }
+}
+
+/// For the tree and the commands.
+impl Table {
+    pub(crate) fn new(dataset: Dataset, place: PathBuf, skips_damaged: bool) -> Self {
+        let dataset = Arc::new(dataset);
+        let to_scan = dataset.clone();
+        let scanned = Lazy::new(move || ScannedTable::new(to_scan.clone(), skips_damaged).map(Arc::new));
+        Self(Arc::new(TableState { dataset, place, skips_damaged, scanned }))
+    }
+
+    pub(crate) fn dataset(&self) -> &Arc<Dataset> {
+        &self.0.dataset
+    }
+
+    pub(crate) fn place(&self) -> &Path {
+        &self.0.place
+    }
+
+    pub(crate) fn skips_damaged(&self) -> bool {
+        self.0.skips_damaged
+    }
+
+    /// Waits for the scan, and starts it if need be.
+    pub(crate) fn scanned(&self) -> Result<&Arc<ScannedTable>> {
+        self.0.scanned.get()
+    }
+
+    /// A row's record. Only if damaged records are skipped does finding it need the scan.
+    pub(crate) fn locate(&self, row: u64) -> Result<Option<RecordId>> {
+        if self.skips_damaged() { Ok(self.scanned()?.locate(row)) } else { self.dataset().locate(row) }
+    }
+
+    fn locate_for_reading(&self, row: u64) -> Result<Option<RecordId>> {
+        if self.skips_damaged() { self.locate(row) } else { self.dataset().locate_confirmed(row) }
+    }
+
+    /// How many rows from `first` on are known to exist in one shard; 0 only past the last.
+    pub(crate) fn known_from(&self, first: u64) -> Result<u64> {
+        if !self.skips_damaged() {
+            return self.dataset().known_from(first);
+        }
+        let slice = self.scanned()?.slice(first..u64::MAX);
+        Ok(slice.map_or(0, |slice| slice.rows.len() as u64))
+    }
+
+    /// A row's record with everything interpreted, through the cache. It may be damaged.
+    pub(crate) fn load(&self, row: u64) -> Result<Option<Arc<LoadedRecord>>> {
+        let Some(id) = self.locate_for_reading(row)? else { return Ok(None) };
+        LoadedRecord::cached(self.dataset(), id).map(Some)
+    }
+
+    /// [`Self::load`] by a number that counts damaged records, and so never waits for the scan.
+    pub(crate) fn load_unskipped(&self, record_number: u64) -> Result<Option<Arc<LoadedRecord>>> {
+        let Some(id) = self.dataset().locate_confirmed(record_number)? else { return Ok(None) };
+        LoadedRecord::cached(self.dataset(), id).map(Some)
+    }
+}
+
+fn no_such_row(row: u64, rows: u64) -> Error {
+    let cause =
+        format!("there is no record {row}: the data has {}, numbered from 0", text::counted(rows, "record"));
+    Error::new(ErrorKind::NotFound, cause)
+}

@@ -1,0 +1,129 @@
+//! A table once its scan has ended: its length and statistics are known, and its rows come in slices.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::rows::Rows;
+use super::slice::{Row, Slice};
+use crate::dataset::{Dataset, RecordId};
+use crate::error::Result;
+use crate::runtime::Runtime;
+use crate::runtime::cache::Owner;
+use crate::runtime::text::{counted, printable};
+use crate::scan::{PlacedChunk, SavedScans, Scan, Stats};
+
+pub struct ScannedTable {
+    pub scan: Scan,
+    rows: Rows,
+    /// Tells its arrays from those of other tables.
+    pub(super) id: Owner,
+}
+
+impl ScannedTable {
+    /// Fails unless the scan covers every record, under the number that the record has elsewhere.
+    pub(super) fn new(dataset: Arc<Dataset>, skips_damaged: bool) -> Result<Self> {
+        let scan = Scan::run(dataset.clone(), SavedScans::Use)?;
+        for (position, shard) in dataset.shards.iter().enumerate() {
+            let count = scan.count_of(position)?;
+            // When damaged records are skipped, nothing is numbered by the stated counts.
+            if dataset.trusts_stated_counts && !skips_damaged && shard.stated_count != Some(count) {
+                shard.count()?;
+                dataset.verify_stated_count(shard)?;
+            }
+        }
+        if scan.stats.damaged > 0 {
+            let name = printable(&dataset.name);
+            let count = counted(scan.stats.damaged, "damaged record");
+            let fate = if skips_damaged {
+                "left out"
+            } else {
+                "`tfr check` lists them, and --skip-damaged leaves them out"
+            };
+            dataset.runtime.warn_of_damage(format!("{name}: {count}; {fate}"));
+        }
+        let rows = if skips_damaged { Rows::without(damaged_records(&scan)) } else { Rows::All };
+        Ok(Self { scan, rows, id: Owner::default() })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.rows.rows_before(self.scan.stats.records)
+    }
+
+    pub fn skips_damaged(&self) -> bool {
+        matches!(self.rows, Rows::Undamaged(_))
+    }
+
+    pub fn stats(&self) -> &Stats {
+        &self.scan.stats
+    }
+
+    pub fn dataset(&self) -> &Dataset {
+        &self.scan.dataset
+    }
+
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.scan.dataset.runtime
+    }
+
+    /// The rows of each of the scan's chunks, in order. Some may be empty.
+    pub fn chunk_rows(&self) -> impl ExactSizeIterator<Item = Range<u64>> + Send {
+        self.scan.chunks.iter().map(|chunk| self.rows_of(chunk))
+    }
+
+    /// All rows, in order.
+    pub fn slices(&self) -> impl Iterator<Item = Slice<'_>> + Send {
+        self.chunk_rows().filter_map(|rows| self.slice(rows))
+    }
+
+    /// As many of the first of these rows as lie in one chunk. None if there is no such row.
+    pub fn slice(&self, rows: Range<u64>) -> Option<Slice<'_>> {
+        if rows.is_empty() {
+            return None;
+        }
+        let chunk = self.chunk_of(rows.start)?;
+        let placed = &self.scan.chunks[chunk];
+        let end = rows.end.min(self.rows_of(placed).end);
+        let rows = (rows.start..end).map(|number| self.row_in(placed, number)).collect();
+        Some(Slice::new(self, chunk, rows))
+    }
+
+    /// A slice of just this row, if there is one.
+    pub fn row(&self, row: u64) -> Option<Slice<'_>> {
+        self.slice(row..row.saturating_add(1))
+    }
+
+    pub(super) fn locate(&self, row: u64) -> Option<RecordId> {
+        let placed = &self.scan.chunks[self.chunk_of(row)?];
+        Some(RecordId { shard: placed.shard, record: self.row_in(placed, row).record })
+    }
+
+    fn chunk_of(&self, row: u64) -> Option<usize> {
+        if row >= self.len() {
+            return None;
+        }
+        let record_number = self.rows.record_number(row);
+        Some(self.scan.chunks.partition_point(|chunk| chunk.first_record <= record_number) - 1)
+    }
+
+    fn rows_of(&self, chunk: &PlacedChunk) -> Range<u64> {
+        let records = chunk.entry.records.end - chunk.entry.records.start;
+        self.rows.rows_before(chunk.first_record)..self.rows.rows_before(chunk.first_record + records)
+    }
+
+    #[inline]
+    fn row_in(&self, chunk: &PlacedChunk, number: u64) -> Row {
+        let position = self.rows.record_number(number) - chunk.first_record;
+        let record = chunk.entry.records.start + position;
+        debug_assert!(chunk.entry.records.contains(&record), "the row lies in the chunk");
+        let is_damaged = chunk.entry.damaged.binary_search(&record).is_ok();
+        Row { number, record, position: position as u32, is_damaged }
+    }
+}
+
+/// By their numbers in the whole dataset.
+fn damaged_records(scan: &Scan) -> impl Iterator<Item = u64> {
+    scan.chunks.iter().flat_map(|chunk| {
+        let shard_start = chunk.first_record - chunk.entry.records.start;
+        chunk.entry.damaged.iter().map(move |record| shard_start + record)
+    })
+}

@@ -1,0 +1,158 @@
+//! Some rows of one chunk: what the scan learnt of them, and their values.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::loaded::LoadedRecord;
+use super::scanned::ScannedTable;
+use crate::container::Shard;
+use crate::dataset::RecordId;
+use crate::error::{Error, Result};
+use crate::meaning::Rules;
+use crate::message::{Arena, FeatureKey, Message, Value};
+use crate::scan::{FeatureSizes, LabelledPicture};
+use crate::source::changed;
+
+/// Reading through unwanted records of up to this size is quicker than another read.
+const GAP_WORTH_READING: u64 = 4096;
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// Its number in the table.
+    pub number: u64,
+    /// Its record's number in the shard.
+    pub record: u64,
+    /// Its record's position in the chunk.
+    pub(super) position: u32,
+    pub is_damaged: bool,
+}
+
+/// The rows rise, and need not be neighbours. Every method visits each of them once, in order.
+#[derive(Clone)]
+pub struct Slice<'a> {
+    table: &'a ScannedTable,
+    chunk: usize,
+    pub rows: SmallVec<[Row; 1]>,
+}
+
+impl<'a> Slice<'a> {
+    pub(super) fn new(table: &'a ScannedTable, chunk: usize, rows: SmallVec<[Row; 1]>) -> Self {
+        debug_assert!(rows.is_sorted_by_key(|row| row.number));
+        Self { table, chunk, rows }
+    }
+
+    /// The position of its shard in the dataset.
+    pub fn shard_position(&self) -> usize {
+        self.table.scan.chunks[self.chunk].shard
+    }
+
+    pub fn shard(&self) -> &'a Shard {
+        &self.table.dataset().shards[self.shard_position()]
+    }
+
+    pub fn rules(&self) -> &'a Rules {
+        &self.table.dataset().rules
+    }
+
+    /// A row's record, through the cache.
+    pub fn load(&self, row: Row) -> Result<Arc<LoadedRecord>> {
+        LoadedRecord::cached(
+            self.table.dataset(),
+            RecordId { shard: self.shard_position(), record: row.record },
+        )
+    }
+
+    /// Fails if a row is damaged.
+    #[inline]
+    pub fn require_intact(&self, row: Row) -> Result<()> {
+        if row.is_damaged { Err(self.damage(row)) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn damage(&self, row: Row) -> Error {
+        let cause = format!("record {} is damaged, so its row cannot be read", row.record);
+        Error::damaged(cause).about(self.shard().source.shown()).advise("--skip-damaged leaves it out")
+    }
+
+    /// An error in a row's value, saying which record that is.
+    pub fn blame(&self, row: Row, error: Error) -> Error {
+        error.about(format_args!("{}: record {}", self.shard().source.shown(), row.record))
+    }
+
+    /// Visits each row with the key's sizes, if its record has the key.
+    pub fn each_sizes(
+        &self,
+        key: &FeatureKey,
+        mut visit: impl FnMut(Row, Option<&FeatureSizes>) -> Result<()>,
+    ) -> Result<()> {
+        let chunk = self.table.scan.chunk(self.chunk)?;
+        let mut cursor = chunk.cursor(key);
+        for &row in &self.rows {
+            visit(row, cursor.sizes_at(row.position))?;
+        }
+        Ok(())
+    }
+
+    /// Visits each row with what the exports know of its picture, if it has one.
+    pub fn each_picture(
+        &self,
+        mut visit: impl FnMut(Row, Option<&LabelledPicture>) -> Result<()>,
+    ) -> Result<()> {
+        let chunk = self.table.scan.chunk(self.chunk)?;
+        for &row in &self.rows {
+            visit(row, chunk.picture(row.position))?;
+        }
+        Ok(())
+    }
+
+    /// Visits each row with its values of some keys. If the scan has all of them inline, no record is read.
+    pub fn each_values(
+        &self,
+        keys: &[FeatureKey],
+        mut visit: impl FnMut(Row, &[Option<&Value>]) -> Result<()>,
+    ) -> Result<()> {
+        let chunk = self.table.scan.chunk(self.chunk)?;
+        if !keys.iter().all(|key| chunk.has_values_of(key)) {
+            return self.each_message(|row, message| {
+                let value_of = |key: &FeatureKey| Some(&key.find_in(message?)?.value);
+                visit(row, &keys.iter().map(value_of).collect::<SmallVec<[_; 2]>>())
+            });
+        }
+        let mut cursors: Vec<_> = keys.iter().map(|key| chunk.cursor(key)).collect();
+        let mut values = vec![None; keys.len()];
+        for &row in &self.rows {
+            for (value, cursor) in values.iter_mut().zip(&mut cursors) {
+                *value = cursor.list_at(row.position).map(Value::List);
+            }
+            visit(row, &values.iter().map(Option::as_ref).collect::<SmallVec<[_; 2]>>())?;
+        }
+        Ok(())
+    }
+
+    /// Reads and parses the rows' records, neighbours in one read. A damaged one has no message.
+    pub fn each_message(&self, mut visit: impl FnMut(Row, Option<&Message>) -> Result<()>) -> Result<()> {
+        let Some(last) = self.rows.last() else { return Ok(()) };
+        let shard = self.shard();
+        let parser = &self.rules().parser;
+        shard.reach(last.record)?;
+        let are_near = |left: &Row, right: &Row| {
+            let between = left.record + 1..right.record;
+            between.is_empty() || shard.bytes_of(&between) <= GAP_WORTH_READING
+        };
+        for near_rows in self.rows.chunk_by(are_near) {
+            let records = near_rows[0].record..near_rows[near_rows.len() - 1].record + 1;
+            let mut rows = near_rows.iter().peekable();
+            shard.read(records, |record, payload| {
+                let Some(&row) = rows.next_if(|row| row.record == record) else { return Ok(()) };
+                match payload {
+                    _ if row.is_damaged => visit(row, None),
+                    Ok(payload) => visit(row, Some(&parser.parse(&payload, &Arena::default()))),
+                    // It was intact when it was scanned.
+                    Err(_) => Err(changed(shard.source.path())),
+                }
+            })?;
+        }
+        Ok(())
+    }
+}
