@@ -141,11 +141,11 @@ impl ArraySpec {
             return slice
                 .each_values(std::slice::from_ref(&self.key), |row, values| fill_row(row, values[0], None));
         }
+        // Even a small picture may take long to decode.
+        patience::slow()?;
         slice.each_message(|row, message| {
             let message = message.expect("the rows are intact");
             let Some(feature) = self.key.find_in(message) else { return fill_row(row, None, None) };
-            // Even a small picture may take long to decode.
-            patience::slow()?;
             fill_row(row, Some(&feature.value), Some(&interpret(message, feature, slice.rules())))
         })
     }

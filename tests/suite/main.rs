@@ -17,6 +17,8 @@ mod model;
 #[cfg(feature = "fuse")]
 mod mount;
 mod problems;
+#[cfg(feature = "fuse")]
+mod proportion;
 mod records;
 #[cfg(feature = "remote")]
 mod remote;
@@ -25,6 +27,7 @@ mod sizes;
 mod support;
 #[cfg(feature = "fuse")]
 mod tracing;
+mod table;
 mod views;
 #[cfg(all(feature = "fuse", feature = "remote"))]
 mod waiting;
