@@ -140,7 +140,7 @@ fn update_bar(bar: &ProgressBar, (activity, done, total): Progress) {
 
 /// The progress of the tree's scan if one is under way, else that of its index.
 pub fn reading(tree: &Tree) -> Progress {
-    let status = tree.status(0);
+    let status = tree.catalog.status(0);
     if status.bytes_scanned < status.bytes_to_scan {
         ("Scanning".into(), status.bytes_scanned, Some(status.bytes_to_scan))
     } else {

@@ -22,6 +22,7 @@ use crate::fuse::mount_point::{self, MountPoint, shell_path};
 use crate::fuse::{self, Mount, Settings};
 use crate::runtime::text::{self, counted, shown};
 use crate::runtime::{Pool, guarded};
+use crate::table::index_shards;
 use crate::tree::Tree;
 
 /// For looking into files. With the wait for counts, a mount returns within a second.
@@ -100,7 +101,7 @@ fn mount_and_serve(arguments: &TfrMount, settings: &Settings, daemon: Option<Dae
 
     let reading_ended = start_reading(&tree);
     let mount = mount_at(&mut mount_point, &tree, settings)?;
-    let ends = start_serving(mount, signals, &tree.runtime.pool);
+    let ends = start_serving(mount, signals, &tree.catalog.runtime.pool);
     let _ = reading_ended.recv_timeout(COUNTING_TIME);
 
     if daemon.is_some() && log.is_none() {
@@ -137,8 +138,8 @@ fn start_reading(tree: &Arc<Tree>) -> Receiver<()> {
     let searching = indexing.clone();
 
     let searched = tree.clone();
-    tree.runtime.pool.spawn(move || {
-        searched.warn_of_unknown_keys();
+    tree.catalog.runtime.pool.spawn(move || {
+        searched.catalog.warn_of_unknown_keys();
         drop(searching);
     });
 
@@ -146,7 +147,8 @@ fn start_reading(tree: &Arc<Tree>) -> Receiver<()> {
     let index = move || {
         daemon::yield_to_requests();
         // Failures have been logged, and whoever needs the file meets them again.
-        let _ = guarded(|| indexed.index(|member| !member.source.facts().is_remote));
+        let local_shards = indexed.catalog.shards().filter(|shard| !shard.source.facts().is_remote);
+        let _ = guarded(|| index_shards(local_shards, &indexed.catalog.runtime));
         drop(indexing);
     };
     // A thread of its own, because a lowered priority cannot be raised again. Without it, requests index.
@@ -205,11 +207,11 @@ fn tidy_up(end: MountEnd, mount_point: &MountPoint) -> Result<()> {
 
 fn announcement(tree: &Tree, mount_point: &Path, log: Option<&LogFile>) -> String {
     let mut out = what_is_mounted(tree, mount_point);
-    for join in tree.joins.iter().take(DATASETS_SHOWN) {
+    for join in tree.catalog.joins.iter().take(DATASETS_SHOWN) {
         out += &format!("{join}\n");
     }
-    if let [(_, scanner)] = &tree.datasets[..]
-        && let Some(label_map) = &scanner.dataset.suggested_label_map
+    if let [(_, table)] = &tree.datasets[..]
+        && let Some(label_map) = &table.dataset().suggested_label_map
     {
         out += &format!("If this label map is the data's, add: --label-map {}\n", shell_path(label_map));
     }
@@ -226,8 +228,8 @@ fn announcement(tree: &Tree, mount_point: &Path, log: Option<&LogFile>) -> Strin
 
 fn what_is_mounted(tree: &Tree, mount_point: &Path) -> String {
     let mut rows = Vec::new();
-    for (path, scanner) in tree.datasets.iter().take(DATASETS_SHOWN) {
-        let dataset = &scanner.dataset;
+    for (path, table) in tree.datasets.iter().take(DATASETS_SHOWN) {
+        let dataset = &table.dataset();
         let name = if path.is_empty() { text::printable(&dataset.name) } else { format!("  {path}/") };
         rows.push([name, extent(dataset)]);
     }

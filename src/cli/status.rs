@@ -7,7 +7,8 @@ use super::{Exit, Outcome};
 use crate::error::{Error, Result};
 use crate::render::json;
 use crate::runtime::text::{self, counted, grouped, shown, size};
-use crate::tree::{STATUS_FILE, Status};
+use crate::table::Status;
+use crate::tree::STATUS_FILE;
 
 pub fn print(path: &Path, as_json: bool) -> Outcome {
     let status = read(path)?;

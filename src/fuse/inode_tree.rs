@@ -57,7 +57,7 @@ impl InodeTree {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
         Self {
             inodes: Inodes::new(tree.root()),
-            parking: Parking::new(&tree.runtime.pool),
+            parking: Parking::new(&tree.catalog.runtime.pool),
             tree,
             snapshots: Arc::default(),
             uid: settings.uid,
@@ -99,7 +99,7 @@ impl InodeTree {
     /// The bytes of a file, or the target of a link.
     pub fn read(&self, ino: INodeNo, offset: u64, size: u32) -> Result<Bytes> {
         let bytes = self.inodes.node(ino)?.read_shared(offset, size as usize)?;
-        self.tree.runtime.meters.served_bytes.add(bytes.len() as u64);
+        self.tree.catalog.runtime.meters.served_bytes.add(bytes.len() as u64);
         Ok(bytes)
     }
 
@@ -171,11 +171,11 @@ impl InodeTree {
 
     /// The size of all the sources, which is what `df` shows.
     pub fn stored_bytes(&self) -> u64 {
-        self.tree.all_datasets().map(|dataset| dataset.stored_bytes()).sum()
+        self.tree.catalog.datasets().map(|dataset| dataset.stored_bytes()).sum()
     }
 
     pub fn count_request(&self) {
-        self.tree.runtime.meters.requests.add(1);
+        self.tree.catalog.runtime.meters.requests.add(1);
     }
 
     /// EIO says nothing of its cause, so that goes to the log and to `tfr status`.
@@ -186,7 +186,7 @@ impl InodeTree {
             ErrorKind::IsAFolder => Errno::EISDIR,
             ErrorKind::Interrupted => Errno::EINTR,
             _ => {
-                self.tree.runtime.warn(error.to_string());
+                self.tree.catalog.runtime.warn(error.to_string());
                 Errno::EIO
             }
         }

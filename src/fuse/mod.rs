@@ -44,7 +44,8 @@ impl Mount {
             let mut config = Config::default();
             config.mount_options = options;
             config.acl = settings.access;
-            config.n_threads = Some(tree.runtime.cores.clamp(MIN_SERVING_THREADS, MAX_SERVING_THREADS));
+            config.n_threads =
+                Some(tree.catalog.runtime.cores.clamp(MIN_SERVING_THREADS, MAX_SERVING_THREADS));
             config.clone_fd = false;
             Session::new(TreeFs::new(tree.clone(), settings), at, &config)
         };

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use crate::error::{ErrorKind, Result};
 use crate::render::{clamp, json};
 use crate::runtime::sync::Mutex;
-use crate::tree::{Node, NodeKind, Place, Tree, View};
+use crate::tree::{Node, NodeFamily, NodeKind, Place, Tree};
 
 /// A reader may still be on its way from the lookup to the read while others look the file up.
 const EARLIER_SNAPSHOTS_KEPT: usize = 64;
@@ -29,7 +29,7 @@ struct Snapshot {
 impl Snapshots {
     /// A new file with the status of this moment.
     pub fn take(self: &Arc<Self>, tree: &Tree, waiting_requests: usize) -> Node {
-        let json = json::pretty(&tree.status(waiting_requests)).into();
+        let json = json::pretty(&tree.catalog.status(waiting_requests)).into();
         let mut snapshots = self.newest_first.lock();
         let number = snapshots.front().map_or(0, |newest| newest.number + 1);
         snapshots.truncate(EARLIER_SNAPSHOTS_KEPT);
@@ -45,7 +45,7 @@ impl Snapshots {
     }
 }
 
-impl View for Snapshots {
+impl NodeFamily for Snapshots {
     fn size(&self, place: Place) -> Result<u64> {
         Ok(self.json(place.item)?.len() as u64)
     }

@@ -65,7 +65,6 @@ pub fn bytes<'a>(array: &Array<'a>) -> Result<Cow<'a, [u8]>> {
 }
 
 /// Overwrites all of `out`, which is [`Array::size`] long, with the array's bytes.
-#[allow(dead_code)]
 pub fn fill(array: &Array, out: &mut [u8]) -> Result<()> {
     patience::slow_if_large(out.len() as u64)?;
     decode(array, out)
@@ -173,23 +172,6 @@ pub(super) fn copy_exactly(bytes: &[u8], out: &mut [u8]) -> Result<()> {
 
 pub(super) fn wrong_size() -> Error {
     Error::damaged("the value does not decode to the size that it states")
-}
-
-pub fn append(array: &Array, out: &mut Vec<u8>) -> Result<()> {
-    let start = out.len();
-    let size = array.size() as usize;
-    out.try_reserve(size).map_err(|_| Error::io("making an array", Cause::OutOfMemory))?;
-    out.resize(start + size, 0);
-    decode(array, &mut out[start..])
-}
-
-#[inline]
-pub fn append_list(list: &List, dtype: DType, out: &mut Vec<u8>) {
-    if !matches!(list, List::Bytes(_)) {
-        let start = out.len();
-        out.resize(start + list.len() * dtype.size() as usize, 0);
-        fill_list(list, dtype, &mut out[start..]);
-    }
 }
 
 /// Where each of some rows ends, as int64, given where the first starts.

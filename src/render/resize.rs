@@ -54,24 +54,8 @@ struct SourcePixels<'a> {
 
 impl Resize {
     /// Overwrites all of `out` with the resized picture. Fails unless it fits exactly.
-    #[allow(dead_code)]
     pub fn fill(self, picture: &Array, out: &mut [u8]) -> Result<()> {
         patience::slow_if_large(picture.size().max(out.len() as u64))?;
-        self.fill_with_scratch(picture, out)
-    }
-
-    pub fn append(self, picture: &Array, out: &mut Vec<u8>) -> Result<()> {
-        let channels = Dimensions::of(picture)?.channels;
-        let pixel_bytes = match self.method {
-            Method::BilinearRgb => 3,
-            Method::Bilinear | Method::Nearest => channels * picture.dtype.size() as usize,
-        };
-        let start = out.len();
-        out.resize(start + self.width as usize * self.height as usize * pixel_bytes, 0);
-        self.fill_with_scratch(picture, &mut out[start..])
-    }
-
-    fn fill_with_scratch(self, picture: &Array, out: &mut [u8]) -> Result<()> {
         let mut scratch = SCRATCH.take().unwrap_or_default();
         let outcome = self.resize(picture, &mut scratch, out);
         if scratch.decoded.capacity() + scratch.resizer.size_of_internal_buffers() <= KEPT_SCRATCH_BYTES {

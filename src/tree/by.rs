@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::folder::{self, Plan};
-use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use super::subject::Subject;
 use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
@@ -82,7 +82,7 @@ impl Values {
     }
 }
 
-impl View for Values {
+impl NodeFamily for Values {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
         let postings = self.postings.get()?;
         let (found, kind, entry) = if folder.entry == KEY {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use crate::error::{ErrorKind, Result};
 use crate::render::clamp;
 use crate::runtime::Lazy;
@@ -51,7 +51,7 @@ pub fn file<T: Into<Bytes>>(make: impl Fn() -> Result<T> + Send + Sync + 'static
     Node::of(NodeKind::File, Lazy::new(move || make().map(T::into)))
 }
 
-impl View for Lazy<Bytes> {
+impl NodeFamily for Lazy<Bytes> {
     fn size(&self, _: Place) -> Result<u64> {
         Ok(self.get()?.len() as u64)
     }
@@ -71,7 +71,7 @@ fn underlay(names: &Names<Node>, folder: Place) -> Option<&Node> {
     names.leaf(names.find(folder.entry, UNDERLAY)?)
 }
 
-impl View for Lazy<Names<Node>> {
+impl NodeFamily for Lazy<Names<Node>> {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
         let names = self.get()?;
         match names.find(folder.entry, name) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::folder::{self, Plan};
-use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use super::subject::Subject;
 use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
@@ -160,7 +160,7 @@ impl Gallery {
     }
 }
 
-impl View for Gallery {
+impl NodeFamily for Gallery {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
         let stem = name.split('.').next().unwrap_or_default();
         let (own_name, node) = if folder.entry == TOP {

@@ -1,6 +1,6 @@
 //! The tree: every path that a mount or a command can name. It knows nothing of FUSE.
 //!
-//! Each folder of a dataset is a [`node::View`] in a file of its own, registered in `root.rs`.
+//! Each folder of a dataset is a [`node::NodeFamily`] in a file of its own, registered in `root.rs`.
 
 mod arrays;
 mod by;
@@ -22,7 +22,7 @@ use std::time::Instant;
 
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
-pub(crate) use node::{Entry, Place, View};
+pub(crate) use node::{Entry, NodeFamily, Place};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;

@@ -45,7 +45,7 @@ pub struct Entry<'a> {
 pub type Visitor<'v> = &'v mut dyn FnMut(Entry) -> bool;
 
 /// A family of nodes. The same path must always lead to the same view and place.
-pub trait View: Send + Sync {
+pub trait NodeFamily: Send + Sync {
     fn lookup(self: Arc<Self>, _folder: Place, _name: &str) -> Result<Node> {
         Err(ErrorKind::NotFound.into())
     }
@@ -71,7 +71,7 @@ pub trait View: Send + Sync {
 /// A folder, file or link of a [`Tree`](super::Tree). Cloning is cheap.
 #[derive(Clone)]
 pub struct Node {
-    pub(crate) view: Arc<dyn View>,
+    pub(crate) view: Arc<dyn NodeFamily>,
     pub(crate) place: Place,
     pub(crate) kind: NodeKind,
     /// If None, it is that of the folder that the node is found in.
@@ -79,12 +79,12 @@ pub struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(view: Arc<dyn View>, kind: NodeKind, item: u64, entry: u32) -> Self {
+    pub(crate) fn new(view: Arc<dyn NodeFamily>, kind: NodeKind, item: u64, entry: u32) -> Self {
         Self { view, place: Place { item, entry }, kind, modified: None }
     }
 
     /// The only node, or the top one, of a view.
-    pub(crate) fn of(kind: NodeKind, view: impl View + 'static) -> Self {
+    pub(crate) fn of(kind: NodeKind, view: impl NodeFamily + 'static) -> Self {
         Self::new(Arc::new(view), kind, 0, 0)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::node::{Entry, Node, NodeKind, Place, View, Visitor};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use super::subject::Subject;
 use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
@@ -61,7 +61,7 @@ impl Records {
     }
 }
 
-impl View for Records {
+impl NodeFamily for Records {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
         if folder.entry == TOP {
             let short = || {

@@ -25,9 +25,9 @@ mod remote;
 mod saved_state;
 mod sizes;
 mod support;
+mod table;
 #[cfg(feature = "fuse")]
 mod tracing;
-mod table;
 mod views;
 #[cfg(all(feature = "fuse", feature = "remote"))]
 mod waiting;

@@ -201,9 +201,9 @@ fn read_errors_from_the_source_are_errors_and_are_not_saved_as_damage() {
     let outer = framed([example([("inner", strings([framed(numbered(0..20_000))]))])]);
     let scratch = Scratch::new();
     scratch.write("data/d.tfrecord", &outer);
-    let _mount = scratch.mount("data --as inner=uint8[-1]");
-    let script = "stat mnt/arrays/inner.npy >/dev/null; : > data/d.tfrecord
-        ln -s mnt/arrays/inner.npy failing.tfrecord; rm -r cache/tfr-mount/*.*; tfr index failing.tfrecord";
+    let _mount = scratch.mount("data");
+    let script = "stat mnt/arrays/inner.bytes.npy >/dev/null; : > data/d.tfrecord
+        ln -s mnt/arrays/inner.bytes.npy failing.tfrecord; rm -r cache/tfr-mount/*.*; tfr index failing.tfrecord";
     scratch.shell(script).refuses(&["failing.tfrecord", "input/output error"]);
     assert_eq!(scratch.shell("ls cache/tfr-mount").out, "logs\n");
 }

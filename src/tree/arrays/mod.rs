@@ -8,7 +8,7 @@ use std::sync::Arc;
 use lines::LineFormat;
 
 use super::folder::{self, Plan};
-use super::node::{Node, NodeKind, Place, View};
+use super::node::{Node, NodeFamily, NodeKind, Place};
 use super::pieces::{self, Outline, Pieces, Section};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
@@ -111,7 +111,7 @@ fn side(digits: &str) -> Option<u32> {
     digits.parse().ok().filter(|side: &u32| side.to_string() == digits)
 }
 
-impl View for ResizedArrays {
+impl NodeFamily for ResizedArrays {
     fn lookup(self: Arc<Self>, _: Place, name: &str) -> Result<Node> {
         let array = self.named(name).ok_or(ErrorKind::NotFound)?;
         let mut opened = self.opened.lock();

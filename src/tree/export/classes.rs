@@ -35,7 +35,7 @@ impl Classes {
     /// The label map's classes, then those that only records have. Other datasets are scanned
     /// only if the label map does not cover this one.
     pub fn of(subject: &Subject, pick: Pick) -> Result<Self> {
-        let own = pick(&subject.scanned()?.stats());
+        let own = pick(subject.scanned()?.stats());
         let names = names_for(&subject.dataset().rules, own);
         let mut classes = Self::named(subject, names);
         if names.is_none() || own.counts.keys().any(|class| classes.rank(class).is_none()) {
@@ -105,12 +105,12 @@ impl Classes {
 pub fn seen(subject: &Subject, pick: Pick) -> Result<BTreeMap<Class, u64>> {
     let mut seen = BTreeMap::new();
     for table in subject.family.iter() {
-        for (class, count) in &pick(&table.scanned()?.stats()).counts {
+        for (class, count) in &pick(table.scanned()?.stats()).counts {
             *seen.entry(class.clone()).or_default() += count;
         }
     }
     // A single shard may be within the limit on classes that its dataset is over.
-    pick(&subject.scanned()?.stats())
+    pick(subject.scanned()?.stats())
         .counts
         .keys()
         .for_each(|class| *seen.entry(class.clone()).or_default() += 0);

@@ -10,7 +10,7 @@ use crate::table::postings::{Posting, Postings, Sorter};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, file_of, gallery};
 use crate::tree::names::{ROOT, escape};
-use crate::tree::node::{Entry, Node, NodeKind, Place, View, Visitor};
+use crate::tree::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use crate::tree::subject::Subject;
 use crate::tree::{record_name, record_number};
 
@@ -63,7 +63,7 @@ fn file_name(posting: &Posting) -> String {
     format!("{}.{}", record_name(posting.row), posting.extension)
 }
 
-impl View for ClassFolders {
+impl NodeFamily for ClassFolders {
     fn lookup(self: Arc<Self>, class: Place, name: &str) -> Result<Node> {
         let row = name.split('.').next().and_then(record_number).ok_or(ErrorKind::NotFound)?;
         let found = self

@@ -15,7 +15,7 @@ use bytes::Bytes;
 
 use reader::PieceReader;
 
-use super::node::{Node, NodeKind, Place, View};
+use super::node::{Node, NodeFamily, NodeKind, Place};
 use crate::error::Result;
 use crate::render::clamp;
 use crate::runtime::patience;
@@ -121,7 +121,7 @@ pub fn file(sections: Vec<Section>) -> Node {
 
 struct SectionedFile(Vec<Section>);
 
-impl View for SectionedFile {
+impl NodeFamily for SectionedFile {
     fn size(&self, _: Place) -> Result<u64> {
         self.0.iter().map(Section::size).sum()
     }
