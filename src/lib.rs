@@ -57,5 +57,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use meaning::DType;
 pub use message::FeatureKey;
 pub use options::{Derived, Options, View};
-pub use table::{ArrayKind, ArraySpec, Record, Table, TypedArray, TypedFeature, TypedValue};
+pub use runtime::patience::interruptible;
+pub use table::{
+    ArrayKind, ArraySpec, Column, FillTask, OrderOptions, PictureForm, Progress, Record, RowOrder, Sample,
+    SampleOptions, SampleValues, Samples, Table, TypedArray, TypedFeature, TypedValue,
+};
 pub use tree::{Entries, Node, NodeKind, Tree};

@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::error::Error;
+use crate::runtime::text::printable;
+
 const DEFAULT_CACHE_SIZE: u64 = 256 << 20;
 /// Far beyond any memory, and low enough that sums of sizes cannot overflow.
 const MAX_SIZE: f64 = 1e18;
@@ -94,6 +97,15 @@ pub enum View {
     By,
     Export,
     Shards,
+}
+
+impl Options {
+    /// Sets [`Self::cache_size`] from text such as `64M` or `2G`, as the commands take it.
+    pub fn set_cache_size(&mut self, size: &str) -> crate::Result<()> {
+        let refusal = |advice| Error::input(format!("{} is no cache size", printable(size))).advise(advice);
+        self.cache_size = parse_size(size).map_err(refusal)?;
+        Ok(())
+    }
 }
 
 impl Default for Options {

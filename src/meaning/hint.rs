@@ -2,10 +2,8 @@
 
 use std::str::FromStr;
 
-use glob::Pattern;
-
 use super::declaration::{Declaration, DeclaredArray, Dim, MAX_SAMPLE_RATE, Spec};
-use super::{DType, Encoding, Origin};
+use super::{DType, Encoding, KeyPattern, Origin};
 use crate::runtime::{limits, text};
 
 const EXAMPLES: &str = "write KEY=SPEC, as in --as 'image_raw=uint8[height,width,3]'; SPEC is text, bytes, list, \
@@ -15,17 +13,13 @@ const NEEDS_RATE: &str = "audio needs samples a second, as in audio:16000";
 #[derive(Clone, Debug)]
 pub struct Hint {
     pub key: String,
-    /// `key` as a glob, if it is one.
-    pattern: Option<Pattern>,
+    pattern: KeyPattern,
     pub(super) declaration: Declaration,
 }
 
 impl Hint {
     pub fn matches(&self, key: &[u8]) -> bool {
-        if self.key.as_bytes() == key {
-            return true;
-        }
-        self.pattern.as_ref().is_some_and(|pattern| pattern.matches(&String::from_utf8_lossy(key)))
+        self.pattern.matches(key)
     }
 }
 
@@ -46,21 +40,7 @@ fn parse_hint(hint: &str) -> Result<Hint, String> {
     let equals = before_dims.rfind('=').ok_or("there is no =")?;
     let key = &hint[..equals];
     let declaration = parse_spec(hint[equals + 1..].trim())?;
-    Ok(Hint { key: key.into(), pattern: as_glob(key), declaration })
-}
-
-fn as_glob(key: &str) -> Option<Pattern> {
-    if !key.contains(['*', '?', '[']) {
-        return None;
-    }
-    // Runs of stars mean no more than one, and would make matching slow.
-    let mut glob = String::new();
-    for character in key.chars() {
-        if character != '*' || !glob.ends_with('*') {
-            glob.push(character);
-        }
-    }
-    Pattern::new(&glob).ok()
+    Ok(Hint { key: key.into(), pattern: KeyPattern::new(key), declaration })
 }
 
 /// A SPEC is `PREFIX:NAME[DIMS]`, of which only the name is always there.

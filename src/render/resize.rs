@@ -16,7 +16,7 @@ use crate::runtime::patience;
 /// The most memory that a thread keeps between pictures. Full HD in colour fits.
 const KEPT_SCRATCH_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Resize {
     pub width: u32,
     pub height: u32,

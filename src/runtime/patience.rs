@@ -13,6 +13,7 @@
 //!    may hold them turn "not yet" into "does not exist", which the kernel then remembers for ever.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
@@ -32,7 +33,7 @@ pub enum Patience {
     #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
     None,
     /// Until the function says to give up.
-    Until(Arc<dyn Fn() -> bool>),
+    Until(Rc<dyn Fn() -> bool>),
 }
 
 thread_local! {
@@ -41,7 +42,7 @@ thread_local! {
 
 impl Patience {
     pub fn until_set(flag: Arc<AtomicBool>) -> Self {
-        Self::Until(Arc::new(move || flag.load(Relaxed)))
+        Self::Until(Rc::new(move || flag.load(Relaxed)))
     }
 
     /// Does `work` with this patience.
@@ -93,4 +94,15 @@ pub fn wait<'a, T>(
     drop(guard);
     slow()?;
     Ok(mutex.lock())
+}
+
+/// Does `work`, whose waits and long loops end with [`ErrorKind::Interrupted`] once `gives_up` says true.
+///
+/// `gives_up` is called on this thread, often, and at least every 50 ms of a wait. An index or a
+/// scan that was begun is not lost. A panic in `work` becomes an error.
+pub fn interruptible<T>(
+    gives_up: impl Fn() -> bool + 'static,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    Patience::Until(Rc::new(gives_up)).apply(|| super::guarded(work))
 }

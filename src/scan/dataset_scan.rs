@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::chunk::ScanChunk;
-use super::shard_scan::{ChunkEntry, ShardScan, load_chunk};
+use super::chunk_scanner::scan_run;
+use super::shard_scan::{CHUNK_BYTES, CHUNK_RECORDS, ChunkEntry, ShardScan, load_chunk};
 use super::stats::Stats;
 use crate::container::Shard;
 use crate::dataset::Dataset;
@@ -137,4 +138,29 @@ pub fn bytes_to_download(dataset: &Dataset) -> u64 {
     let is_to_download =
         |shard: &&Arc<Shard>| shard.source.facts().is_remote && !ShardScan::is_saved(dataset, shard);
     dataset.shards.iter().filter(is_to_download).map(|shard| shard.source.size()).sum()
+}
+
+/// Whether every shard has a saved scan, stale or not.
+pub fn is_scan_saved(dataset: &Dataset) -> bool {
+    dataset.shards.iter().all(|shard| ShardScan::is_saved(dataset, shard))
+}
+
+/// The statistics of the first records, within both bounds but of one record at least. Nothing is saved.
+pub fn scan_first(dataset: &Dataset, most_records: u64, most_bytes: u64) -> Result<Stats> {
+    let mut stats = Stats::default();
+    let mut bytes = 0;
+    for (position, shard) in dataset.shards.iter().enumerate() {
+        let mut first = 0;
+        while stats.records < most_records && bytes < most_bytes {
+            let end = first + CHUNK_RECORDS.min(most_records - stats.records);
+            let records = first..shard.run_end(first..end, CHUNK_BYTES.min(most_bytes - bytes))?;
+            if records.is_empty() {
+                break;
+            }
+            first = records.end;
+            bytes += shard.bytes_of(&records);
+            stats.merge(scan_run(shard, records, &dataset.rules)?.stats, position as u32);
+        }
+    }
+    Ok(stats)
 }

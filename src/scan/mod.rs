@@ -26,7 +26,7 @@ mod report;
 mod saved;
 
 pub use chunk::LabelledPicture;
-pub use dataset_scan::{PlacedChunk, SavedScans, Scan, bytes_to_download};
+pub use dataset_scan::{PlacedChunk, SavedScans, Scan, bytes_to_download, is_scan_saved, scan_first};
 pub use deep::{CheckedDataset, check_deeply};
 pub use key_stats::KeyStats;
 pub use nature::Nature;

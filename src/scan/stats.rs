@@ -55,6 +55,19 @@ impl ClassCounts {
         }
     }
 
+    /// For each id, the text that records give it most often.
+    pub fn commonest_texts(&self) -> BTreeMap<i64, &str> {
+        let mut named = Vec::new();
+        for (class, count) in &self.counts {
+            if let (Some(id), Some(text)) = (class.id, class.text.as_deref()) {
+                named.push((count, id, text));
+            }
+        }
+        // Of two entries for one id, the later stays.
+        named.sort_unstable();
+        named.into_iter().map(|(_, id, text)| (id, text)).collect()
+    }
+
     fn merge(&mut self, other: Self) {
         if other.is_over_limit {
             self.give_up();
@@ -74,6 +87,13 @@ impl ClassCounts {
 impl Stats {
     pub fn intact_records(&self) -> u64 {
         self.records - self.damaged
+    }
+
+    /// The classes of boxes or of pictures, if this is the key that states them.
+    pub fn classes_stated_by(&self, key: &FeatureKey) -> Option<&ClassCounts> {
+        [&self.box_classes, &self.classes]
+            .into_iter()
+            .find(|classes| classes.key.as_deref() == Some(key.name()))
     }
 
     /// Adds the statistics of other records, which lie in this shard of the dataset.

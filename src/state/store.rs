@@ -7,8 +7,8 @@ use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -38,7 +38,8 @@ pub struct Store {
     is_for_a_group: bool,
     scratch: Arc<ScratchFile>,
     bytes_since_pruning: AtomicU64,
-    has_failed: AtomicBool,
+    /// Why something could not be saved, in words.
+    first_failure: OnceLock<String>,
 }
 
 /// `$XDG_CACHE_HOME/tfr-mount`
@@ -59,7 +60,7 @@ impl Store {
             folder,
             // Other processes have saved too, so the first save prunes.
             bytes_since_pruning: AtomicU64::new(PRUNING_INTERVAL_BYTES),
-            has_failed: AtomicBool::new(false),
+            first_failure: OnceLock::new(),
         }
     }
 
@@ -69,7 +70,12 @@ impl Store {
 
     /// Whether something could not be saved.
     pub fn failed(&self) -> bool {
-        self.has_failed.load(Relaxed)
+        self.first_failure.get().is_some()
+    }
+
+    /// The warning that was given about that.
+    pub fn failure(&self) -> Option<String> {
+        self.first_failure.get().cloned()
     }
 
     /// An empty list of blobs, kept on disk for as long as the store lives.
@@ -149,16 +155,15 @@ impl Store {
     }
 
     fn note_failure(&self, error: &io::Error) {
-        let has_failed_before = self.has_failed.swap(true, Relaxed);
-        if has_failed_before {
-            return;
-        }
         let folder = self.folder().unwrap_or(Path::new("$XDG_CACHE_HOME")).display();
-        log::warn!(
+        let warning = format!(
             "the index cannot be saved in {folder} ({}), so it will be built again next time; \
              --index-dir names another folder",
             os_words(error),
         );
+        if self.first_failure.set(warning.clone()).is_ok() {
+            log::warn!("{warning}");
+        }
     }
 
     fn prune_if_due(&self, bytes_just_saved: u64) {

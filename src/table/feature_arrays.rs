@@ -1,15 +1,11 @@
 //! Which arrays a feature has, from what the scan learnt of it.
 
 use super::array_spec::{ArraySpec, ElementSource, Recipe};
+use super::resizing::{PictureMode, Resizing, holds_classes};
 use super::scanned::ScannedTable;
-use crate::meaning::{DType, Rules, Shape, names_a_mask};
+use crate::meaning::Shape;
 use crate::message::FeatureKey;
-use crate::render::resize::{Method, Resize};
-use crate::runtime::limits;
 use crate::scan::{KeyStats, Nature};
-
-/// The longest side that pictures are resized to.
-const LONGEST_SIDE: u32 = 1 << 16;
 
 pub struct FeatureArrays<'a> {
     table: &'a ScannedTable,
@@ -74,7 +70,8 @@ impl<'a> FeatureArrays<'a> {
 
     /// Its pictures at one size. None if it has no pictures, or the size is over a limit.
     pub fn resized(&self, width: u32, height: u32) -> Option<ArraySpec> {
-        let resizing = Resizing::new(self.key, self.stats, &self.table.dataset().rules, width, height)?;
+        let mode = PictureMode::of_all(self.stats, holds_classes(self.key, &self.table.dataset().rules))?;
+        let resizing = Resizing::new(mode, height, width)?;
         let elements = ElementSource::Arrays(resizing.dtype);
         let recipe = Recipe::Resized(resizing.resize);
         Some(
@@ -147,51 +144,5 @@ impl<'a> FeatureArrays<'a> {
             _ if self.key.is_steps && stats.step_length.fixed().is_none() => None,
             _ => stats.fixed_dims(1),
         }
-    }
-}
-
-/// How all pictures of a feature are brought to one size, and what that gives.
-#[derive(Clone)]
-pub(super) struct Resizing {
-    pub resize: Resize,
-    pub dtype: DType,
-    pub shape: Shape,
-}
-
-impl Resizing {
-    pub fn new(key: &FeatureKey, stats: &KeyStats, rules: &Rules, width: u32, height: u32) -> Option<Self> {
-        let sides = 1..=LONGEST_SIDE;
-        if stats.pictures == 0 || !sides.contains(&width) || !sides.contains(&height) {
-            return None;
-        }
-        let holds_classes = names_a_mask(&key.name) || rules.metadata.classes.contains_key(&key.name);
-        let method = method_for(stats, holds_classes);
-        let is_rgb = method == Method::BilinearRgb;
-        let dtype = if is_rgb { DType::U8 } else { *stats.picture_dtypes.first()? };
-        let channels = if is_rgb { 3 } else { stats.channels.fixed()? };
-
-        let mut shape = Shape::from_slice(&[height.into(), width.into()]);
-        if channels > 1 || stats.dims().is_some_and(|dims| dims.len() == 3) {
-            shape.push(channels);
-        }
-        let pixels = u64::from(width) * u64::from(height);
-        if pixels > limits::PIXELS || pixels * channels * dtype.size() > limits::EXPANDED_BYTES {
-            return None;
-        }
-        Some(Self { resize: Resize { width, height, method }, dtype, shape })
-    }
-}
-
-/// Class ids and palette indices must not be blended, and pictures of several modes share only RGB.
-fn method_for(stats: &KeyStats, holds_classes: bool) -> Method {
-    let have_one_mode = stats.picture_dtypes.len() == 1 && stats.channels.fixed().is_some();
-    if !have_one_mode {
-        Method::BilinearRgb
-    } else if holds_classes || stats.palettes == stats.pictures {
-        Method::Nearest
-    } else if stats.palettes == 0 {
-        Method::Bilinear
-    } else {
-        Method::BilinearRgb
     }
 }

@@ -8,15 +8,23 @@ mod gather;
 mod loaded;
 pub(crate) mod postings;
 mod record;
+mod records;
+mod resizing;
 mod rows;
+mod samples;
 mod scanned;
 mod slice;
 mod status;
 mod typed;
+mod typed_array;
 mod window;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use xxhash_rust::xxh3::Xxh3;
 
 pub use array_spec::{ArrayKind, ArraySpec, PieceSize};
 pub use catalog::{Catalog, index_shards};
@@ -25,10 +33,14 @@ pub use fill::unlike_the_scan;
 use gather::Gathering;
 pub use loaded::LoadedRecord;
 pub use record::Record;
+pub use samples::{
+    Column, FillTask, OrderOptions, PictureForm, RowOrder, Sample, SampleOptions, SampleValues, Samples,
+};
 pub use scanned::ScannedTable;
 pub use slice::{Row, Slice};
-pub use status::Status;
-pub use typed::{TypedArray, TypedFeature, TypedValue};
+pub use status::{Progress, Status};
+pub use typed::{TypedFeature, TypedValue};
+pub use typed_array::TypedArray;
 pub use window::{Window, zeroed};
 
 use crate::dataset::{Dataset, RecordId};
@@ -36,6 +48,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::message::FeatureKey;
 use crate::options::Options;
 use crate::runtime::{Lazy, text};
+use crate::scan::ClassCounts;
 
 /// A dataset as rows. Cloning is cheap, and any number of threads may read at once.
 ///
@@ -78,7 +91,9 @@ struct TableState {
 }
 
 impl Table {
-    /// Opens the one dataset that files, folders, globs or URLs hold. It reads no record.
+    /// Opens the one dataset that files, folders, globs or URLs hold.
+    ///
+    /// It reads no record, except the first few if an option names a key.
     pub fn open(sources: &[impl AsRef<Path>], options: &Options) -> Result<Self> {
         let mut tables = Self::open_all(sources, options)?;
         if tables.len() == 1 {
@@ -91,7 +106,9 @@ impl Table {
 
     /// Opens every dataset that the sources hold. They share one cache.
     pub fn open_all(sources: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Self>> {
-        Ok(Catalog::open(sources, options, None)?.tables)
+        let catalog = Catalog::open(sources, options, None)?;
+        catalog.warn_of_unknown_keys();
+        Ok(catalog.tables)
     }
 
     /// Its path among the datasets of its sources, such as `train`; the only one is named after its files.
@@ -116,14 +133,6 @@ impl Table {
     /// Whether it has no rows.
     pub fn is_empty(&self) -> Result<bool> {
         Ok(self.locate(0)?.is_none())
-    }
-
-    /// Reads and verifies a row's record. It indexes no further than that record.
-    pub fn record(&self, row: u64) -> Result<Record> {
-        let Some(id) = self.locate_for_reading(row)? else { return Err(no_such_row(row, self.len()?)) };
-        let shard = &self.dataset().shards[id.shard];
-        let payload = shard.read_one(id.record)?.map_err(|damage| shard.report(id.record, &damage))?;
-        Ok(Record::new(payload, &self.dataset().rules))
     }
 
     /// The keys of all records' features, in byte order.
@@ -156,9 +165,37 @@ impl Table {
         Gathering::plan(self.scanned()?, array, rows)?.fill(out)
     }
 
+    /// The names of a feature's classes, by their ids. Empty if nothing names them.
+    ///
+    /// They come from a label map or the metadata, else from the records, which needs the scan.
+    pub fn class_names(&self, key: &FeatureKey) -> Result<BTreeMap<i64, String>> {
+        if let Some(names) = self.dataset().rules.class_names(key.name()) {
+            let name_of = |id: i64| names.name(id).map_or_else(|| id.to_string(), String::from);
+            return Ok(names.items.keys().map(|&id| (id, name_of(id))).collect());
+        }
+        let stated = self.scanned()?.stats().classes_stated_by(key);
+        let texts = stated.into_iter().flat_map(ClassCounts::commonest_texts);
+        Ok(texts.map(|(id, text)| (id, text.into())).collect())
+    }
+
+    /// A hash of its rules and of its files' names, sizes and times, to tell whether another
+    /// process has opened the same data.
+    pub fn identity(&self) -> u128 {
+        let mut hasher = Xxh3::new();
+        hasher.update(self.dataset().fingerprint());
+        for shard in &self.dataset().shards {
+            let modified = shard.source.facts().modified.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
+            hasher.update(shard.source.name().as_bytes());
+            hasher.update(&shard.source.size().to_le_bytes());
+            hasher.update(&modified.as_nanos().to_le_bytes());
+        }
+        hasher.digest128()
+    }
+
     /// What has been found amiss so far, a line each.
     pub fn warnings(&self) -> Vec<String> {
-        self.dataset().runtime.warnings()
+        let runtime = &self.dataset().runtime;
+        runtime.warnings().into_iter().chain(runtime.store.failure()).collect()
     }
 
     fn arrays_of<'a>(&'a self, key: &'a FeatureKey) -> Result<FeatureArrays<'a>> {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::loaded::MessageMemory;
 use super::typed::TypedFeature;
-use crate::meaning::Rules;
+use crate::dataset::{Dataset, RecordId};
 use crate::message::{Arena, FeatureKey, Message};
 
 self_cell::self_cell!(
@@ -20,14 +20,24 @@ self_cell::self_cell!(
 /// A record whose checksums have been verified. A feature is interpreted only when it is asked for.
 pub struct Record {
     message: OwnedMessage,
-    rules: Arc<Rules>,
+    dataset: Arc<Dataset>,
+    id: RecordId,
+    row: u64,
 }
 
 impl Record {
-    pub(super) fn new(payload: Bytes, rules: &Arc<Rules>) -> Self {
+    pub(super) fn new(payload: Bytes, dataset: &Arc<Dataset>, id: RecordId, row: u64) -> Self {
+        let parser = &dataset.rules.parser;
         let memory = MessageMemory { payload, arena: Arena::default() };
-        let message = OwnedMessage::new(memory, |memory| rules.parser.parse(&memory.payload, &memory.arena));
-        Self { message, rules: rules.clone() }
+        let message = OwnedMessage::new(memory, |memory| parser.parse(&memory.payload, &memory.arena));
+        Self { message, dataset: dataset.clone(), id, row }
+    }
+
+    /// Its file and number, for messages.
+    pub(super) fn name(&self) -> String {
+        let name =
+            format!("{}: record {}", self.dataset.shards[self.id.shard].source.shown(), self.id.record);
+        if self.row == self.id.record { name } else { format!("{name} ({} of the dataset)", self.row) }
     }
 
     /// The serialized message, as it is stored.
@@ -38,13 +48,13 @@ impl Record {
     /// Its features, in the byte order of their keys.
     pub fn features(&self) -> impl ExactSizeIterator<Item = TypedFeature<'_>> {
         let message = self.message.borrow_dependent();
-        message.features.iter().map(|feature| TypedFeature::new(message, feature, &self.rules))
+        message.features.iter().map(|feature| TypedFeature::new(message, feature, &self.dataset.rules))
     }
 
     /// The feature with this key.
     pub fn feature(&self, key: &FeatureKey) -> Option<TypedFeature<'_>> {
         let message = self.message.borrow_dependent();
         let feature = &message.features[key.position_in(message)?];
-        Some(TypedFeature::new(message, feature, &self.rules))
+        Some(TypedFeature::new(message, feature, &self.dataset.rules))
     }
 }

@@ -1,8 +1,13 @@
 //! How far the work on some tables has come.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use super::Table;
 use super::catalog::Catalog;
+use crate::container::Shard;
+use crate::runtime::Runtime;
 
 /// The fields are those of `tfr status --json`.
 #[derive(Default, Serialize, Deserialize)]
@@ -57,5 +62,41 @@ impl Catalog {
             status.records += known.records;
         }
         status
+    }
+}
+
+/// How far the slow work on a table has come: its scan if one is under way, else its index.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// `Indexing` or `Scanning`.
+    pub work: &'static str,
+    /// The bytes of the files that it has been through.
+    pub done: u64,
+    /// Those that it has to go through in all.
+    pub total: u64,
+}
+
+impl Progress {
+    pub(crate) fn of<'a>(shards: impl Iterator<Item = &'a Shard>, runtime: &Runtime) -> Self {
+        let scanned = runtime.meters.scanned_bytes.get();
+        let to_scan = runtime.meters.bytes_to_scan.get();
+        if scanned < to_scan {
+            return Self { work: "Scanning", done: scanned, total: to_scan };
+        }
+        let mut progress = Self { work: "Indexing", done: 0, total: 0 };
+        for shard in shards {
+            progress.done += shard.indexed_bytes();
+            progress.total += shard.source.size();
+        }
+        progress
+    }
+}
+
+impl Table {
+    /// For showing while a call waits.
+    pub fn progress(&self) -> Progress {
+        let dataset = self.dataset();
+        Progress::of(dataset.shards.iter().map(Arc::as_ref), &dataset.runtime)
     }
 }

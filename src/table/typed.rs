@@ -1,9 +1,10 @@
 //! A feature's values, with the types and shapes that its files have in the tree.
 
-use crate::error::{Error, Result};
-use crate::meaning::{Array, Content, DType, Data, Form, Item, Rules, Shape, interpret};
+use std::cmp::Ordering;
+
+use super::TypedArray;
+use crate::meaning::{Array, Content, DType, Data, Form, Item, Meaning, Origin, Rules, Shape, interpret};
 use crate::message::{Feature, FeatureKey, List, Message, Value};
-use crate::render::npy;
 
 /// One feature of a [`Record`](super::Record).
 #[derive(Clone, Copy)]
@@ -14,7 +15,6 @@ pub struct TypedFeature<'r> {
 }
 
 /// What a feature holds. It borrows from its record, and nothing in it has been decoded yet.
-#[non_exhaustive]
 pub enum TypedValue<'r> {
     /// Numbers, a tensor, a picture's pixels, or several of those that agree in type and shape.
     Array(TypedArray<'r>),
@@ -25,9 +25,6 @@ pub enum TypedValue<'r> {
     /// Values or steps that do not make one array.
     List(Vec<TypedValue<'r>>),
 }
-
-/// An array whose type and shape are known, and whose elements are made by [`Self::read`].
-pub struct TypedArray<'r>(Array<'r>);
 
 impl<'r> TypedFeature<'r> {
     pub(super) fn new(message: &'r Message<'r>, feature: &'r Feature<'r>, rules: &'r Rules) -> Self {
@@ -41,12 +38,52 @@ impl<'r> TypedFeature<'r> {
 
     /// None if the feature has no kind. It reads headers only.
     pub fn value(&self) -> Option<TypedValue<'r>> {
-        let meaning = interpret(self.message, self.feature, self.rules);
+        self.value_of(self.meaning())
+    }
+
+    /// Its place among keys in order.
+    #[inline]
+    pub(super) fn cmp_key(&self, key: &FeatureKey) -> Ordering {
+        self.feature.key.cmp(key.name()).then(self.feature.value.is_steps().cmp(&key.is_steps()))
+    }
+
+    #[inline]
+    pub(super) fn value_count(&self) -> usize {
+        self.feature.value.lists().iter().map(List::len).sum()
+    }
+
+    /// [`Self::value`] for a feature with one value. A stored number loses the axis of its list.
+    pub(super) fn scalar(&self) -> Option<TypedValue<'r>> {
+        let mut meaning = self.meaning();
+        if let Form::Numbers(array) = &mut meaning.form
+            && meaning.origin == Origin::Stored
+        {
+            array.shape.clear();
+        }
+        self.value_of(meaning)
+    }
+
+    /// [`Self::value`], but one value is a list of one.
+    pub(super) fn list(&self) -> Option<TypedValue<'r>> {
+        let mut meaning = self.meaning();
+        meaning.is_list = true;
+        if let Form::One(item) = meaning.form {
+            let stack = Array::stack([item.array()].into_iter());
+            meaning.form = Form::Many { items: vec![item], stack };
+        }
+        self.value_of(meaning)
+    }
+
+    fn meaning(&self) -> Meaning<'r> {
+        interpret(self.message, self.feature, self.rules)
+    }
+
+    fn value_of(&self, meaning: Meaning<'r>) -> Option<TypedValue<'r>> {
         let value = &self.feature.value;
         Some(match meaning.form {
             Form::Nothing => return None,
             Form::Numbers(array) | Form::Many { stack: Some(array), .. } => {
-                TypedValue::Array(TypedArray(array))
+                TypedValue::Array(TypedArray::new(array))
             }
             Form::Ragged(array) => {
                 TypedValue::List(value.lists().iter().map(|step| numbers(step, array.dtype)).collect())
@@ -67,7 +104,7 @@ impl<'r> TypedFeature<'r> {
 
 fn numbers<'r>(list: &List<'r>, dtype: DType) -> TypedValue<'r> {
     let shape = Shape::from_slice(&[list.len() as u64]);
-    TypedValue::Array(TypedArray(Array { dtype, shape, data: Data::Numbers(Value::List(*list)) }))
+    TypedValue::Array(TypedArray::new(Array { dtype, shape, data: Data::Numbers(Value::List(*list)) }))
 }
 
 fn text(bytes: &[u8]) -> TypedValue<'_> {
@@ -86,7 +123,7 @@ fn of_item(item: Item<'_>) -> TypedValue<'_> {
         Content::Text => text(item.stored),
         Content::Array(array)
         | Content::File { pixels: Some(array), .. }
-        | Content::Strings { array, .. } => TypedValue::Array(TypedArray(array)),
+        | Content::Strings { array, .. } => TypedValue::Array(TypedArray::new(array)),
         Content::File { file, .. } => TypedValue::Bytes(file),
         Content::Opaque => TypedValue::Bytes(item.stored),
     }
@@ -100,33 +137,4 @@ fn by_step<'r>(value: &Value, mut values: impl Iterator<Item = TypedValue<'r>>) 
     }
     let steps = value.lists().iter().map(|step| TypedValue::List(values.by_ref().take(step.len()).collect()));
     TypedValue::List(steps.collect())
-}
-
-impl TypedArray<'_> {
-    /// The type of its elements.
-    pub fn dtype(&self) -> DType {
-        self.0.dtype
-    }
-
-    /// Its shape.
-    pub fn shape(&self) -> &[u64] {
-        &self.0.shape
-    }
-
-    /// Its size in bytes.
-    pub fn size(&self) -> u64 {
-        self.0.size()
-    }
-
-    /// Fills a buffer of exactly [`Self::size`] bytes with its elements, little-endian and row-major.
-    pub fn read(&self, out: &mut [u8]) -> Result<()> {
-        if out.len() as u64 != self.size() {
-            return Err(Error::input(format!(
-                "the array takes {} bytes, but the buffer has {}",
-                self.size(),
-                out.len()
-            )));
-        }
-        npy::fill(&self.0, out)
-    }
 }

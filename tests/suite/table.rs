@@ -37,7 +37,6 @@ fn spelt(value: &TypedValue) -> String {
         TypedValue::Text(text) => format!("'{text}'"),
         TypedValue::Bytes(bytes) => format!("b{bytes:?}"),
         TypedValue::List(values) => format!("<{}>", values.iter().map(spelt).collect::<Vec<_>>().join(" ")),
-        _ => unreachable!(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Making a stranger's text safe to print, or to paste into a shell or a program.
 
+use std::borrow::Cow;
+use std::fmt::Write;
 use std::path::Path;
 
 const ELLIPSIS: &str = "...";
@@ -105,6 +107,35 @@ pub fn quoted(text: &str) -> String {
     }
     out.push('"');
     out
+}
+
+/// A key as text: itself, or if it is not UTF-8, with `%XX` for `%` and for the bytes that are not.
+pub fn key_text(key: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(key) {
+        Ok(text) => text.into(),
+        Err(_) => percent_escape(key, |character| character == '%').into(),
+    }
+}
+
+/// Writes `%XX` for each byte of an awkward character, and for each that is not UTF-8.
+pub fn percent_escape(bytes: &[u8], is_awkward: impl Fn(char) -> bool) -> String {
+    fn push_escaped(bytes: &[u8], text: &mut String) {
+        for byte in bytes {
+            let _ = write!(text, "%{byte:02X}");
+        }
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if is_awkward(character) {
+                push_escaped(character.encode_utf8(&mut [0; 4]).as_bytes(), &mut text);
+            } else {
+                text.push(character);
+            }
+        }
+        push_escaped(chunk.invalid(), &mut text);
+    }
+    text
 }
 
 #[cfg(test)]

@@ -38,6 +38,18 @@ impl<'a> NameRun<'a> {
     }
 }
 
+/// The few names that a mistyped one most likely stands for. Those that contain it come first.
+pub fn nearest<'a>(typed: &str, names: &'a [String], few: usize) -> Vec<&'a str> {
+    let typed = typed.to_lowercase();
+    let mut names: Vec<&str> = names.iter().map(String::as_str).collect();
+    names.sort_by_cached_key(|name| {
+        let name = name.to_lowercase();
+        (!name.contains(&typed), strsim::osa_distance(&typed, &name))
+    });
+    names.truncate(few);
+    names
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

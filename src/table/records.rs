@@ -1,0 +1,111 @@
+//! Reading the records of many rows: neighbours in one read, and the rest side by side.
+
+use std::ops::Range;
+
+use super::{Record, Table, no_such_row};
+use crate::dataset::RecordId;
+use crate::error::Result;
+use crate::runtime::in_parallel;
+
+/// A thread's share of the work at one go. Less than this is not worth another thread.
+const SHARE_BYTES: u64 = 512 << 10;
+/// A read of its own costs about as much as this many more bytes would.
+const READ_COST_BYTES: u64 = 4 << 10;
+/// Threads that read a bucket mostly wait.
+const REMOTE_THREADS: usize = 16;
+
+struct WantedRecord {
+    id: RecordId,
+    row: u64,
+    /// Its place in the caller's list.
+    position: usize,
+    record: Option<Record>,
+}
+
+fn are_neighbours(left: &WantedRecord, right: &WantedRecord) -> bool {
+    left.id.shard == right.id.shard && left.id.record + 1 == right.id.record
+}
+
+impl Table {
+    /// Reads and verifies a row's record. It indexes no further than that record.
+    pub fn record(&self, row: u64) -> Result<Record> {
+        let id = self.require(row)?;
+        let shard = &self.dataset().shards[id.shard];
+        let payload = shard.read_one(id.record)?.map_err(|damage| shard.report(id.record, &damage))?;
+        Ok(Record::new(payload, self.dataset(), id, row))
+    }
+
+    /// Reads and verifies the records of any rows, in any order and on all cores.
+    pub fn records(&self, rows: &[u64]) -> Result<Vec<Record>> {
+        let dataset = self.dataset();
+        self.records_on(if dataset.is_remote() { REMOTE_THREADS } else { dataset.runtime.cores }, rows)
+    }
+
+    pub(super) fn records_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Record>> {
+        let mut wanted = Vec::with_capacity(rows.len());
+        for (position, &row) in rows.iter().enumerate() {
+            wanted.push(WantedRecord { id: self.require(row)?, row, position, record: None });
+        }
+        wanted.sort_unstable_by_key(|wanted| wanted.id);
+        let share_length = self.share_length(&wanted);
+        in_parallel(threads, wanted.chunks_mut(share_length), |share| {
+            for neighbours in share.chunk_by_mut(are_neighbours) {
+                self.read_neighbours(neighbours)?;
+            }
+            Ok(())
+        })?;
+        wanted.sort_unstable_by_key(|wanted| wanted.position);
+        Ok(wanted
+            .into_iter()
+            .map(|wanted| wanted.record.expect("every wanted record has been read"))
+            .collect())
+    }
+
+    /// How many records are worth handing to a thread, judging by the first.
+    fn share_length(&self, wanted: &[WantedRecord]) -> usize {
+        let Some(first) = wanted.first() else { return 1 };
+        let shard = &self.dataset().shards[first.id.shard];
+        let location = shard.locate(first.id.record);
+        let is_scattered = wanted.get(1).is_some_and(|second| !are_neighbours(first, second));
+        let mut cost = location.payload_bytes.max(1);
+        if is_scattered && shard.source.facts().is_remote {
+            return 1;
+        }
+        if is_scattered {
+            cost += READ_COST_BYTES;
+        }
+        (SHARE_BYTES / cost).max(1) as usize
+    }
+
+    fn read_neighbours(&self, neighbours: &mut [WantedRecord]) -> Result<()> {
+        let first = neighbours[0].id;
+        let shard = &self.dataset().shards[first.shard];
+        shard.read(first.record..first.record + neighbours.len() as u64, |number, payload| {
+            let payload = payload.map_err(|damage| shard.report(number, &damage))?;
+            let wanted = &mut neighbours[(number - first.record) as usize];
+            wanted.record = Some(Record::new(payload, self.dataset(), wanted.id, wanted.row));
+            Ok(())
+        })
+    }
+
+    /// Reads neighbouring rows in large reads and drops them, which leaves remote ones in the cache.
+    pub(super) fn prefetch(&self, rows: Range<u64>) -> Result<()> {
+        let mut row = rows.start;
+        while row < rows.end {
+            let count = self.known_from(row)?.clamp(1, rows.end - row);
+            let last = self.require(row + count - 1)?;
+            let first = self.require(row)?;
+            // Damage is for whoever wants the record to report.
+            self.dataset().shards[first.shard].read(first.record..last.record + 1, |_, _| Ok(()))?;
+            row += count;
+        }
+        Ok(())
+    }
+
+    fn require(&self, row: u64) -> Result<RecordId> {
+        match self.locate_for_reading(row)? {
+            Some(id) => Ok(id),
+            None => Err(no_such_row(row, self.len()?)),
+        }
+    }
+}

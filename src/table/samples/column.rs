@@ -1,0 +1,119 @@
+//! What one feature is in every row.
+
+use super::pictures::{PictureForm, PictureTraits};
+use crate::error::{Error, Result};
+use crate::meaning::{DType, Rules};
+use crate::message::FeatureKey;
+use crate::runtime::text::{counted, quoted};
+use crate::scan::{KeyStats, Nature};
+use crate::table::{TypedFeature, TypedValue};
+
+/// A feature of [`Samples`](super::Samples), as the records that were inferred from have it.
+#[derive(Clone)]
+pub struct Column {
+    pub(super) name: String,
+    pub(super) key: FeatureKey,
+    pub(super) is_scalar: bool,
+    pub(super) nature: Nature,
+    pub(super) shape: Option<Vec<Option<u64>>>,
+    pub(super) is_optional: bool,
+    pub(super) pictures: PictureTraits,
+}
+
+impl Column {
+    pub(super) fn new(name: String, key: &FeatureKey, stats: &KeyStats, records: u64, rules: &Rules) -> Self {
+        let nature = stats.nature();
+        let is_scalar = !stats.is_list && stats.length.fixed() == Some(1);
+        let mut shape: Option<Vec<_>> = stats.dims().map(|dims| dims.iter().map(|dim| dim.fixed()).collect());
+        if is_scalar && matches!(nature, Nature::Numbers(_)) && stats.origins.is_empty() {
+            shape = Some(Vec::new());
+        }
+        Self {
+            name,
+            key: key.clone(),
+            is_scalar,
+            nature,
+            shape,
+            is_optional: stats.present < records,
+            pictures: PictureTraits::of(key, stats, rules),
+        }
+    }
+
+    /// For a key that none of the inferred records has. Nothing says that it is a scalar.
+    pub(super) fn unforeseen(name: String, key: FeatureKey, rules: &Rules) -> Self {
+        let pictures = PictureTraits::of(&key, &KeyStats::default(), rules);
+        Self {
+            name,
+            key,
+            is_scalar: false,
+            nature: Nature::Assorted,
+            shape: None,
+            is_optional: true,
+            pictures,
+        }
+    }
+
+    /// Its key as text. A feature list that shares its key with an ordinary feature ends in `~2`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its key.
+    pub fn key(&self) -> &FeatureKey {
+        &self.key
+    }
+
+    /// Whether a row has one number, text, bytes value, picture or tensor here, rather than a list of them.
+    pub fn is_scalar(&self) -> bool {
+        self.is_scalar
+    }
+
+    /// Whether some rows lack it.
+    pub fn is_optional(&self) -> bool {
+        self.is_optional
+    }
+
+    /// `numbers`, `text`, `picture`, `array`, `file`, `strings`, `bytes` or `mixed`, as in schema.json.
+    pub fn content(&self) -> &'static str {
+        if self.pictures.are_all_pictures { "picture" } else { self.nature.name() }
+    }
+
+    /// The type of its numbers, or of its pixels before any resizing.
+    pub fn dtype(&self) -> Option<DType> {
+        self.nature.dtype()
+    }
+
+    /// Its shape in one row before any resizing, if it is an array. A dimension that varies is None.
+    pub fn shape(&self) -> Option<&[Option<u64>]> {
+        self.shape.as_deref()
+    }
+
+    /// None if the feature has no kind, or is a scalar without its value.
+    #[inline]
+    pub(super) fn value<'r>(
+        &self,
+        feature: TypedFeature<'r>,
+        form: PictureForm,
+    ) -> Result<Option<TypedValue<'r>>> {
+        let value = if self.is_scalar {
+            match feature.value_count() {
+                0 => None,
+                1 => feature.scalar(),
+                count => return Err(self.no_scalar(count)),
+            }
+        } else {
+            feature.list()
+        };
+        match value {
+            Some(value) if form != PictureForm::Decoded => self.pictures.convert(value, form).map(Some),
+            value => Ok(value),
+        }
+    }
+
+    #[cold]
+    fn no_scalar(&self, count: usize) -> Error {
+        let cause = format!("it holds {}, but one in each of the first records", counted(count, "value"));
+        let hint = format!("hints={{{}: \"list\"}}", quoted(&self.name));
+        Error::input(cause).advise(format_args!("{hint} makes it a list in every record"))
+    }
+}

@@ -1,0 +1,166 @@
+//! Inferring the columns, choosing among them, and matching a record's features to them.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::column::Column;
+use super::pictures::PictureForm;
+use super::{Sample, SampleOptions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::meaning::{KeyPattern, Rules};
+use crate::message::FeatureKey;
+use crate::runtime::text::{self, key_text, printable};
+use crate::scan::{Stats, scan_first};
+use crate::table::{Table, TypedFeature, TypedValue};
+
+/// Inferring reads no more than this, and one record.
+const INFERRED_BYTES: u64 = 64 << 20;
+
+pub(super) struct Columns {
+    pub chosen: Vec<Column>,
+    /// All keys of the inferred records, in order.
+    foreseen: Vec<ForeseenKey>,
+    /// Which other keys are wanted. None is all of them.
+    patterns: Option<Vec<KeyPattern>>,
+    rules: Arc<Rules>,
+}
+
+struct ForeseenKey {
+    key: FeatureKey,
+    /// Its position among the chosen columns.
+    column: Option<usize>,
+}
+
+/// What one row holds.
+#[non_exhaustive]
+pub struct SampleValues<'r> {
+    /// One for each of [`Samples::columns`](super::Samples::columns). None where the row lacks it.
+    pub columns: Vec<Option<TypedValue<'r>>>,
+    /// The features that none of the inferred records had, with their names.
+    pub unforeseen: Vec<(String, TypedValue<'r>)>,
+}
+
+/// A feature list gives way to an ordinary feature of the same key, as its files do.
+fn name_of(key: &FeatureKey, has_key: impl Fn(&FeatureKey) -> bool) -> String {
+    let name = key_text(key.name());
+    if key.is_steps() && has_key(&FeatureKey::new(key.name())) { format!("{name}~2") } else { name.into() }
+}
+
+impl Columns {
+    pub fn infer(table: &Table, options: &SampleOptions) -> Result<Self> {
+        let patterns =
+            options.keys.as_ref().map(|keys| keys.iter().map(|key| KeyPattern::new(key)).collect());
+        let rules = table.dataset().rules.clone();
+        let mut columns = Self { chosen: Vec::new(), foreseen: Vec::new(), patterns, rules };
+        let names = match options.infer {
+            Some(records) => columns.foresee(&scan_first(table.dataset(), records, INFERRED_BYTES)?),
+            None => columns.foresee(table.scanned()?.stats()),
+        };
+        for pattern in columns.patterns.iter().flatten() {
+            if !names.iter().any(|name| pattern.matches(name.as_bytes())) {
+                return Err(no_such_key(pattern.text(), &names));
+            }
+        }
+        Ok(columns)
+    }
+
+    /// Gives the names of all keys, chosen or not.
+    fn foresee(&mut self, stats: &Stats) -> Vec<String> {
+        let mut names = Vec::new();
+        for (key, key_stats) in &stats.keys {
+            let name = name_of(key, |other| stats.keys.contains_key(other));
+            let mut column = None;
+            if self.is_wanted(&name) {
+                column = Some(self.chosen.len());
+                self.chosen.push(Column::new(
+                    name.clone(),
+                    key,
+                    key_stats,
+                    stats.intact_records(),
+                    &self.rules,
+                ));
+            }
+            self.foreseen.push(ForeseenKey { key: key.clone(), column });
+            names.push(name);
+        }
+        names
+    }
+
+    fn is_wanted(&self, name: &str) -> bool {
+        let Some(patterns) = &self.patterns else { return true };
+        patterns.iter().any(|pattern| pattern.matches(name.as_bytes()))
+    }
+
+    pub fn only(&self, name: &str) -> Result<Self> {
+        let Some(column) = self.chosen.iter().find(|column| column.name == name) else {
+            let names: Vec<String> = self.chosen.iter().map(|column| column.name.clone()).collect();
+            return Err(no_such_key(name, &names));
+        };
+        Ok(Self {
+            chosen: vec![column.clone()],
+            foreseen: vec![ForeseenKey { key: column.key.clone(), column: Some(0) }],
+            patterns: Some(Vec::new()),
+            rules: self.rules.clone(),
+        })
+    }
+
+    /// Both the features and the foreseen keys are in order, so one walk matches them.
+    pub fn values<'r>(&self, sample: &'r Sample, form: PictureForm) -> Result<SampleValues<'r>> {
+        let mut values = SampleValues { columns: Vec::new(), unforeseen: Vec::new() };
+        values.columns.resize_with(self.chosen.len(), || None);
+        let mut foreseen = self.foreseen.iter().peekable();
+        for feature in sample.0.features() {
+            while foreseen.next_if(|known| feature.cmp_key(&known.key) == Ordering::Greater).is_some() {}
+            let Some(known) = foreseen.next_if(|known| feature.cmp_key(&known.key) == Ordering::Equal) else {
+                self.add_unforeseen(sample, feature, form, &mut values)?;
+                continue;
+            };
+            if let Some(position) = known.column {
+                let column = &self.chosen[position];
+                values.columns[position] =
+                    column.value(feature, form).map_err(|error| sample.blame(&column.name, error))?;
+            }
+        }
+        Ok(values)
+    }
+
+    fn add_unforeseen<'r>(
+        &self,
+        sample: &'r Sample,
+        feature: TypedFeature<'r>,
+        form: PictureForm,
+        values: &mut SampleValues<'r>,
+    ) -> Result<()> {
+        if self.patterns.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(());
+        }
+        let key = feature.key();
+        let is_foreseen =
+            |other: &FeatureKey| self.foreseen.binary_search_by(|known| known.key.cmp(other)).is_ok();
+        let mut name = name_of(&key, |other| is_foreseen(other) || sample.0.feature(other).is_some());
+        // Here the feature list came first, and keeps its name.
+        if !key.is_steps() && is_foreseen(&FeatureKey::steps(key.name())) {
+            name += "~2";
+        }
+        if !self.is_wanted(&name) {
+            return Ok(());
+        }
+        let column = Column::unforeseen(name, key, &self.rules);
+        if let Some(value) = column.value(feature, form).map_err(|error| sample.blame(&column.name, error))? {
+            values.unforeseen.push((column.name, value));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn no_such_key(wanted: &str, names: &[String]) -> Error {
+    let error = Error::new(ErrorKind::NotFound, format!("no feature is named {}", printable(wanted)));
+    if names.is_empty() {
+        return error.advise("the first records have none");
+    }
+    let nearest: Vec<String> = text::nearest(wanted, names, 3).into_iter().map(printable).collect();
+    let nearest = nearest.join(", ");
+    error.advise(format_args!(
+        "the nearest are {nearest} (infer=None also finds keys that the first records lack)"
+    ))
+}
