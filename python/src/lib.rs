@@ -1,0 +1,23 @@
+//! `tfr_mount._native`: the library's table, as Python objects. `python/tfr_mount` is the package around it.
+
+mod arrays;
+mod errors;
+mod objects;
+mod opening;
+mod order;
+mod process_local;
+mod reader;
+mod waiting;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::opening::open_readers;
+    #[pymodule_export]
+    use super::order::Order;
+    #[pymodule_export]
+    use super::reader::Reader;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,73 @@
+//! From the arguments of `tfr_mount.open` to readers.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use tfr_mount::{Options, PictureForm, SampleOptions, Samples, Table};
+
+use crate::errors::Sought;
+use crate::reader::Reader;
+use crate::waiting::wait_for;
+
+/// The fields of `tfr_mount._recipe.Recipe`, which has checked them.
+#[derive(FromPyObject)]
+pub struct Recipe {
+    sources: Vec<PathBuf>,
+    keys: Option<Vec<String>>,
+    decode: bool,
+    resize: Option<(u32, u32)>,
+    infer: Option<u64>,
+    hints: Vec<String>,
+    label_map: Option<PathBuf>,
+    image_key: Option<String>,
+    class_key: Option<String>,
+    proto: Option<PathBuf>,
+    message: Option<String>,
+    merge: Option<bool>,
+    skip_damaged: bool,
+    cache_size: Option<String>,
+    index_dir: Option<PathBuf>,
+    anonymous: bool,
+}
+
+impl Recipe {
+    fn table_options(&self) -> tfr_mount::Result<Options> {
+        let mut options = Options::default();
+        options.hints = self.hints.clone();
+        options.label_map = self.label_map.clone();
+        options.image_key = self.image_key.clone();
+        options.class_key = self.class_key.clone();
+        options.proto = self.proto.clone();
+        options.message = self.message.clone();
+        options.merge = self.merge == Some(true);
+        options.no_merge = self.merge == Some(false);
+        options.skip_damaged = self.skip_damaged;
+        options.index_dir = self.index_dir.clone();
+        options.anonymous = self.anonymous;
+        if let Some(size) = &self.cache_size {
+            options.set_cache_size(size)?;
+        }
+        Ok(options)
+    }
+
+    fn sample_options(&self) -> SampleOptions {
+        let mut options = SampleOptions::default();
+        options.keys = self.keys.clone();
+        options.infer = self.infer;
+        options.pictures = match self.resize {
+            Some((height, width)) => PictureForm::Resized { height, width },
+            None if self.decode => PictureForm::Decoded,
+            None => PictureForm::Stored,
+        };
+        options
+    }
+}
+
+/// A reader for each dataset that the sources hold.
+#[pyfunction]
+pub fn open_readers(py: Python<'_>, recipe: Recipe) -> PyResult<Vec<Reader>> {
+    let tables =
+        wait_for(py, None, Sought::Key, || Table::open_all(&recipe.sources, &recipe.table_options()?))?;
+    let options = recipe.sample_options();
+    Ok(tables.iter().map(|table| Reader::new(Samples::new(table, &options))).collect())
+}

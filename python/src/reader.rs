@@ -1,0 +1,274 @@
+//! One dataset in one process: rows, columns and payloads.
+
+use std::collections::BTreeMap;
+
+use numpy::PyArrayDescr;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use tfr_mount::{Column, OrderOptions, Sample, SampleValues, Samples, TypedValue};
+
+use crate::arrays::{NewArray, numpy_dtype};
+use crate::errors::Sought;
+use crate::objects::{ObjectBuilder, Whence};
+use crate::order::Order;
+use crate::process_local::ProcessLocal;
+use crate::waiting::wait_for;
+
+/// A whole column that is a list is read this much at a time, so that its records do not pile up.
+const BLOCK_BYTES: usize = 16 << 20;
+const MOST_BLOCK_ROWS: usize = 4096;
+
+#[pyclass(frozen, module = "tfr_mount._native")]
+pub struct Reader {
+    samples: ProcessLocal<Samples>,
+    /// The names of the columns, made once for all rows.
+    names: PyOnceLock<Vec<Py<PyString>>>,
+}
+
+/// The fields of `tfr_mount.Feature`.
+#[derive(IntoPyObject)]
+struct FeatureFields<'py> {
+    content: &'static str,
+    dtype: Option<Bound<'py, PyArrayDescr>>,
+    shape: Option<Vec<Option<u64>>>,
+    is_scalar: bool,
+    is_optional: bool,
+}
+
+#[pymethods]
+impl Reader {
+    #[getter]
+    fn name(&self) -> String {
+        self.samples.table().name()
+    }
+
+    #[getter]
+    fn identity(&self) -> String {
+        format!("{:032x}", self.samples.table().identity())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.samples.table().warnings()
+    }
+
+    fn length(&self, py: Python<'_>) -> PyResult<u64> {
+        self.wait_for(py, Sought::Row, || self.samples.len())
+    }
+
+    fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let schema = PyDict::new(py);
+        for column in self.inferred_columns(py)? {
+            let fields = FeatureFields {
+                content: column.content(),
+                dtype: column.dtype().map(|dtype| numpy_dtype(py, dtype)).transpose()?,
+                shape: column.shape().map(Vec::from),
+                is_scalar: column.is_scalar(),
+                is_optional: column.is_optional(),
+            };
+            schema.set_item(column.name(), fields)?;
+        }
+        Ok(schema)
+    }
+
+    fn class_names(&self, py: Python<'_>, name: &str) -> PyResult<BTreeMap<i64, String>> {
+        self.wait_for(py, Sought::Key, || {
+            let only = self.samples.only(name)?;
+            self.samples.table().class_names(only.columns()?[0].key())
+        })
+    }
+
+    /// One row, as a dict.
+    fn row<'py>(&self, py: Python<'py>, row: u64) -> PyResult<Bound<'py, PyDict>> {
+        let names = self.names(py)?;
+        let mut home = None;
+        let home = &mut home;
+        let (sample, values) = self.wait_for(py, Sought::Row, move || {
+            let sample: &Sample = home.insert(self.samples.read(row)?);
+            Ok((sample, self.samples.values(sample)?))
+        })?;
+        let mut dicts = self.dicts(py, names, std::slice::from_ref(sample), vec![values])?;
+        Ok(dicts.remove(0))
+    }
+
+    /// Some rows, as a dict each.
+    fn rows<'py>(&self, py: Python<'py>, rows: Vec<u64>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let names = self.names(py)?;
+        let mut samples = Vec::new();
+        let (samples, values) = read_values(py, &self.samples, &rows, &mut samples)?;
+        self.dicts(py, names, samples, values)
+    }
+
+    /// Some rows, as a dict of columns.
+    pub fn columns<'py>(&self, py: Python<'py>, rows: Vec<u64>) -> PyResult<Bound<'py, PyDict>> {
+        let names = self.names(py)?;
+        let mut samples = Vec::new();
+        let (samples, mut values) = read_values(py, &self.samples, &rows, &mut samples)?;
+        let mut unforeseen = take_unforeseen(&mut values);
+
+        let batch = PyDict::new(py);
+        let mut builder = ObjectBuilder::new(py);
+        for (position, (column, name)) in self.known_columns().iter().zip(names).enumerate() {
+            let of_column = values.iter_mut().map(|row| row.columns[position].take()).collect();
+            batch.set_item(name, builder.column(of_column, samples, column.name())?)?;
+        }
+        for (name, of_column) in &mut unforeseen {
+            batch.set_item(name, builder.column(std::mem::take(of_column), samples, name)?)?;
+        }
+        builder.finish(&self.samples)?;
+        Ok(batch)
+    }
+
+    /// One feature of all rows: an array if they agree in shape, else a list.
+    fn whole_column<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        let only = self.wait_for(py, Sought::Key, || self.samples.only(name))?;
+        let rows = self.length(py)?;
+        if rows == 0 {
+            return Ok(PyList::empty(py).into_any());
+        }
+        let mut samples = Vec::new();
+        let (samples, mut values) = read_values(py, &only, &[0], &mut samples)?;
+        if let Some(TypedValue::Array(first)) = values[0].columns[0].take() {
+            let shape = [rows].into_iter().chain(first.shape().iter().copied());
+            let array = NewArray::empty(py, first.dtype(), shape)?;
+            // SAFETY: the array outlives the call that fills it, and is returned only after that.
+            let out = unsafe { array.memory() };
+            if self.wait_for(py, Sought::Row, || only.fill_column(&first, out))? {
+                return Ok(array.object.into_any());
+            }
+        }
+        let block_rows = (BLOCK_BYTES / samples[0].stored_bytes().max(1)).clamp(1, MOST_BLOCK_ROWS);
+        Ok(column_as_list(py, &only, name, rows, block_rows)?.into_any())
+    }
+
+    fn payload<'py>(&self, py: Python<'py>, row: u64) -> PyResult<Bound<'py, PyBytes>> {
+        let record = self.wait_for(py, Sought::Row, || self.samples.table().record(row))?;
+        Ok(PyBytes::new(py, record.payload()))
+    }
+
+    fn payloads<'py>(&self, py: Python<'py>, rows: Vec<u64>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        let records = self.wait_for(py, Sought::Row, || self.samples.table().records(&rows))?;
+        Ok(records.iter().map(|record| PyBytes::new(py, record.payload())).collect())
+    }
+
+    fn order(&self, py: Python<'_>, seed: Option<u64>, rank: u64, world: u64) -> PyResult<Order> {
+        let mut options = OrderOptions::default();
+        options.seed = seed;
+        options.rank = rank;
+        options.world = world;
+        Ok(Order::new(self.wait_for(py, Sought::Row, || self.samples.order(&options))?))
+    }
+}
+
+impl Reader {
+    pub fn new(samples: Samples) -> Self {
+        Self { samples: ProcessLocal::new(samples), names: PyOnceLock::new() }
+    }
+
+    fn wait_for<T: Send>(
+        &self,
+        py: Python<'_>,
+        sought: Sought,
+        work: impl FnOnce() -> tfr_mount::Result<T> + Send,
+    ) -> PyResult<T> {
+        wait_for(py, Some(self.samples.table()), sought, work)
+    }
+
+    fn inferred_columns(&self, py: Python<'_>) -> PyResult<&[Column]> {
+        self.wait_for(py, Sought::Key, || self.samples.columns())
+    }
+
+    /// For a caller that has had their names.
+    fn known_columns(&self) -> &[Column] {
+        self.samples.columns().expect("the columns have been inferred")
+    }
+
+    fn names(&self, py: Python<'_>) -> PyResult<&[Py<PyString>]> {
+        if let Some(names) = self.names.get(py) {
+            return Ok(names);
+        }
+        // Not inside the cell, where other threads would wait with no way to interrupt them.
+        let columns = self.inferred_columns(py)?;
+        let names = columns.iter().map(|column| PyString::new(py, column.name()).unbind()).collect();
+        Ok(self.names.get_or_init(py, || names))
+    }
+
+    fn dicts<'py>(
+        &self,
+        py: Python<'py>,
+        names: &[Py<PyString>],
+        samples: &[Sample],
+        mut values: Vec<SampleValues>,
+    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let mut unforeseen = take_unforeseen(&mut values);
+        let mut builder = ObjectBuilder::new(py);
+        let mut dicts = Vec::with_capacity(samples.len());
+        for (sample, values) in samples.iter().zip(values) {
+            let dict = PyDict::new(py);
+            for ((column, name), value) in self.known_columns().iter().zip(names).zip(values.columns) {
+                dict.set_item(name, builder.value(value, Whence { sample, column: column.name() })?)?;
+            }
+            dicts.push(dict);
+        }
+        for (name, of_column) in &mut unforeseen {
+            for ((dict, sample), value) in dicts.iter().zip(samples).zip(std::mem::take(of_column)) {
+                if value.is_some() {
+                    dict.set_item(name, builder.value(value, Whence { sample, column: name })?)?;
+                }
+            }
+        }
+        builder.finish(&self.samples)?;
+        Ok(dicts)
+    }
+}
+
+/// Reads rows into `home`, which their values borrow from.
+fn read_values<'h>(
+    py: Python<'_>,
+    source: &Samples,
+    rows: &[u64],
+    home: &'h mut Vec<Sample>,
+) -> PyResult<(&'h [Sample], Vec<SampleValues<'h>>)> {
+    wait_for(py, Some(source.table()), Sought::Row, move || {
+        *home = source.read_many(rows)?;
+        let samples: &[Sample] = home;
+        let values = samples.iter().map(|sample| source.values(sample)).collect::<tfr_mount::Result<_>>()?;
+        Ok((samples, values))
+    })
+}
+
+/// The features that only later records have, as columns over the same rows.
+fn take_unforeseen<'r>(rows: &mut [SampleValues<'r>]) -> BTreeMap<String, Vec<Option<TypedValue<'r>>>> {
+    let row_count = rows.len();
+    let mut columns = BTreeMap::<String, Vec<_>>::new();
+    for (position, row) in rows.iter_mut().enumerate() {
+        for (name, value) in row.unforeseen.drain(..) {
+            let column = columns.entry(name).or_default();
+            column.resize_with(row_count, || None);
+            column[position] = Some(value);
+        }
+    }
+    columns
+}
+
+/// `only` has just the column `name`.
+fn column_as_list<'py>(
+    py: Python<'py>,
+    only: &Samples,
+    name: &str,
+    rows: u64,
+    block_rows: usize,
+) -> PyResult<Bound<'py, PyList>> {
+    let list = PyList::empty(py);
+    for first in (0..rows).step_by(block_rows) {
+        let block: Vec<u64> = (first..rows).take(block_rows).collect();
+        let mut samples = Vec::new();
+        let (samples, values) = read_values(py, only, &block, &mut samples)?;
+        let values = values.into_iter().map(|mut row| row.columns.swap_remove(0)).collect();
+        let mut builder = ObjectBuilder::new(py);
+        builder.extend(&list, values, samples, name)?;
+        builder.finish(only)?;
+        py.check_signals()?;
+    }
+    Ok(list)
+}

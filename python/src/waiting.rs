@@ -1,0 +1,88 @@
+//! Calling the library without the interpreter's lock, while Ctrl-C works and progress shows.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use tfr_mount::Table;
+
+use crate::errors::{Sought, exception};
+
+/// How often Python gets to handle signals. Taking its lock more often would slow the work.
+const TICK: Duration = Duration::from_millis(40);
+
+/// Does `work` without the interpreter's lock. `table` is the one whose progress is shown.
+pub fn wait_for<T: Send>(
+    py: Python<'_>,
+    table: Option<&Table>,
+    sought: Sought,
+    work: impl FnOnce() -> tfr_mount::Result<T> + Send,
+) -> PyResult<T> {
+    let (outcome, ticks) = py.detach(|| {
+        let wait = Rc::new(Wait::new(table));
+        let asked = wait.clone();
+        let outcome = tfr_mount::interruptible(move || asked.gives_up(), work);
+        (outcome, wait.ticks.take())
+    });
+    if ticks.is_showing_progress {
+        py.import("tfr_mount._waiting")?.call_method0("end_progress")?;
+    }
+    if let Some(interruption) = ticks.interruption {
+        return Err(interruption);
+    }
+    outcome.map_err(|error| exception(py, &error, sought))
+}
+
+struct Wait {
+    table: Option<Table>,
+    started: Instant,
+    next_tick: Cell<Instant>,
+    ticks: RefCell<TickResults>,
+}
+
+#[derive(Default)]
+struct TickResults {
+    is_showing_progress: bool,
+    /// What a signal's handler raised, such as KeyboardInterrupt.
+    interruption: Option<PyErr>,
+}
+
+impl Wait {
+    fn new(table: Option<&Table>) -> Self {
+        let started = Instant::now();
+        Self {
+            table: table.cloned(),
+            started,
+            next_tick: Cell::new(started + TICK),
+            ticks: RefCell::default(),
+        }
+    }
+
+    fn gives_up(&self) -> bool {
+        if self.ticks.borrow().interruption.is_some() {
+            return true;
+        }
+        if Instant::now() < self.next_tick.get() {
+            return false;
+        }
+        // An interpreter that is shutting down has no more use for the work.
+        let Some(outcome) = Python::try_attach(|py| self.tick(py)) else { return true };
+        self.next_tick.set(Instant::now() + TICK);
+        let mut ticks = self.ticks.borrow_mut();
+        match outcome {
+            Ok(is_showing_progress) => ticks.is_showing_progress |= is_showing_progress,
+            Err(interruption) => ticks.interruption = Some(interruption),
+        }
+        ticks.interruption.is_some()
+    }
+
+    /// Says whether progress was shown.
+    fn tick(&self, py: Python<'_>) -> PyResult<bool> {
+        py.check_signals()?;
+        let progress = self.table.as_ref().map(Table::progress);
+        let progress = progress.map(|progress| (progress.work, progress.done, progress.total));
+        let seconds = self.started.elapsed().as_secs_f64();
+        py.import("tfr_mount._waiting")?.call_method1("tick", (seconds, progress))?.extract()
+    }
+}

@@ -1,0 +1,175 @@
+"""A dataset: rows by number, and features by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+
+from ._batches import Batches
+from ._handle import Handle
+from ._indices import is_one_row, row_number, row_numbers
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A feature as the first records have it, before any resizing.
+
+    Attributes:
+        content: "numbers", "text", "picture", "array", "file", "strings", "bytes" or "mixed".
+        dtype: The type of its numbers or pixels.
+        shape: Its shape in one row, with None for a dimension that varies.
+        is_scalar: A row has one number, text, bytes value, picture or tensor, and not a list of them.
+        is_optional: Some rows lack it, and have None.
+    """
+
+    content: str
+    dtype: np.dtype[Any] | None
+    shape: tuple[int | None, ...] | None
+    is_scalar: bool
+    is_optional: bool
+
+
+class Dataset:
+    """The records of a TFRecord dataset. `tfr_mount.open` makes one.
+
+    It works as a map-style dataset of PyTorch and as a source of Grain. It may be read from many
+    threads, and may be pickled or inherited by a fork. Every record's checksums are verified.
+    """
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    @property
+    def name(self) -> str:
+        """Its name among the datasets of its source, such as "train"."""
+        return self._handle.name
+
+    def __len__(self) -> int:
+        """The number of rows. The first call indexes the files, and saves the index for later runs."""
+        length = self._handle.reader().length()
+        self._handle.warn()
+        return length
+
+    @overload
+    def __getitem__(self, index: str) -> Any: ...
+
+    @overload
+    def __getitem__(self, index: SupportsIndex | slice | Iterable[SupportsIndex]) -> dict[str, Any]: ...
+
+    def __getitem__(self, index: Any) -> Any:
+        """One row, some rows, or one feature of all rows.
+
+        `ds[7]` is a dict of that row's values. `ds[[3, 9, 4]]` and `ds[10:20]` are a dict of columns,
+        and `ds["label"]` is one column of all rows. A column is one array where its rows agree in
+        shape, and otherwise a list.
+        """
+        reader = self._handle.reader()
+        if is_one_row(index):
+            return reader.row(row_number(index, reader))
+        if isinstance(index, str):
+            return reader.whole_column(index)
+        return reader.columns(row_numbers(index, reader))
+
+    def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[dict[str, Any]]:
+        """Some rows, as a dict each. PyTorch's DataLoader calls this for a batch."""
+        reader = self._handle.reader()
+        return reader.rows(row_numbers(indices, reader))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each row in order. `batches` is many times faster."""
+        for row in range(len(self)):
+            yield self[row]
+
+    def __contains__(self, name: object) -> bool:
+        """Whether the schema has a feature of this name."""
+        return name in self.schema
+
+    @property
+    def raw(self) -> RawRecords:
+        """The records as they are stored: `ds.raw[7]` is the serialized message, as bytes."""
+        return RawRecords(self._handle)
+
+    @property
+    def schema(self) -> dict[str, Feature]:
+        """The features by name, as the first records have them."""
+        schema = {}
+        for name, fields in self._handle.reader().schema().items():
+            shape = fields.pop("shape")
+            schema[name] = Feature(shape=None if shape is None else tuple(shape), **fields)
+        return schema
+
+    def class_names(self, key: str) -> dict[int, str]:
+        """The names of a feature's classes, by their ids. It is empty if nothing names them.
+
+        They come from a label map or from TFDS's metadata. Failing those they come from the class
+        text in the records, all of which are then read once.
+        """
+        return self._handle.reader().class_names(key)
+
+    def batches(
+        self,
+        size: int,
+        *,
+        shuffle: int | bool | None = None,
+        shard: tuple[int, int] = (0, 1),
+        start: int = 0,
+        drop_last: bool = False,
+        prefetch: int = 2,
+    ) -> Batches:
+        """One pass over the rows, as dicts of columns that other threads make ahead.
+
+        Args:
+            size: The rows in a batch. The last batch may have fewer.
+            shuffle: A seed, which fixes the order; give the number of the epoch. None keeps the rows
+                in order, and True draws a seed.
+            shard: (rank, world). The ranks of a world get every row exactly once between them.
+            start: The number of batches to skip, to resume a pass at its `position`. They are not read.
+            drop_last: Gives only full batches, and as many of them to every rank.
+            prefetch: How many batches are made ahead.
+        """
+        # It may take long the first time, and only the caller's own thread shows progress.
+        len(self)
+        return Batches(self._handle, size, shuffle, shard, start, drop_last, prefetch)
+
+    def __repr__(self) -> str:
+        """It reads nothing and is the same in every run, because Grain's checkpoints compare it."""
+        return f"tfr_mount.Dataset({self.name!r}, {self._handle.recipe.describe()})"
+
+
+class RawRecords:
+    """The serialized messages of a dataset, with their checksums verified. `Dataset.raw` gives them."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def __len__(self) -> int:
+        return self._handle.reader().length()
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> bytes: ...
+
+    @overload
+    def __getitem__(self, index: slice | Iterable[SupportsIndex]) -> list[bytes]: ...
+
+    def __getitem__(self, index: Any) -> Any:
+        """One record, or a list of some."""
+        if not is_one_row(index):
+            return self.__getitems__(index)
+        reader = self._handle.reader()
+        return reader.payload(row_number(index, reader))
+
+    def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[bytes]:
+        """Some records."""
+        reader = self._handle.reader()
+        return reader.payloads(row_numbers(indices, reader))
+
+    def __iter__(self) -> Iterator[bytes]:
+        for row in range(len(self)):
+            yield self[row]
+
+    def __repr__(self) -> str:
+        return f"{Dataset(self._handle)!r}.raw"

@@ -1,0 +1,69 @@
+"""A dataset's native reader, which each process has to open for itself.
+
+A forked child inherits the parent's locks but none of its threads, so it must not touch the
+parent's reader at all. A spawned child gets only a pickle. Both open the sources anew, which loads
+the index that the parent saved, and check that they have found the same data.
+"""
+
+import os
+import sys
+import warnings
+from typing import Any
+
+from . import _native
+from ._errors import DataWarning, ReadError
+from ._recipe import Recipe
+
+
+class Handle:
+    def __init__(self, recipe: Recipe, name: str, identity: str) -> None:
+        self.recipe = recipe
+        self.name = name
+        self._identity = identity
+        self._warned: set[str] = set()
+        # One attribute, so that no thread sees the reader of one process beside the id of another.
+        self._opened: tuple[int, _native.Reader] | None = None
+
+    @classmethod
+    def opened(cls, recipe: Recipe, reader: _native.Reader, warned: set[str]) -> "Handle":
+        handle = cls(recipe, reader.name, reader.identity)
+        handle._warned = warned
+        handle._opened = (os.getpid(), reader)
+        return handle
+
+    def reader(self) -> _native.Reader:
+        if self._opened is not None:
+            process, reader = self._opened
+            if process == os.getpid():
+                return reader
+        # With no lock, which a child could inherit. Threads that race here each open it, and one wins.
+        reader = self._reopen()
+        self._opened = (os.getpid(), reader)
+        return reader
+
+    def warn(self) -> None:
+        """Gives the warnings that are new, as coming from the first caller outside this package."""
+        for warning in self.reader().warnings():
+            if warning not in self._warned:
+                self._warned.add(warning)
+                warnings.warn(warning, DataWarning, stacklevel=_frames_in_this_package())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # That saves the index, so that no worker has to build it.
+        self.reader().length()
+        return Handle, (self.recipe, self.name, self._identity)
+
+    def _reopen(self) -> _native.Reader:
+        for reader in _native.open_readers(self.recipe):
+            if reader.name == self.name and reader.identity == self._identity:
+                return reader
+        raise ReadError(f"{self.name}: its files have changed since it was opened; open it again")
+
+
+def _frames_in_this_package() -> int:
+    frames = 1
+    frame = sys._getframe(1)
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        frames += 1
+        frame = frame.f_back
+    return frames

@@ -1,0 +1,127 @@
+"""The arguments of `open`, checked, in a form that means the same in another process."""
+
+import glob
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import SupportsIndex
+
+from ._errors import InputError
+
+Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+LONGEST_SIDE = 1 << 16
+# These change no value, so they are no part of what a dataset is.
+_RESOURCES = ("cache_size", "index_dir", "anonymous")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The native code reads these fields by name."""
+
+    sources: tuple[str, ...]
+    keys: tuple[str, ...] | None = None
+    decode: bool = True
+    resize: tuple[int, int] | None = None
+    hints: tuple[str, ...] = ()
+    infer: int | None = 1000
+    label_map: str | None = None
+    image_key: str | None = None
+    class_key: str | None = None
+    proto: str | None = None
+    message: str | None = None
+    merge: bool | None = None
+    skip_damaged: bool = False
+    cache_size: str | None = None
+    index_dir: str | None = None
+    anonymous: bool = False
+
+    def __post_init__(self) -> None:
+        if self.resize is not None and not self.decode:
+            raise InputError("resize needs the pixels, so it cannot go with decode=False")
+        if (self.proto is None) != (self.message is None):
+            raise InputError(
+                "proto and message go together: the file, and the message in it that a record is"
+            )
+
+    def describe(self) -> str:
+        """The arguments that are not the defaults. It is the same in every run, and holds no secret."""
+        parts = [repr([_without_secrets(source) for source in self.sources])]
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in ("label_map", "proto") and value is not None:
+                value = _without_secrets(value)
+            if field.name not in ("sources", *_RESOURCES) and value != field.default:
+                parts.append(f"{field.name}={value!r}")
+        return ", ".join(parts)
+
+
+def sources_of(source: Path | Iterable[Path]) -> tuple[str, ...]:
+    if isinstance(source, str | bytes | os.PathLike):
+        return (absolute(source),)
+    if not isinstance(source, Iterable):
+        raise InputError(f"the source must be a path, a URL or a list of them, not {type(source).__name__}")
+    return tuple(absolute(each) for each in source)
+
+
+def absolute(path: Path) -> str:
+    """A worker may have another working folder."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise InputError(f"a path or a URL was expected, not {type(path).__name__}")
+    text = os.fsdecode(path)
+    if not text:
+        raise InputError("a path is empty")
+    if "://" in text:
+        return text
+    text = os.path.expanduser(text)
+    if os.path.isabs(text):
+        return text
+    is_glob = glob.escape(text) != text and not os.path.exists(text)
+    return os.path.join(glob.escape(os.getcwd()) if is_glob else os.getcwd(), text)
+
+
+def keys_of(keys: str | Iterable[str]) -> tuple[str, ...]:
+    listed = (keys,) if isinstance(keys, str) else tuple(keys)
+    if not all(isinstance(key, str) for key in listed):
+        raise InputError("keys must be names or globs, as in keys=['label', 'image/*']")
+    return listed
+
+
+def hints_of(hints: Mapping[str, str | Iterable[str]]) -> tuple[str, ...]:
+    if not isinstance(hints, Mapping):
+        raise InputError("hints must be a dict, as in hints={'feats': 'float64[100,100]'}")
+    pairs = []
+    for key, specs in hints.items():
+        for spec in [specs] if isinstance(specs, str) else specs:
+            pairs.append(f"{key}={spec}")
+    return tuple(pairs)
+
+
+def size_of(resize: Iterable[SupportsIndex]) -> tuple[int, int]:
+    sides = list(resize) if isinstance(resize, Iterable) else []
+    if len(sides) != 2:
+        raise InputError(f"resize must be (height, width), as in resize=(224, 224), not {resize!r}")
+    height = whole_number("the height of resize", sides[0], least=1, most=LONGEST_SIDE)
+    width = whole_number("the width of resize", sides[1], least=1, most=LONGEST_SIDE)
+    return height, width
+
+
+def whole_number(what: str, value: SupportsIndex, least: int, most: int = 2**63 - 1) -> int:
+    if not isinstance(value, SupportsIndex):
+        raise InputError(f"{what} must be a whole number, not {value!r}")
+    number = operator.index(value)
+    if number < least:
+        raise InputError(f"{what} must be at least {least}, not {number}")
+    if number > most:
+        raise InputError(f"{what} must be at most {most}, not {number}")
+    return number
+
+
+def _without_secrets(source: str) -> str:
+    """A URL's user, password and query may each grant access."""
+    scheme, separator, rest = source.partition("://")
+    if not separator or not scheme.lower().startswith("http"):
+        return source
+    host, slash, path = rest.partition("?")[0].partition("/")
+    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
