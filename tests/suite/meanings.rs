@@ -142,6 +142,20 @@ fn an_unreadable_sidecar_is_a_warning_with_its_line() {
 }
 
 #[test]
+fn a_label_map_in_utf16_without_a_mark_is_a_warning_whatever_its_name() {
+    let little_endian = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let big_endian = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<u8>>();
+    for save in [little_endian, big_endian] {
+        let scratch = Scratch::with(numbered(0..1));
+        scratch.write("data/map.pbtxt", save("# Pets\nitem { id: 1 name: 'cat' }"));
+        scratch.write("data/schema.pbtxt", save("feature { name: 'n' }"));
+        let run = scratch.tfr("count data").ok();
+        assert_says(&run.err, &["map.pbtxt: the text looks like UTF-16 without a byte-order mark"]);
+        assert_eq!(run.err.lines().count(), 1);
+    }
+}
+
+#[test]
 fn mesh_metadata_and_the_mixer_give_shapes() {
     let scratch = Scratch::with([example([
         ("cells", strings([[1; 48]])),

@@ -116,6 +116,16 @@ fn keys_and_the_endpoint_may_come_from_a_profile() {
 }
 
 #[test]
+fn a_profile_that_does_not_decode_is_a_warning() {
+    let scratch = Scratch::new();
+    let server = Server::new([("d.tfrecord", framed(numbered(0..2)))]);
+    let utf16: Vec<u8> = "[default]\nregion = a\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    scratch.write("home/.aws/config", utf16);
+    let run = server.run(&scratch, TFR, "count s3://bucket/").ok();
+    assert_says(&run.err, &["config is passed over: the text looks like UTF-16 without a byte-order mark"]);
+}
+
+#[test]
 fn secrets_reach_no_message() {
     let (scratch, server) = (Scratch::new(), Server::new([("d.tfrecord", framed(numbered(0..1)))]));
     let signed = format!(

@@ -69,8 +69,10 @@ impl LabelMap {
     }
 
     /// Whether a `.pbtxt` is meant as a label map, rather than a schema or a graph.
+    ///
+    /// Text that does not decode is judged by its ASCII, so that [`Self::parse`] gets to name the cause.
     pub fn is_meant(bytes: &[u8]) -> bool {
-        let text = text::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+        let text = text::decode(bytes).unwrap_or_else(|_| ascii_in(bytes).into());
         pbtxt::first_word(&text).eq_ignore_ascii_case("item")
     }
 
@@ -88,6 +90,11 @@ impl LabelMap {
     pub fn id_of(&self, name: &str) -> Option<i64> {
         self.ids.get(name).copied()
     }
+}
+
+/// Leaves out the zeros too, since UTF-16 puts one beside each letter.
+fn ascii_in(bytes: &[u8]) -> String {
+    bytes.iter().filter(|&&byte| byte.is_ascii() && byte != 0).map(|&byte| char::from(byte)).collect()
 }
 
 fn parse_text(bytes: &[u8]) -> Result<Vec<LabelMapItem>, String> {

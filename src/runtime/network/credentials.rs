@@ -78,8 +78,14 @@ fn aws_file(variable: &str, name: &str) -> Option<String> {
         Some(path) => PathBuf::from(path),
         None => env::home_dir()?.join(".aws").join(name),
     };
-    let bytes = std::fs::read(path).ok()?;
-    Some(text::decode(&bytes).ok()?.into())
+    let bytes = std::fs::read(&path).ok()?;
+    match text::decode(&bytes) {
+        Ok(text) => Some(text.into()),
+        Err(cause) => {
+            log::warn!("{} is passed over: {cause}", text::shown(&path));
+            None
+        }
+    }
 }
 
 fn settings_in(file: String, profile: &str) -> Vec<AwsSetting> {
