@@ -1,5 +1,7 @@
 //! The tree as a mount.
 
-fn main() -> std::process::ExitCode {
-    tfr_mount::cli::tfr_mount()
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    tfr_mount::cli::run_tfr_mount(std::env::args_os().collect()).into()
 }

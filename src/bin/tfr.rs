@@ -1,5 +1,7 @@
 //! The tree without FUSE.
 
-fn main() -> std::process::ExitCode {
-    tfr_mount::cli::tfr()
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    tfr_mount::cli::run_tfr(std::env::args_os().collect()).into()
 }

@@ -1,49 +1,74 @@
 //! `ls`, `cat`, `show` and `dump`.
 
 use std::io::{BufWriter, Write, stdout};
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::console::waiting;
-use super::{Exit, Outcome};
+use super::{Exit, Outcome, Stop};
+use crate::container::Shard;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::cache::Cache;
-use crate::runtime::text::{self, counted};
-use crate::table::LoadedRecord;
+use crate::meaning::Rules;
+use crate::runtime::{Runtime, text};
+use crate::table::{LoadedRecord, no_such_row};
 use crate::tree::record::{File, RecordFolder};
 use crate::tree::{Node, NodeKind, Tree};
 
+/// How much is read before it is written out.
 const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_RECORDS: u64 = 1024;
 
 /// A node, with a hint where a path is wrong.
 pub fn find(tree: &Tree, path: &str) -> Result<Node> {
     tree.find(path).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => {
-            Error::new(error.kind(), format!("{error}; `tfr ls` with -p shows what a folder has"))
-        }
+        ErrorKind::NotFound => error.advise("`tfr ls` with -p shows what a folder has"),
         _ => error,
     })
 }
 
-/// All of a file, in pieces.
-pub fn chunks(file: &Node) -> impl Iterator<Item = Result<Bytes>> {
-    let mut offset = Some(0);
-    std::iter::from_fn(move || {
-        let start = offset.take()?;
-        Some(
-            file.read_shared(start, CHUNK_BYTES)
-                .inspect(|chunk| offset = (chunk.len() == CHUNK_BYTES).then(|| start + CHUNK_BYTES as u64)),
-        )
-    })
+/// Hands all of a file to `write`, a chunk at a time.
+pub fn copy<E: From<Error>>(file: &Node, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+    let mut offset = 0;
+    loop {
+        let chunk = file.read_shared(offset, CHUNK_BYTES)?;
+        write(&chunk)?;
+        if chunk.len() < CHUNK_BYTES {
+            return Ok(());
+        }
+        offset += CHUNK_BYTES as u64;
+    }
 }
 
-pub fn ls(tree: &Tree, path: &str, long: bool, recursive: bool) -> Outcome {
-    let node = waiting(tree, || find(tree, path).inspect(|node| drop(node.entries().next())))?;
-    let mut lister = Lister { out: BufWriter::new(stdout().lock()), long, recursive };
+/// The heading that tells one of several datasets from the others.
+pub fn heading(tree: &Tree, path: &str) -> String {
+    match &tree.datasets[..] {
+        [_] => String::new(),
+        [(first, _), ..] if first == path => format!("== {path} ==\n"),
+        _ => format!("\n== {path} ==\n"),
+    }
+}
+
+pub struct ListStyle {
+    /// With modes, sizes and the targets of links.
+    pub long: bool,
+    pub recursive: bool,
+}
+
+pub fn ls(tree: &Tree, path: &str, style: ListStyle) -> Outcome {
+    let node = waiting(tree, || -> Result<Node> {
+        let node = find(tree, path)?;
+        // The first entry may take long, so it is awaited under the bar. The listing meets any error again.
+        let _ = node.entries().next();
+        Ok(node)
+    })?;
+
+    let mut lister = Lister { out: BufWriter::new(stdout().lock()), style };
     if node.kind() == NodeKind::Folder {
-        lister.folder(&node, "")?
+        lister.list_folder(&node, "")?;
     } else {
-        lister.line(&node, &text::printable(path))?
+        lister.write_line(&node, &text::printable(path))?;
     }
     lister.out.flush()?;
     Ok(Exit::Done)
@@ -51,132 +76,126 @@ pub fn ls(tree: &Tree, path: &str, long: bool, recursive: bool) -> Outcome {
 
 struct Lister<W> {
     out: W,
-    long: bool,
-    recursive: bool,
+    style: ListStyle,
 }
 
 impl<W: Write> Lister<W> {
-    fn folder(&mut self, folder: &Node, prefix: &str) -> Outcome<()> {
+    fn list_folder(&mut self, folder: &Node, prefix: &str) -> Outcome<()> {
         for entry in folder.entries() {
             let (name, node) = entry?;
             let path = [prefix, &name].concat();
-            self.line(&node, &path)?;
-            if self.recursive && node.kind() == NodeKind::Folder {
-                self.folder(&node, &(path + "/"))?;
+            self.write_line(&node, &path)?;
+            if self.style.recursive && node.kind() == NodeKind::Folder {
+                self.list_folder(&node, &(path + "/"))?;
             }
         }
         Ok(())
     }
 
-    fn line(&mut self, node: &Node, path: &str) -> Outcome<()> {
-        if !self.long {
+    fn write_line(&mut self, node: &Node, path: &str) -> Outcome<()> {
+        if !self.style.long {
             return Ok(writeln!(self.out, "{path}")?);
         }
-        let (mode, target) = match node.kind() {
-            NodeKind::Folder => ("drwxr-xr-x", String::new()),
-            NodeKind::File => ("-rw-r--r--", String::new()),
-            NodeKind::Link => ("lrwxrwxrwx", format!(" -> {}", text::printable(node.read(0, CHUNK_BYTES)?))),
+        let mode = match node.kind() {
+            NodeKind::Folder => "drwxr-xr-x",
+            NodeKind::File => "-rw-r--r--",
+            NodeKind::Link => "lrwxrwxrwx",
         };
-        Ok(writeln!(self.out, "{mode} {:>12} {path}{target}", node.size()?)?)
+        let target = match node.kind() {
+            NodeKind::Link => format!(" -> {}", text::printable(node.read(0, CHUNK_BYTES)?)),
+            NodeKind::Folder | NodeKind::File => String::new(),
+        };
+        let size = node.size()?;
+        Ok(writeln!(self.out, "{mode} {size:>12} {path}{target}")?)
     }
 }
 
 pub fn cat(tree: &Tree, path: &str) -> Outcome {
-    let file = waiting(tree, || find(tree, path).and_then(|file| file.size().map(|_| file)))?;
+    let file = waiting(tree, || -> Result<Node> {
+        let file = find(tree, path)?;
+        // Its size may need the scan, so it is awaited under the bar.
+        file.size()?;
+        Ok(file)
+    })?;
     if file.kind() == NodeKind::Folder {
-        return Err(Error::input(format!(
-            "{}: is a folder; `tfr ls` lists it, and `tfr extract` writes it out",
-            text::printable(path)
-        ))
-        .into());
+        let error = Error::from(ErrorKind::IsAFolder).about(text::printable(path));
+        return Err(error.advise("`tfr ls` lists it, and `tfr extract` writes it out").into());
     }
+
     let mut out = stdout().lock();
-    for chunk in chunks(&file) {
-        out.write_all(&chunk?)?;
-    }
+    copy(&file, |chunk| out.write_all(chunk).map_err(Stop::from))?;
     out.flush()?;
     Ok(Exit::Done)
 }
 
-/// The heading that tells one of several datasets from the others.
-pub fn heading(tree: &Tree, path: &str) -> String {
-    let is_first = tree.datasets.first().is_some_and(|first| first.0 == path);
-    if tree.datasets.len() == 1 {
-        String::new()
-    } else {
-        format!("{}== {path} ==\n", if is_first { "" } else { "\n" })
-    }
-}
-
-fn whole(record: &RecordFolder, file: File, cache: &Cache) -> Result<Bytes> {
-    record.read(file, cache, 0..u64::MAX)
-}
-
+/// Shows the record of each dataset that is long enough to have it.
 pub fn show(tree: &Tree, number: u64) -> Outcome {
-    let (mut out, mut most) = (stdout().lock(), Some(0));
+    let mut out = stdout().lock();
+    let mut has_shown_one = false;
+    let mut most_rows = 0;
     for (path, table) in &tree.datasets {
-        match waiting(tree, || table.load(number)) {
-            Ok(Some(record)) => {
-                let file = if record.damage.is_some() { File::Damage } else { File::Summary };
-                let record = RecordFolder::cached(record, &tree.catalog.runtime)?;
-                out.write_all(
-                    &[heading(tree, path).as_bytes(), &whole(&record, file, &tree.catalog.runtime.cache)?]
-                        .concat(),
-                )?;
-                most = None;
-            }
-            Ok(None) => {
-                let count = table.len()?;
-                most = most.map(|most| count.max(most));
-            }
-            Err(error) => return Err(error.into()),
-        }
+        let Some(record) = waiting(tree, || table.load(number))? else {
+            most_rows = most_rows.max(table.len()?);
+            continue;
+        };
+        let description = describe(record, &tree.catalog.runtime)?;
+        out.write_all(heading(tree, path).as_bytes())?;
+        out.write_all(&description)?;
+        has_shown_one = true;
     }
-    match most {
-        Some(count) => Err(Error::input(format!(
-            "there is no record {number}: the data has {}, numbered from 0",
-            counted(count, "record")
-        ))
-        .into()),
-        None => Ok(Exit::Done),
+    if !has_shown_one {
+        return Err(no_such_row(number, most_rows).into());
     }
+    Ok(Exit::Done)
 }
 
+fn describe(record: Arc<LoadedRecord>, runtime: &Arc<Runtime>) -> Result<Bytes> {
+    let file = if record.damage.is_some() { File::Damage } else { File::Summary };
+    let folder = RecordFolder::cached(record, runtime)?;
+    folder.read(file, &runtime.cache, 0..u64::MAX)
+}
+
+/// A file that cannot be read to its end is reported, and the others go on.
 pub fn dump(tree: &Tree) -> Outcome {
-    let (mut out, mut exit) = (BufWriter::new(stdout().lock()), Exit::Done);
-    for (dataset, member) in tree
-        .catalog
-        .datasets()
-        .flat_map(|dataset| (0..dataset.shards.len()).map(move |member| (dataset, member)))
-    {
-        let shard = &dataset.shards[member];
-        for run in shard.runs(1024, CHUNK_BYTES as u64) {
-            let mut lines = Vec::new();
-            let outcome = run.and_then(|run| {
-                shard.read(run, |number, payload| {
-                    match payload {
-                        Ok(_) => lines.append(
-                            &mut RecordFolder::uncached(LoadedRecord::new(
-                                shard,
-                                number,
-                                payload,
-                                &dataset.rules,
-                            ))
-                            .json(),
-                        ),
-                        Err(damage) => drop(shard.report(number, &damage)),
-                    }
-                    Ok(())
-                })
-            });
-            out.write_all(&lines)?;
-            if let Err(error) = outcome {
-                log::error!("{error}");
-                exit = Exit::Failed;
-                break;
-            }
+    let mut out = BufWriter::new(stdout().lock());
+    let mut exit = Exit::Done;
+    for dataset in tree.catalog.datasets() {
+        for shard in &dataset.shards {
+            exit = exit.max(dump_shard(shard, &dataset.rules, &mut out)?);
         }
     }
     out.flush()?;
     Ok(exit)
+}
+
+fn dump_shard(shard: &Shard, rules: &Arc<Rules>, out: &mut impl Write) -> Outcome {
+    for records in shard.runs(CHUNK_RECORDS, CHUNK_BYTES as u64) {
+        let mut lines = Vec::new();
+        let read = records.and_then(|records| append_json_lines(shard, records, rules, &mut lines));
+        // The records before a failure are still printed.
+        out.write_all(&lines)?;
+        if let Err(error) = read {
+            log::error!("{error}");
+            return Ok(Exit::Failed);
+        }
+    }
+    Ok(Exit::Done)
+}
+
+/// A damaged record is reported, and has no line.
+fn append_json_lines(
+    shard: &Shard,
+    records: Range<u64>,
+    rules: &Arc<Rules>,
+    lines: &mut Vec<u8>,
+) -> Result<()> {
+    shard.read(records, |number, payload| {
+        if let Err(damage) = &payload {
+            shard.report(number, damage);
+            return Ok(());
+        }
+        let record = LoadedRecord::new(shard, number, payload, rules);
+        lines.append(&mut RecordFolder::uncached(record).json());
+        Ok(())
+    })
 }

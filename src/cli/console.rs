@@ -94,13 +94,21 @@ impl log::Log for Console {
     fn flush(&self) {}
 }
 
-/// How far a job has come: what it is doing, and bytes done of a total, if that is known.
-pub type Progress = (String, u64, Option<u64>);
+/// Whether `-q` was given.
+pub fn is_quiet() -> bool {
+    log::max_level() < Level::Warn
+}
+
+/// What a bar shows.
+pub struct JobProgress {
+    pub activity: String,
+    pub bytes_done: u64,
+    pub total_bytes: Option<u64>,
+}
 
 /// Shows a bar while `work` runs, if standard error is a terminal.
-pub fn with_bar<T>(progress: impl Fn() -> Progress + Send, work: impl FnOnce() -> T) -> T {
-    let is_quiet = log::max_level() < Level::Warn;
-    if is_quiet {
+pub fn with_bar<T>(progress: impl Fn() -> JobProgress + Send, work: impl FnOnce() -> T) -> T {
+    if is_quiet() {
         return work();
     }
     thread::scope(|scope| {
@@ -111,7 +119,7 @@ pub fn with_bar<T>(progress: impl Fn() -> Progress + Send, work: impl FnOnce() -
     })
 }
 
-fn show_bar(progress: impl Fn() -> Progress, work_ended: &Receiver<()>) {
+fn show_bar(progress: impl Fn() -> JobProgress, work_ended: &Receiver<()>) {
     let bar = ProgressBar::new(0);
     if bar.is_hidden() {
         return;
@@ -124,27 +132,35 @@ fn show_bar(progress: impl Fn() -> Progress, work_ended: &Receiver<()>) {
     bar.finish_and_clear();
 }
 
-fn update_bar(bar: &ProgressBar, (activity, done, total): Progress) {
-    let template = match total {
+fn update_bar(bar: &ProgressBar, progress: JobProgress) {
+    let template = match progress.total_bytes {
         Some(_) => "{msg} [{wide_bar}] {bytes}/{total_bytes} {eta}",
         None => "{msg}, {bytes} {elapsed}",
     };
     let style = ProgressStyle::with_template(template).expect("both templates are valid");
     bar.set_style(style.progress_chars("=> "));
-    bar.set_message(activity);
+    bar.set_message(progress.activity);
     bar.update(|state| {
-        state.set_len(total.unwrap_or(0));
-        state.set_pos(done);
+        state.set_len(progress.total_bytes.unwrap_or(0));
+        state.set_pos(progress.bytes_done);
     });
 }
 
 /// The progress of the tree's scan if one is under way, else that of its index.
-pub fn reading(tree: &Tree) -> Progress {
+pub fn reading(tree: &Tree) -> JobProgress {
     let status = tree.catalog.status(0);
     if status.bytes_scanned < status.bytes_to_scan {
-        ("Scanning".into(), status.bytes_scanned, Some(status.bytes_to_scan))
+        JobProgress {
+            activity: "Scanning".into(),
+            bytes_done: status.bytes_scanned,
+            total_bytes: Some(status.bytes_to_scan),
+        }
     } else {
-        ("Indexing".into(), status.bytes_indexed, Some(status.bytes))
+        JobProgress {
+            activity: "Indexing".into(),
+            bytes_done: status.bytes_indexed,
+            total_bytes: Some(status.bytes),
+        }
     }
 }
 

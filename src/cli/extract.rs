@@ -1,185 +1,220 @@
-//! `tfr extract`
+//! `tfr extract`: copies part of the tree into a folder, DEST.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::arguments::{Extract, Input};
-use super::{Exit, Outcome, browse, console, with_tree};
-use crate::error::{Error, ErrorKind, Result, os_words};
+use super::console::{self, JobProgress};
+use super::{Exit, Outcome, browse, with_tree};
+use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Derived, View};
-use crate::runtime::text::shown;
-use crate::runtime::text::{counted, size};
+use crate::runtime::os::{FileId, symlink};
+use crate::runtime::text::{counted, shown, size};
 use crate::runtime::{Meter, in_parallel};
+use crate::source::is_url;
 use crate::tree::{Node, NodeKind, Tree};
 
 /// A folder with this many entries is worth sharing out among threads.
-const MANY: usize = 32;
-
-struct Extractor<'a> {
-    tree: &'a Tree,
-    overwrite: bool,
-    /// Devices and inodes that not even --overwrite may replace.
-    sources: HashSet<(u64, u64)>,
-    files: Meter,
-    bytes: Meter,
-}
+const ENTRIES_WORTH_SHARING: usize = 32;
 
 pub fn run(Extract { sources, dest, path, overwrite, mut options }: Extract) -> Outcome {
-    if dest.exists() && !dest.is_dir() || crate::source::is_url(&dest) {
-        return Err(Error::input(
-            "the last argument must be the folder to write in, as in `tfr extract data.tfrecord out`",
-        )
-        .into());
+    let is_a_file = dest.exists() && !dest.is_dir();
+    if is_a_file || is_url(&dest) {
+        let cause = "the last argument must be the folder to write in, as in `tfr extract data.tfrecord out`";
+        return Err(Error::input(cause).into());
     }
     options.derived.get_or_insert(Derived::Hide);
     if path.is_none() {
         options.views = vec![View::Records];
     }
+
     with_tree(&Input { sources, options }, |tree| {
-        let sources = tree
-            .catalog
-            .shards()
-            .filter_map(|member| member.source.path().metadata().ok())
-            .map(|meta| identity(&meta));
-        let extractor = Extractor {
-            tree,
-            overwrite,
-            sources: sources.collect(),
-            files: Meter::default(),
-            bytes: Meter::default(),
+        let extractor = Extractor::new(tree, overwrite);
+        let extract = || match &path {
+            Some(path) => extractor.extract_path(path, &dest),
+            None => extractor.extract_records(&dest),
         };
-        let written = || counted(extractor.files.get(), "file");
-        let progress = || {
-            if extractor.files.get() == 0 {
-                console::reading(tree)
-            } else {
-                (written(), extractor.bytes.get(), None)
-            }
-        };
-        console::with_bar(progress, || extractor.extract(path.as_deref(), &dest))?;
-        if log::max_level() >= log::Level::Warn {
-            writeln!(
-                io::stderr(),
-                "Wrote {} ({}) to {}",
-                written(),
-                size(extractor.bytes.get()),
-                shown(&dest)
-            )?;
+        console::with_bar(|| extractor.progress(), extract)?;
+        if !console::is_quiet() {
+            let files = counted(extractor.files_written.get(), "file");
+            let bytes = size(extractor.bytes_written.get());
+            writeln!(io::stderr(), "Wrote {files} ({bytes}) to {}", shown(&dest))?;
         }
         Ok(Exit::Done)
     })
 }
 
-fn identity(meta: &Metadata) -> (u64, u64) {
-    (meta.dev(), meta.ino())
+/// Where a node is written.
+struct Destination {
+    path: PathBuf,
+    /// How many extracted folders it lies in, which is how far a link here may climb.
+    depth: usize,
+    /// Whether a folder above it has been shared out among threads, so that no core is idle.
+    is_in_shared_folder: bool,
 }
 
-fn failed(path: &Path, error: &io::Error) -> Error {
-    match error.kind() {
-        io::ErrorKind::AlreadyExists => {
-            Error::input(format!("{} exists; choose another folder, or give --overwrite", shown(path)))
-        }
-        _ => Error::io(shown(path), os_words(error)),
+impl Destination {
+    fn top(path: PathBuf) -> Self {
+        Self { path, depth: 0, is_in_shared_folder: false }
     }
 }
 
-impl Extractor<'_> {
-    fn extract(&self, path: Option<&str>, dest: &Path) -> Result<()> {
-        let node = path.map(|path| browse::find(self.tree, path)).transpose()?;
-        fs::create_dir_all(dest).map_err(|error| failed(dest, &error))?;
-        match node.zip(path) {
-            Some((folder, _)) if folder.kind() == NodeKind::Folder => self.entries(&folder, dest, 0, true),
-            Some((file, path)) => {
-                self.node(&file, &dest.join(Path::new(path).file_name().unwrap_or_default()), 0, true)
+struct Extractor<'a> {
+    tree: &'a Tree,
+    overwrite: bool,
+    /// The files that not even --overwrite may replace.
+    sources: HashSet<FileId>,
+    files_written: Meter,
+    bytes_written: Meter,
+}
+
+impl<'a> Extractor<'a> {
+    fn new(tree: &'a Tree, overwrite: bool) -> Self {
+        let mut sources = HashSet::new();
+        for shard in tree.catalog.shards() {
+            let path = shard.source.path();
+            if let Ok(meta) = path.metadata() {
+                sources.insert(FileId::new(path, &meta));
             }
-            None => self.tree.datasets.iter().try_for_each(|(dataset, _)| {
-                let mut place = dest.to_owned();
-                for part in dataset.split_terminator('/') {
-                    place.push(part);
-                    self.make_folder(&place)?;
-                }
-                self.node(&self.tree.find(&format!("{dataset}/records"))?, &place.join("records"), 0, true)
-            }),
+        }
+        Self { tree, overwrite, sources, files_written: Meter::default(), bytes_written: Meter::default() }
+    }
+
+    fn progress(&self) -> JobProgress {
+        let files = self.files_written.get();
+        if files == 0 {
+            return console::reading(self.tree);
+        }
+        JobProgress {
+            activity: counted(files, "file"),
+            bytes_done: self.bytes_written.get(),
+            total_bytes: None,
         }
     }
 
-    /// `depth` is that of `place` below DEST.
-    fn entries(&self, folder: &Node, place: &Path, depth: usize, may_share: bool) -> Result<()> {
-        let mut entries = folder.entries();
-        let first: Vec<_> = entries.by_ref().take(MANY).collect();
-        let shares = may_share && first.len() == MANY;
-        in_parallel(
-            if shares { self.tree.catalog.runtime.cores } else { 1 },
-            first.into_iter().chain(entries),
-            |entry| {
-                entry
-                    .and_then(|(name, node)| self.node(&node, &place.join(name), depth, may_share && !shares))
-            },
-        )
+    /// Writes a folder's entries, or one file, into DEST.
+    fn extract_path(&self, path: &str, dest: &Path) -> Result<()> {
+        let node = browse::find(self.tree, path)?;
+        fs::create_dir_all(dest).map_err(|error| cannot_write(dest, error))?;
+        if node.kind() == NodeKind::Folder {
+            return self.write_entries(&node, &Destination::top(dest.into()));
+        }
+        let name = Path::new(path).file_name().unwrap_or_default();
+        self.write_node(&node, Destination::top(dest.join(name)))
     }
 
-    fn node(&self, node: &Node, place: &Path, depth: usize, may_share: bool) -> Result<()> {
+    /// Writes each dataset's `records/` at the path that it has in the tree.
+    fn extract_records(&self, dest: &Path) -> Result<()> {
+        fs::create_dir_all(dest).map_err(|error| cannot_write(dest, error))?;
+        for (dataset_path, _) in &self.tree.datasets {
+            let mut folder = dest.to_owned();
+            for name in dataset_path.split_terminator('/') {
+                folder.push(name);
+                self.make_folder(&folder)?;
+            }
+            let records = self.tree.find(&format!("{dataset_path}/records"))?;
+            self.write_node(&records, Destination::top(folder.join("records")))?;
+        }
+        Ok(())
+    }
+
+    fn write_node(&self, node: &Node, to: Destination) -> Result<()> {
         match node.kind() {
             NodeKind::Folder => {
-                self.make_folder(place).and_then(|()| self.entries(node, place, depth + 1, may_share))
+                self.make_folder(&to.path)?;
+                self.write_entries(node, &Destination { depth: to.depth + 1, ..to })
             }
-            NodeKind::File => self.file(node, place),
-            NodeKind::Link => match String::from_utf8_lossy(&node.read(0, usize::MAX)?) {
-                target if target.matches("../").count() <= depth => {
-                    self.create(place, || symlink(&*target, place))
-                }
-                // It would dangle, so it becomes a copy.
-                _ => self.node(&node.follow()?, place, depth, may_share),
-            },
+            NodeKind::File => self.write_file(node, &to.path),
+            NodeKind::Link => self.write_link(node, to),
         }
     }
 
-    /// Never goes through a link that lies in DEST, which could lead anywhere.
-    fn make_folder(&self, place: &Path) -> Result<()> {
-        let is_folder = || place.symlink_metadata().is_ok_and(|meta| meta.is_dir());
-        self.create(place, || {
-            fs::create_dir(place).or_else(|error| if is_folder() { Ok(()) } else { Err(error) })
+    /// `inside` has the folder's path, and the depth of its entries.
+    fn write_entries(&self, folder: &Node, inside: &Destination) -> Result<()> {
+        let mut entries = folder.entries();
+        let first_entries: Vec<_> = entries.by_ref().take(ENTRIES_WORTH_SHARING).collect();
+        let is_large = first_entries.len() == ENTRIES_WORTH_SHARING;
+        let threads =
+            if is_large && !inside.is_in_shared_folder { self.tree.catalog.runtime.cores } else { 1 };
+        let is_in_shared_folder = is_large || inside.is_in_shared_folder;
+
+        in_parallel(threads, first_entries.into_iter().chain(entries), |entry| {
+            let (name, node) = entry?;
+            let to = Destination { path: inside.path.join(name), depth: inside.depth, is_in_shared_folder };
+            self.write_node(&node, to)
         })
     }
 
-    fn create<T>(&self, place: &Path, create: impl Fn() -> io::Result<T>) -> Result<T> {
-        match create() {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && self.overwrite => {
-                if place.symlink_metadata().is_ok_and(|meta| self.sources.contains(&identity(&meta))) {
-                    return Err(Error::input(format!(
-                        "{} is a source, and is never overwritten; choose another folder",
-                        shown(place)
-                    )));
-                }
-                fs::remove_file(place).and_then(|()| create())
-            }
-            created => created,
+    fn write_link(&self, link: &Node, to: Destination) -> Result<()> {
+        let target = link.read(0, usize::MAX)?;
+        let target = String::from_utf8_lossy(&target);
+        let would_dangle = target.matches("../").count() > to.depth;
+        if would_dangle {
+            return self.write_node(&link.follow()?, to);
         }
-        .map_err(|error| failed(place, &error))
+        self.create(&to.path, || symlink(Path::new(&*target), &to.path))
     }
 
     /// A file is written whole or not at all. One that is damaged is reported, and the rest go on.
-    fn file(&self, node: &Node, place: &Path) -> Result<()> {
-        let mut file = self.create(place, || File::create_new(place))?;
-        let written = browse::chunks(node).try_for_each(|chunk| {
-            let chunk = chunk?;
-            self.bytes.add(chunk.len() as u64);
-            file.write_all(&chunk).map_err(|error| failed(place, &error))
+    fn write_file(&self, node: &Node, path: &Path) -> Result<()> {
+        let mut file = self.create(path, || File::create_new(path))?;
+        let copied = browse::copy(node, |chunk| {
+            self.bytes_written.add(chunk.len() as u64);
+            file.write_all(chunk).map_err(|error| cannot_write(path, error))
         });
-        let Err(error) = written else {
-            self.files.add(1);
+        let Err(error) = copied else {
+            self.files_written.add(1);
             // Some filesystems keep no times, and the file is good without.
             let _ = file.set_modified(node.modified());
             return Ok(());
         };
-        let _ = fs::remove_file(place);
+
+        // The first error is the one to report.
+        let _ = fs::remove_file(path);
         if error.kind() != ErrorKind::Damaged {
             return Err(error);
         }
-        self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(place)));
+        self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(path)));
         Ok(())
     }
+
+    /// A folder that exists will do, but not a link to one: it could lead out of DEST.
+    fn make_folder(&self, path: &Path) -> Result<()> {
+        let is_folder = || path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+        self.create(path, || match fs::create_dir(path) {
+            Err(_) if is_folder() => Ok(()),
+            created => created,
+        })
+    }
+
+    /// Calls `create`, and again after removing what is in its way if --overwrite allows that.
+    fn create<T>(&self, path: &Path, create: impl Fn() -> io::Result<T>) -> Result<T> {
+        let mut created = create();
+        let is_taken = created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
+        if is_taken && self.overwrite {
+            self.remove_unless_source(path)?;
+            created = create();
+        }
+        created.map_err(|error| cannot_write(path, error))
+    }
+
+    fn remove_unless_source(&self, path: &Path) -> Result<()> {
+        let is_source =
+            path.symlink_metadata().is_ok_and(|meta| self.sources.contains(&FileId::new(path, &meta)));
+        if is_source {
+            let error = Error::input(format!("{} is a source, and is never overwritten", shown(path)));
+            return Err(error.advise("choose another folder"));
+        }
+        fs::remove_file(path).map_err(|error| cannot_write(path, error))
+    }
+}
+
+fn cannot_write(path: &Path, error: io::Error) -> Error {
+    if error.kind() == io::ErrorKind::AlreadyExists {
+        let error = Error::input(format!("{} exists", shown(path)));
+        return error.advise("choose another folder, or give --overwrite");
+    }
+    Error::io(shown(path), error)
 }

@@ -1,7 +1,11 @@
 //! The commands: arguments in, the tree's files out, and an exit status.
+//!
+//! They neither read the process's arguments nor end it, so an interpreter can run them too. But
+//! they expect it to end soon after they return, and leave their memory for the system to free.
 
 mod arguments;
 mod browse;
+mod check;
 mod console;
 mod extract;
 mod manuals;
@@ -9,98 +13,70 @@ mod manuals;
 mod mount;
 #[cfg(feature = "fuse")]
 mod mount_arguments;
+mod outcome;
 mod status;
 mod survey;
 
-use std::io;
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::Parser;
 
 use arguments::{Command, Input, Tfr};
-#[cfg(feature = "fuse")]
-pub use mount::main as tfr_mount;
+use browse::ListStyle;
+use outcome::{Exit, Outcome, Stop, conclude};
 
-use crate::error::{Error, ErrorKind};
-use crate::runtime::guarded;
 use crate::tree::Tree;
 
-/// The exit statuses of both commands.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Done = 0,
-    /// Damage was met or, for `check`, any problem.
-    Problems = 1,
-    Failed = 2,
+/// Runs `tfr` and gives its exit status. The first argument is the program's name.
+pub fn run_tfr(arguments: Vec<OsString>) -> u8 {
+    conclude(|| run(Tfr::try_parse_from(arguments)?))
 }
 
-/// Why a command ended early.
-enum Stop {
-    Error(Error),
-    /// Whoever read our output has had enough, which is no failure.
-    ClosedPipe,
+/// Runs `tfr-mount` and gives its exit status. The first argument is the program's name.
+///
+/// Unless it is told to stay in the foreground it forks, so the process must have a single thread.
+/// It then returns twice: in the caller once the mount is usable, and in the daemon once it is gone.
+#[cfg(feature = "fuse")]
+pub fn run_tfr_mount(arguments: Vec<OsString>) -> u8 {
+    conclude(|| mount::run(&arguments))
 }
 
-type Outcome<T = Exit> = Result<T, Stop>;
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Error(error)
-    }
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Self::ClosedPipe
-        } else {
-            Error::io("writing the output", error).into()
+fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
+    console::start("tfr", &verbosity);
+    match command {
+        Command::Ls { input, path, long, recursive } => {
+            with_tree(&input, |tree| browse::ls(tree, &path, ListStyle { long, recursive }))
         }
-    }
-}
-
-fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
-    let exit = match guarded(|| Ok(command())).map_err(Stop::from).flatten() {
-        Ok(exit) => exit,
-        Err(Stop::ClosedPipe) => Exit::Done,
-        Err(Stop::Error(error)) => {
-            log::error!("{error}");
-            if error.kind() == ErrorKind::Damaged { Exit::Problems } else { Exit::Failed }
+        Command::Cat { input, path } => with_tree(&input, |tree| browse::cat(tree, &path)),
+        Command::Show { input, number } => with_tree(&input, |tree| browse::show(tree, number)),
+        Command::Dump { input } => with_tree(&input, browse::dump),
+        Command::Extract(arguments) => extract::run(arguments),
+        Command::Count { input } => {
+            let lists_files = verbosity.verbose > 0;
+            with_tree(&input, |tree| survey::count(tree, lists_files))
         }
-    };
-    ExitCode::from(exit as u8)
+        Command::Schema { input, json } => with_tree(&input, |tree| survey::schema(tree, json)),
+        Command::Check { input, json, deep } => with_tree(&input, |tree| check::run(tree, json, deep)),
+        Command::Index { input } => with_tree(&input, survey::index),
+        Command::Status { mount_point, json } => status::print(&mount_point, json),
+        Command::Completions { shell, command } => manuals::completions(shell, &command),
+        Command::Man { folder } => manuals::man_pages(&folder),
+    }
 }
 
 /// Opens the tree, runs a command on it, and counts any damage that it met.
 fn with_tree(input: &Input, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
     let tree = Tree::open(&input.sources, &input.options)?;
     tree.catalog.warn_of_unknown_keys();
-    tree.catalog.joins.iter().for_each(|join| log::info!("{join}"));
-    let exit =
-        command(&tree)?.max(if tree.catalog.runtime.has_met_damage() { Exit::Problems } else { Exit::Done });
+    for join in &tree.catalog.joins {
+        log::info!("{join}");
+    }
+
+    let mut exit = command(&tree)?;
+    if tree.catalog.runtime.has_met_damage() {
+        exit = exit.max(Exit::Problems);
+    }
     // Freeing a full cache piece by piece takes longer than exiting.
     std::mem::forget(tree);
     Ok(exit)
-}
-
-/// The `tfr` command.
-pub fn tfr() -> ExitCode {
-    let Tfr { command, verbosity } = Tfr::parse();
-    console::start("tfr", &verbosity);
-    conclude(|| match command {
-        Command::Ls { input, path, long, recursive } => {
-            with_tree(&input, |tree| browse::ls(tree, &path, long, recursive))
-        }
-        Command::Cat { input, path } => with_tree(&input, |tree| browse::cat(tree, &path)),
-        Command::Show { input, number } => with_tree(&input, |tree| browse::show(tree, number)),
-        Command::Dump { input } => with_tree(&input, browse::dump),
-        Command::Extract(arguments) => extract::run(arguments),
-        Command::Count { input } => with_tree(&input, |tree| survey::count(tree, verbosity.verbose > 0)),
-        Command::Schema { input, json } => with_tree(&input, |tree| survey::schema(tree, json)),
-        Command::Check { input, json, deep } => with_tree(&input, |tree| survey::check(tree, json, deep)),
-        Command::Index { input } => with_tree(&input, survey::index),
-        Command::Status { mount_point, json } => status::print(&mount_point, json),
-        Command::Completions { shell, command } => manuals::completions(shell, &command),
-        Command::Man { folder } => manuals::man_pages(&folder),
-    })
 }

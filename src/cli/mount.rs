@@ -1,8 +1,8 @@
 //! `tfr-mount`: from the arguments to a mount, and back to nothing.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::mount_arguments::TfrMount;
-use super::{Exit, Outcome, conclude, console, status};
+use super::{Exit, Outcome, console, status};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::fuse::daemon::{self, Daemon, Forked};
@@ -41,15 +41,10 @@ enum MountEnd {
     Failed(Error),
 }
 
-/// The `tfr-mount` command.
-pub fn main() -> ExitCode {
-    let typed = TfrMount::parse();
+pub fn run(command_line: &[OsString]) -> Outcome {
+    let typed = TfrMount::try_parse_from(command_line)?;
     console::start("tfr-mount", &typed.verbosity);
-    conclude(|| run(typed))
-}
-
-fn run(typed: TfrMount) -> Outcome {
-    let (arguments, settings) = typed.with_mount_options()?;
+    let (arguments, settings) = typed.with_mount_options(command_line)?;
     // `-o` may have changed the verbosity.
     console::start("tfr-mount", &arguments.verbosity);
     if arguments.unmount {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, ValueEnum};
 
+use super::Outcome;
 use super::arguments::{SOURCE_HELP, Verbosity};
 use crate::error::{Error, Result};
 use crate::fuse::Settings;
@@ -55,12 +56,14 @@ pub struct TfrMount {
 
 impl TfrMount {
     /// Takes the mount's own options out of `-o`, and parses the rest as if they had been typed out.
-    pub fn with_mount_options(self) -> Result<(Self, Settings)> {
+    ///
+    /// `typed` is the command line that `self` was parsed from.
+    pub fn with_mount_options(self, typed: &[OsString]) -> Outcome<(Self, Settings)> {
         let first_source = self.paths.first().expect("clap requires a path");
         let mut settings = Settings::new(text::without_secrets(&first_source.to_string_lossy()));
 
-        let mut typed = std::env::args_os();
-        let mut command_line: Vec<OsString> = typed.by_ref().take(1).collect();
+        let (program, typed_arguments) = typed.split_first().expect("the program's name precedes the path");
+        let mut command_line = vec![program.clone()];
         for option in self.mount_options.iter().flat_map(|list| split_options(list)) {
             let (name, value) = match option.split_once('=') {
                 Some((name, value)) => (name, Some(value.trim_matches('"'))),
@@ -72,8 +75,8 @@ impl TfrMount {
             }
         }
         // What was typed out comes last, so it wins.
-        command_line.extend(typed);
-        Ok((Self::parse_from(command_line), settings))
+        command_line.extend_from_slice(typed_arguments);
+        Ok((Self::try_parse_from(command_line)?, settings))
     }
 }
 

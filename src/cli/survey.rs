@@ -1,125 +1,115 @@
-//! The commands that go through everything: `count`, `schema`, `check` and `index`.
+//! `count`, `schema` and `index`, which go through all of the data.
 
 use std::io::{BufWriter, Write, stdout};
 
 use serde_json::{Map, Value, json};
 
 use super::browse::heading;
-use super::console::waiting;
+use super::console::{is_quiet, waiting};
 use super::{Exit, Outcome};
 use crate::error::{Error, Result};
 use crate::render::json::pretty;
-use crate::runtime::text::{counted, grouped};
-use crate::scan::{CheckedDataset, Report, SavedScans, Scan, check_deeply};
-use crate::table::index_shards;
+use crate::runtime::text::{counted, grouped, shown};
+use crate::table::{Table, index_shards};
 use crate::tree::Tree;
 use crate::tree::summary::schema;
 
 /// Reads headers only, so a record whose payload is spoilt counts; --skip-damaged reads all.
-pub fn count(tree: &Tree, each_file: bool) -> Outcome {
-    let exit = if waiting(tree, || index_shards(tree.catalog.shards(), &tree.catalog.runtime)).is_ok() {
-        Exit::Done
-    } else {
-        Exit::Failed
-    };
-    let (mut out, mut total) = (BufWriter::new(stdout().lock()), 0);
+pub fn count(tree: &Tree, lists_files: bool) -> Outcome {
+    // A file that fails has been reported, and the others are still counted.
+    let exit = if index_all(tree).is_ok() { Exit::Done } else { Exit::Failed };
+
+    let mut out = BufWriter::new(stdout().lock());
+    let mut total = 0;
     for (_, table) in &tree.datasets {
-        let mut counts: Vec<u64> = table
-            .dataset()
-            .shards
-            .iter()
-            .map(|shard| shard.known().records - shard.known().damaged)
-            .collect();
-        if table.skips_damaged() {
-            counts.fill(0);
-            waiting(tree, || table.scanned())?
-                .slices()
-                .for_each(|slice| counts[slice.shard_position()] += slice.rows.len() as u64);
+        let counts = rows_of_each_shard(tree, table)?;
+        for (shard, count) in table.dataset().shards.iter().zip(counts) {
+            if lists_files {
+                writeln!(out, "{count}\t{}", shard.source.shown())?;
+            }
+            total += count;
         }
-        for (count, shard) in counts.iter().zip(table.dataset().shards.iter()).filter(|_| each_file) {
-            writeln!(out, "{count}\t{}", shard.source.shown())?;
-        }
-        total += counts.iter().sum::<u64>();
     }
     writeln!(out, "{total}")?;
     out.flush()?;
     Ok(exit)
 }
 
-pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
-    let (mut out, mut schemas) = (stdout().lock(), Map::new());
-    for (path, table) in &tree.datasets {
-        let scan = waiting(tree, || table.scanned())?;
-        if as_json {
-            schemas.insert(path.clone(), schema::json(scan));
-        } else {
-            write!(out, "{}{}", heading(tree, path), schema::text(scan))?;
-        }
+fn index_all(tree: &Tree) -> Result<()> {
+    waiting(tree, || index_shards(tree.catalog.shards(), &tree.catalog.runtime))
+}
+
+fn rows_of_each_shard(tree: &Tree, table: &Table) -> Result<Vec<u64>> {
+    let shards = &table.dataset().shards;
+    if !table.skips_damaged() {
+        let indexed = shards.iter().map(|shard| shard.known());
+        return Ok(indexed.map(|known| known.records - known.damaged).collect());
     }
+    let scanned = waiting(tree, || table.scanned())?;
+    let mut counts = vec![0; shards.len()];
+    for slice in scanned.slices() {
+        counts[slice.shard_position()] += slice.rows.len() as u64;
+    }
+    Ok(counts)
+}
+
+pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
+    let mut out = stdout().lock();
     if as_json {
-        out.write_all(&pretty(&schemas.remove("").unwrap_or_else(|| json!({"datasets": schemas}))))?;
+        out.write_all(&pretty(&schemas_as_json(tree)?))?;
+        return Ok(Exit::Done);
+    }
+    for (path, table) in &tree.datasets {
+        let scanned = waiting(tree, || table.scanned())?;
+        write!(out, "{}{}", heading(tree, path), schema::text(scanned))?;
     }
     Ok(Exit::Done)
 }
 
-pub fn check(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
-    let checked = waiting(tree, || -> Result<_> {
-        let mut checked = Vec::new();
-        for (path, table) in &tree.datasets {
-            let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore)?;
-            checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan), scan });
-        }
-        if is_deep {
-            check_deeply(&mut checked)?;
-        }
-        Ok(checked)
-    })?;
-    let records: u64 = checked.iter().map(|dataset| dataset.scan.stats.records).sum();
-    let problems: u64 = checked.iter().map(|dataset| dataset.report.count()).sum();
-    let files = tree.catalog.shards().count();
-    let found = || checked.iter().map(|it| (&it.name, &it.report)).filter(|(_, report)| report.count() > 0);
-    let text = if as_json {
-        let kinds = found().flat_map(|(path, report)| {
-            report.problems.iter().map(move |(kind, findings)| json!({"dataset": path, "kind": kind, "count": findings.count, "first": findings.first}))
-        });
-        pretty(
-            &json!({"ok": problems == 0, "files": files, "records": records, "problems": kinds.collect::<Vec<Value>>()}),
-        )
-    } else {
-        let findings: String = found()
-            .map(|(path, report)| heading(tree, path).trim_start().to_owned() + &report.text() + "\n")
-            .collect();
-        let verdict = if problems == 0 { "No problems".into() } else { counted(problems, "problem") };
-        format!("{findings}{verdict} in {} of {}.\n", counted(records, "record"), counted(files, "file"))
-            .into()
-    };
-    // The verdict stands even if nobody reads it to the end.
-    match stdout().write_all(&text).map_err(super::Stop::from) {
-        Ok(()) | Err(super::Stop::ClosedPipe) => Ok(if problems == 0 { Exit::Done } else { Exit::Problems }),
-        Err(stop) => Err(stop),
+fn schemas_as_json(tree: &Tree) -> Result<Value> {
+    let mut by_path = Map::new();
+    for (path, table) in &tree.datasets {
+        let scanned = waiting(tree, || table.scanned())?;
+        by_path.insert(path.clone(), schema::json(scanned));
+    }
+    // A dataset that is alone lies at the root, and needs no wrapping.
+    match by_path.remove("") {
+        Some(only_schema) => Ok(only_schema),
+        None => Ok(json!({"datasets": by_path})),
     }
 }
 
 pub fn index(tree: &Tree) -> Outcome {
     // The scan indexes as it goes; indexing first would read compressed and remote files twice.
-    let scans = waiting(tree, || {
-        tree.datasets.iter().map(|(_, table)| table.scanned().map(drop)).collect::<Vec<_>>()
-    });
-    let indexed = waiting(tree, || index_shards(tree.catalog.shards(), &tree.catalog.runtime));
-    scans.into_iter().chain([indexed]).collect::<Result<()>>()?;
-    let (store, status) = (&tree.catalog.runtime.store, tree.catalog.status(0));
-    let folder = store.folder().filter(|_| !store.failed());
-    let folder = folder.ok_or_else(|| {
-        Error::input("the index could not be saved; name a writable folder with --index-dir")
-    })?;
-    if log::max_level() >= log::Level::Warn {
-        writeln!(
-            stdout(),
-            "Indexed {} records of {} into {}",
-            grouped(status.records),
-            counted(status.files, "file"),
-            crate::runtime::text::shown(folder)
-        )?;
+    let scanned = waiting(tree, || scan_all(tree));
+    let indexed = index_all(tree);
+    scanned?;
+    indexed?;
+
+    let store = &tree.catalog.runtime.store;
+    let folder = match store.folder() {
+        Some(folder) if !store.failed() => folder,
+        _ => {
+            let error = Error::input("the index could not be saved");
+            return Err(error.advise("name a writable folder with --index-dir").into());
+        }
+    };
+    if !is_quiet() {
+        let status = tree.catalog.status(0);
+        let records = grouped(status.records);
+        let files = counted(status.files, "file");
+        writeln!(stdout(), "Indexed {records} records of {files} into {}", shown(folder))?;
     }
     Ok(Exit::Done)
+}
+
+/// A dataset that fails stops no other, so that as much as possible is saved.
+fn scan_all(tree: &Tree) -> Result<()> {
+    let mut first_error = None;
+    for (_, table) in &tree.datasets {
+        if let Err(error) = table.scanned() {
+            first_error.get_or_insert(error);
+        }
+    }
+    first_error.map_or(Ok(()), Err)
 }

@@ -158,7 +158,6 @@ mod unix {
     }
 
     /// Makes a symbolic link. A relative `target` starts from the link's folder.
-    #[allow(dead_code, reason = "`tfr extract` is yet to use it")]
     pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
         std::os::unix::fs::symlink(target, link)
     }
@@ -253,7 +252,6 @@ mod windows {
     }
 
     /// A link has a kind here, so the target of a link to a folder must exist already.
-    #[allow(dead_code, reason = "`tfr extract` is yet to use it")]
     pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
         // Windows follows a link only if its target is written with backslashes.
         let target: PathBuf = target.components().collect();

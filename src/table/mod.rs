@@ -261,7 +261,7 @@ impl Table {
     }
 }
 
-fn no_such_row(row: u64, rows: u64) -> Error {
+pub fn no_such_row(row: u64, rows: u64) -> Error {
     let cause =
         format!("there is no record {row}: the data has {}, numbered from 0", text::counted(rows, "record"));
     Error::new(ErrorKind::NotFound, cause)

@@ -1,0 +1,87 @@
+//! `tfr check`: reads everything afresh, and prints the problems and a verdict.
+
+use std::io::{Write, stdout};
+
+use serde_json::{Value, json};
+
+use super::browse::heading;
+use super::console::waiting;
+use super::{Exit, Outcome, Stop};
+use crate::error::Result;
+use crate::render::json::pretty;
+use crate::runtime::text::counted;
+use crate::scan::{CheckedDataset, Report, SavedScans, Scan, check_deeply};
+use crate::tree::Tree;
+
+/// The totals over all datasets.
+struct CheckTotals {
+    files: usize,
+    records: u64,
+    problems: u64,
+}
+
+pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
+    let mut checked = waiting(tree, || check_all(tree, is_deep))?;
+    let totals = CheckTotals {
+        files: tree.catalog.shards().count(),
+        records: checked.iter().map(|dataset| dataset.scan.stats.records).sum(),
+        problems: checked.iter().map(|dataset| dataset.report.count()).sum(),
+    };
+    checked.retain(|dataset| dataset.report.count() > 0);
+
+    let output =
+        if as_json { pretty(&to_json(&checked, &totals)) } else { to_text(tree, &checked, &totals).into() };
+    let exit = if totals.problems == 0 { Exit::Done } else { Exit::Problems };
+    match stdout().write_all(&output).map_err(Stop::from) {
+        // The verdict stands even if nobody reads it to the end.
+        Ok(()) | Err(Stop::ClosedPipe) => Ok(exit),
+        Err(stop) => Err(stop),
+    }
+}
+
+fn check_all(tree: &Tree, is_deep: bool) -> Result<Vec<CheckedDataset>> {
+    let mut checked = Vec::new();
+    for (path, table) in &tree.datasets {
+        let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore)?;
+        checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan), scan });
+    }
+    if is_deep {
+        check_deeply(&mut checked)?;
+    }
+    Ok(checked)
+}
+
+fn to_json(with_problems: &[CheckedDataset], totals: &CheckTotals) -> Value {
+    let mut problems = Vec::new();
+    for dataset in with_problems {
+        for (kind, findings) in &dataset.report.problems {
+            problems.push(json!({
+                "dataset": dataset.name,
+                "kind": kind,
+                "count": findings.count,
+                "first": findings.first,
+            }));
+        }
+    }
+    json!({
+        "ok": totals.problems == 0,
+        "files": totals.files,
+        "records": totals.records,
+        "problems": problems,
+    })
+}
+
+fn to_text(tree: &Tree, with_problems: &[CheckedDataset], totals: &CheckTotals) -> String {
+    let mut out = String::new();
+    for dataset in with_problems {
+        // Each report ends with an empty line, so its heading needs none before it.
+        out += heading(tree, &dataset.name).trim_start();
+        out += &dataset.report.text();
+        out += "\n";
+    }
+    let verdict =
+        if totals.problems == 0 { "No problems".into() } else { counted(totals.problems, "problem") };
+    let records = counted(totals.records, "record");
+    let files = counted(totals.files, "file");
+    out + &format!("{verdict} in {records} of {files}.\n")
+}
