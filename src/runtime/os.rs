@@ -107,10 +107,22 @@ mod unix {
     ) -> io::Result<usize> {
         let room = spare_room(bytes, length);
         let vector = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
+        // The kernel takes the offset as two longs, and ignores the second where a long has 64 bits.
+        let low_offset = offset as libc::c_ulong;
+        let high_offset = (offset >> 32) as libc::c_ulong;
         // SAFETY: the one iovec describes `room`, and `preadv2` says how much of it is filled.
         unsafe {
-            let status = libc::preadv2(file.as_raw_fd(), &vector, 1, offset as _, libc::RWF_NOWAIT);
-            keep_appended(bytes, status)
+            // Called by its number, because glibc before 2.26 has no function for it.
+            let status = libc::syscall(
+                libc::SYS_preadv2,
+                libc::c_long::from(file.as_raw_fd()),
+                &raw const vector,
+                1 as libc::c_ulong,
+                low_offset,
+                high_offset,
+                libc::c_long::from(libc::RWF_NOWAIT),
+            );
+            keep_appended(bytes, status as isize)
         }
     }
 
