@@ -1,6 +1,7 @@
 //! `tfr_mount._native`: the library's table, as Python objects. `python/tfr_mount` is the package around it.
 
 mod arrays;
+mod commands;
 mod errors;
 mod objects;
 mod opening;
@@ -11,6 +12,8 @@ mod waiting;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::commands::{run_tfr, run_tfr_mount};
     #[pymodule_export]
     use super::opening::open_readers;
     #[pymodule_export]

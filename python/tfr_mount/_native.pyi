@@ -2,6 +2,8 @@ from typing import Any, final
 
 from ._recipe import Recipe
 
+__all__ = ["VERSION", "Order", "Reader", "open_readers", "run_tfr", "run_tfr_mount"]
+
 VERSION: str
 
 @final
