@@ -1,7 +1,9 @@
 """Ordinary tools on every view, the examples, and a real S3 server."""
 
+import io
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -10,7 +12,9 @@ import time
 
 import numpy as np
 import pytest
-from reference import ROOT, SAMPLE, check_dataset, need, read, same
+import tensorflow as tf
+from PIL import Image
+from reference import ROOT, SAMPLE, check_dataset, need, read, same, values
 
 
 def run(*command, **options):
@@ -131,19 +135,28 @@ def test_a_real_s3_server(mount, bucket, tmp_path):
     )
 
 
-def test_ray_indexes_a_shard_in_each_task(mount, tmp_path):
+def run_on_ray(example, *arguments):
     # Ray asks cloud metadata addresses where it is, whatever it is told, so it gets a network of its own.
     need("unshare", "ip")
     isolated = ["unshare", "--net", "--map-root-user", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
-    shards = SAMPLE.glob("*/shapes.tfrecord")
-    run(
-        *isolated,
-        sys.executable,
-        ROOT / "examples/index_with_ray.py",
-        "--local",
-        tmp_path / "shared",
-        *shards,
-    )
+    return run(*isolated, sys.executable, ROOT / "examples" / example, "--local", *arguments)
+
+
+def test_ray_indexes_a_shard_in_each_task(mount, tmp_path):
+    run_on_ray("index_with_ray.py", tmp_path / "shared", *SAMPLE.glob("*/shapes.tfrecord"))
     root = mount(SAMPLE, "--index-dir", tmp_path / "shared")
     same(np.load(root / "train/arrays/image/class/label.npy"), [1, 2, 3] * 20)
     assert json.loads(run("tfr", "status", root, "--json"))["source_bytes_read"] < 5000
+
+
+def test_ray_workers_each_read_a_share():
+    output = run_on_ray("read_with_ray.py", "--workers", "3", SAMPLE / "train")
+    pictures_by_process = dict(re.findall(r"Process (\d+) read (\d+) pictures", output))
+    assert list(pictures_by_process.values()) == ["20", "20", "20"]
+
+    pictures = []
+    for payload in read(SAMPLE / "train/shapes.tfrecord"):
+        file = values(tf.train.Example.FromString(payload).features.feature["image/encoded"])[0]
+        pictures.append(Image.open(io.BytesIO(file)))
+    colour = [float(level) for level in re.search("Mean colour: (.*)", output)[1].split()]
+    assert colour == pytest.approx(np.stack(pictures).mean(axis=(0, 1, 2)), abs=0.5)
