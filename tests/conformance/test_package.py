@@ -114,7 +114,9 @@ def check_against_tfds(row, key, decoded):
 
 @pytest.mark.parametrize("form", ["current", "middle", "oldest"])
 def test_every_feature_class_of_tfds(mount, tmp_path, form):
-    keys = ["matrix", "exact", "float_picture", "label", "objects", "nested"] if form == "oldest" else FEATURES
+    keys = (
+        ["matrix", "exact", "float_picture", "label", "objects", "nested"] if form == "oldest" else FEATURES
+    )
     features, payloads = build(tmp_path / "toy", list(keys), form)
     ds = tfr.open(tmp_path / "toy")
     tree = mount(tmp_path / "toy")

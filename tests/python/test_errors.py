@@ -37,7 +37,9 @@ def test_a_bad_source_is_named(tmp_path, name):
         tfr.open(tmp_path / name)
 
 
-@pytest.mark.parametrize("source", [None, 7, "", [], [None], "a\0b", "\ud800", "ftp://127.0.0.1/x"], ids=ascii)
+@pytest.mark.parametrize(
+    "source", [None, 7, "", [], [None], "a\0b", "\ud800", "ftp://127.0.0.1/x"], ids=ascii
+)
 def test_what_is_no_source(source):
     with pytest.raises(tfr.InputError):
         tfr.open(source)

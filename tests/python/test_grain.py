@@ -31,7 +31,7 @@ def test_checkpoints_are_restored_in_another_process(tmp_path):
         import grain, tfr_mount as tfr
 
         ds = tfr.open(sys.argv[1], keys=["id"])
-        sampler = grain.samplers.IndexSampler(len(ds), grain.sharding.NoSharding(), True, num_epochs=1, seed=1)
+        sampler = grain.samplers.IndexSampler(len(ds), shuffle=True, num_epochs=1, seed=1)
         iterators = [
             iter(grain.MapDataset.source(ds).shuffle(seed=1).to_iter_dataset()),
             iter(grain.DataLoader(data_source=ds, sampler=sampler)),

@@ -23,7 +23,13 @@ def test_pictures_of_one_size_are_one_array(tmp_path):
 
 
 def test_pictures_that_differ_are_a_list_and_keep_their_modes(tmp_path):
-    pictures = [noise(6, 8, 3), noise(5, 4, 3), noise(6, 8), noise(6, 8, 4), noise(6, 8).astype(np.uint16) * 257]
+    pictures = [
+        noise(6, 8, 3),
+        noise(5, 4, 3),
+        noise(6, 8),
+        noise(6, 8, 4),
+        noise(6, 8).astype(np.uint16) * 257,
+    ]
     ds = tfr.open(write_pictures(tmp_path, pictures))
     for column in (ds[:]["image"], ds["image"]):
         for actual, expected in zip(column, pictures, strict=True):
@@ -33,7 +39,9 @@ def test_pictures_that_differ_are_a_list_and_keep_their_modes(tmp_path):
 def test_without_decoding_pictures_are_their_files(tmp_path):
     pictures = noise(2, 6, 8, 3)
     files = [png(pixels) for pixels in pictures]
-    ds = tfr.open(write_rows(tmp_path / "rows.tfrecord", [{"image": files[0], "frames": files}]), decode=False)
+    ds = tfr.open(
+        write_rows(tmp_path / "rows.tfrecord", [{"image": files[0], "frames": files}]), decode=False
+    )
     assert ds[0] == {"image": files[0], "frames": files}
     assert ds["image"] == ds[:]["image"] == [files[0]]
 
@@ -42,7 +50,9 @@ def test_without_decoding_pictures_are_their_files(tmp_path):
 def test_resizing_is_pillows_bilinear_and_brings_grey_to_rgb(tmp_path, infer):
     pictures = [noise(30, 40, 3), noise(9, 7, 3), noise(30, 40)]
     ds = tfr.open(write_pictures(tmp_path, pictures), resize=(12, 20), infer=infer)
-    expected = [Image.fromarray(pixels).convert("RGB").resize((20, 12), Image.BILINEAR) for pixels in pictures]
+    expected = [
+        Image.fromarray(pixels).convert("RGB").resize((20, 12), Image.BILINEAR) for pixels in pictures
+    ]
     resized = ds["image"]
     assert (resized.dtype, resized.shape) == (np.uint8, (3, 12, 20, 3))
     assert np.abs(resized.astype(int) - np.stack(expected)).max() <= 1

@@ -11,9 +11,17 @@ import tfr_mount as tfr
 
 ROWS = [
     {"id": 0, "score": 0.5, "name": "a", "blob": b"\0\xff", "pair": [1.0, 2.0], "tokens": [7], "tags": ["x"]},
-    {"id": 1, "score": 1.5, "name": "é", "blob": b"\1", "pair": [3.0, 4.0], "tokens": [8, 9], "tags": ["y", "z"]},
+    {
+        "id": 1,
+        "score": 1.5,
+        "name": "é",
+        "blob": b"\1",
+        "pair": [3.0, 4.0],
+        "tokens": [8, 9],
+        "tags": ["y", "z"],
+    },
     {"id": 2, "score": 2.5, "name": "", "blob": b"\2", "pair": [5.0, 6.0], "tokens": [3], "rare": 0},
-]  # fmt: skip
+]
 
 
 @pytest.fixture
@@ -62,7 +70,9 @@ def test_an_empty_list_is_not_an_absent_one(tmp_path):
 def test_extreme_numbers_are_exact(tmp_path):
     integers = np.int64([-(2**63), -1, 2**63 - 1])
     floats = np.float32([np.nan, -np.inf, 1e-45])
-    rows = [{"int": int(integer), "float": float(real)} for integer, real in zip(integers, floats, strict=True)]
+    rows = [
+        {"int": int(integer), "float": float(real)} for integer, real in zip(integers, floats, strict=True)
+    ]
     ds = tfr.open(write_rows(tmp_path / "rows.tfrecord", rows))
     assert [row["int"] for row in ds] == integers.tolist()
     assert_same_array(ds["int"], integers)
@@ -196,7 +206,9 @@ def test_raw_records_are_the_payloads(ds):
 def test_the_schema(ds):
     schema = ds.schema
     assert schema["id"] == tfr.Feature("numbers", np.dtype("int64"), (), is_scalar=True, is_optional=False)
-    assert schema["pair"] == tfr.Feature("numbers", np.dtype("float32"), (2,), is_scalar=False, is_optional=False)
+    assert schema["pair"] == tfr.Feature(
+        "numbers", np.dtype("float32"), (2,), is_scalar=False, is_optional=False
+    )
     assert schema["tokens"].shape == (None,)
     assert schema["name"].content == "text"
     assert schema["rare"].is_optional
@@ -245,7 +257,13 @@ def test_arrays_are_writable_and_own_their_memory(tmp_path):
     ds = tfr.open(write_rows(tmp_path / "rows.tfrecord", [row, row]), hints={"raw": "int32[4]"})
     for key in row:
         before = ds[0][key].copy()
-        for array in (ds[0][key], ds[:][key], ds[key], ds.__getitems__([0])[0][key], next(ds.batches(2))[key]):
+        for array in (
+            ds[0][key],
+            ds[:][key],
+            ds[key],
+            ds.__getitems__([0])[0][key],
+            next(ds.batches(2))[key],
+        ):
             assert array.flags.owndata and array.flags.c_contiguous and array.flags.aligned
             array += 1
         assert_same_array(ds[0][key], before)

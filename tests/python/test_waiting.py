@@ -50,7 +50,9 @@ def stall(process, server):
         pytest.param(OPEN_INDEXED, "ds[5000::50]", id="a selection"),
         pytest.param(OPEN_INDEXED, "ds['vector']", id="a column"),
         pytest.param(OPEN_INDEXED, "list(ds.batches(64, start=100))", id="batches"),
-        pytest.param(f"{OPEN_INDEXED}; kept = ds.batches(64, shuffle=1)", "list(kept)", id="shuffled batches"),
+        pytest.param(
+            f"{OPEN_INDEXED}; kept = ds.batches(64, shuffle=1)", "list(kept)", id="shuffled batches"
+        ),
     ],
 )
 def test_ctrl_c_ends_the_wait_and_the_interpreter(server, preparation, wait):
