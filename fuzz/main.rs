@@ -1,14 +1,16 @@
-//! Runs the target of `src/fuzz.rs` that `TFR_FUZZ_TARGET` names.
+//! Gives libFuzzer the target that `TFR_FUZZ_TARGET` names.
 
 #![no_main]
 
+mod targets;
+
 use std::sync::LazyLock;
 
-use tfr_mount::fuzz::{TARGETS, Target};
+use targets::{TARGETS, Target};
 
-static TARGET: LazyLock<Target> = LazyLock::new(|| {
-    let name = std::env::var("TFR_FUZZ_TARGET").unwrap_or_default();
-    TARGETS.iter().find(|target| target.0 == name).expect("TFR_FUZZ_TARGET names no target").1
+static CHOSEN: LazyLock<&Target> = LazyLock::new(|| {
+    let name = std::env::var("TFR_FUZZ_TARGET").expect("TFR_FUZZ_TARGET must name a target");
+    TARGETS.iter().find(|target| target.name == name).expect("TFR_FUZZ_TARGET names no target")
 });
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| TARGET(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| (CHOSEN.run)(data));

@@ -47,6 +47,10 @@ mod fuse;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
+
 // Any stage may use these.
 mod error;
 mod options;

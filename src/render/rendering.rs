@@ -128,6 +128,7 @@ impl MadeBody<'_> {
         let made = cache.load(key, || {
             patience::slow_if_large(self.size.unwrap_or(TEXT_COST * input_bytes))?;
             let bytes = (self.make)()?;
+            debug_assert!(self.size.is_none_or(|size| size == bytes.len() as u64), "a size formula is wrong");
             if self.size.is_some_and(|size| size != bytes.len() as u64) {
                 return Err(Error::damaged("the value does not decode to the size that its header states"));
             }

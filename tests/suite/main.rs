@@ -9,6 +9,8 @@ mod compression;
 mod damage;
 mod datasets;
 mod exports;
+#[cfg(feature = "fuzzing")]
+mod fuzz;
 #[cfg(feature = "fuse")]
 mod load;
 mod manual;

@@ -1,0 +1,31 @@
+//! The fuzz targets. Each takes any bytes, and checks more than that nothing panics.
+
+mod containers;
+pub mod inputs;
+mod records;
+mod sizes;
+mod trees;
+
+use std::sync::LazyLock;
+
+use tfr_mount::fuzzing::Parsers;
+
+pub struct Target {
+    /// Also that of its folder of saved inputs, in `tests/fixtures/fuzz`.
+    pub name: &'static str,
+    pub run: fn(&[u8]),
+}
+
+pub static TARGETS: [Target; 9] = [
+    Target { name: "framing", run: containers::framing },
+    Target { name: "compressed", run: containers::compressed },
+    Target { name: "message", run: records::message },
+    Target { name: "tensor", run: records::tensor },
+    Target { name: "label_map", run: records::label_map },
+    Target { name: "sidecars", run: records::sidecars },
+    Target { name: "hints", run: records::hints },
+    Target { name: "saved_state", run: trees::saved_state },
+    Target { name: "tree", run: trees::tree },
+];
+
+static PARSERS: LazyLock<Parsers> = LazyLock::new(Parsers::default);

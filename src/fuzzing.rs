@@ -1,0 +1,168 @@
+//! A door to the parsers for the targets in `fuzz/`, which has all the checks.
+//!
+//! The public API opens files and starts threads for each input, which is too slow for a search.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use bytes::Bytes;
+
+use crate::container::{self, Shard};
+use crate::error::Result;
+use crate::meaning::Rules;
+use crate::meaning::sidecars::{LabelMap, Metadata, parse_json, splits};
+use crate::runtime::Runtime;
+use crate::source::{Change, Facts, Source};
+use crate::state::StateKey;
+use crate::table::LoadedRecord;
+use crate::tree::record::{File, RecordFolder};
+
+const CACHE_BYTES: u64 = 8 << 20;
+
+/// Reads files and records from memory.
+pub struct Parsers {
+    runtime: Arc<Runtime>,
+}
+
+/// A record as its container found it.
+pub struct FoundRecord {
+    pub extent: Range<u64>,
+    /// None if it is damaged.
+    pub payload: Option<Vec<u8>>,
+}
+
+/// Texts that say how to read a record. What does not parse is passed over.
+#[derive(Default)]
+pub struct RuleTexts<'a> {
+    pub hints: Vec<String>,
+    /// It is read as every kind of JSON metadata at once.
+    pub sidecar: Option<&'a [u8]>,
+}
+
+pub struct ParsedRecord {
+    folder: RecordFolder,
+    runtime: Arc<Runtime>,
+}
+
+pub struct ParsedFile<'a> {
+    pub name: &'a str,
+    record: &'a ParsedRecord,
+    file: File,
+}
+
+/// One name of one class of a label map.
+pub struct ClassName {
+    pub id: i64,
+    /// What looking the name up gives.
+    pub found_id: Option<i64>,
+}
+
+impl Default for Parsers {
+    fn default() -> Self {
+        Self { runtime: Runtime::new(CACHE_BYTES, Some(std::env::temp_dir())) }
+    }
+}
+
+impl Parsers {
+    pub fn records(&self, file: Vec<u8>) -> Result<Vec<FoundRecord>> {
+        let shard = self.shard(file);
+        let mut records = Vec::new();
+        for number in 0..shard.count()? {
+            let payload = shard.read_one(number)?.ok().map(Vec::from);
+            records.push(FoundRecord { extent: shard.locate(number).extent, payload });
+        }
+        Ok(records)
+    }
+
+    pub fn record(&self, payload: &[u8], rules: &RuleTexts) -> Result<ParsedRecord> {
+        let shard = self.shard(framed(payload));
+        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &Arc::new(rules.parse()));
+        Ok(ParsedRecord { folder: RecordFolder::uncached(record), runtime: self.runtime.clone() })
+    }
+
+    fn shard(&self, file: Vec<u8>) -> Shard {
+        let size = file.len() as u64;
+        let facts = Facts { path: "fuzz".into(), size, modified: UNIX_EPOCH, is_remote: false };
+        Shard::new(Arc::new(MemorySource { facts, bytes: file }), None, &self.runtime)
+    }
+}
+
+impl RuleTexts<'_> {
+    fn parse(&self) -> Rules {
+        let mut metadata = Metadata::default();
+        if let Some(sidecar) = self.sidecar
+            && let Ok(json) = parse_json(sidecar)
+        {
+            splits(&json);
+            let _ = metadata.add_tfds_features(&json, &|_| None);
+            let _ = metadata.add_mesh_meta(&json);
+            let _ = metadata.add_mixer(&json);
+        }
+        let hints = self.hints.iter().filter_map(|hint| hint.parse().ok()).collect();
+        Rules { metadata: metadata.into(), ..Rules::default() }.with_hints(hints)
+    }
+}
+
+impl ParsedRecord {
+    /// The unlisted ones too.
+    pub fn files(&self) -> impl Iterator<Item = ParsedFile<'_>> {
+        let names = &self.folder.names;
+        let files = names.leaves().filter(|(_, file)| !matches!(file, File::Bins { .. }));
+        files.map(|(entry, &file)| ParsedFile { name: names.name(entry), record: self, file })
+    }
+
+    pub fn json(&self) -> Vec<u8> {
+        self.folder.json()
+    }
+}
+
+impl ParsedFile<'_> {
+    pub fn size(&self) -> Result<u64> {
+        self.record.folder.size(self.file, &self.record.runtime.cache)
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        self.record.folder.read(self.file, &self.record.runtime.cache, 0..u64::MAX).map(Vec::from)
+    }
+}
+
+pub fn framed(payload: &[u8]) -> Vec<u8> {
+    container::framed(payload)
+}
+
+/// The names in a file, read both as a label map and as a name a line.
+pub fn class_names(file: &[u8]) -> Vec<ClassName> {
+    LabelMap::is_meant(file);
+    let maps = [LabelMap::parse(file, String::new()), LabelMap::parse_lines(file, String::new())];
+    let mut names = Vec::new();
+    for map in maps.iter().flatten() {
+        for &id in map.items.keys() {
+            names.extend(map.names(id).map(|name| ClassName { id, found_id: map.id_of(name) }));
+        }
+    }
+    names
+}
+
+struct MemorySource {
+    facts: Facts,
+    bytes: Vec<u8>,
+}
+
+impl Source for MemorySource {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes> {
+        Ok(Bytes::copy_from_slice(&self.bytes[offset as usize..][..length]))
+    }
+
+    fn state_key(&self) -> Option<StateKey> {
+        None
+    }
+
+    fn change(&self) -> Change {
+        Change::None
+    }
+}
