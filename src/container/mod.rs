@@ -35,6 +35,9 @@ pub trait Container: Send + Sync {
     /// Visits records that have been reached, in order and in as few reads as their damage allows.
     fn read(&self, records: Range<u64>, visit: &mut dyn FnMut(u64, Payload) -> Result<()>) -> Result<()>;
 
+    /// Fetches just what reading these records will take from a remote file. They have been reached.
+    fn prefetch(&self, records: Range<u64>) -> Result<()>;
+
     /// Where a record that has been reached lies. Any later record is empty, and lies after those.
     fn locate(&self, record: u64) -> Location;
 

@@ -77,6 +77,12 @@ impl Shard {
         self.container.read(records, &mut visit)
     }
 
+    /// Fetches just what reading some records will take from a remote file.
+    pub fn prefetch(&self, records: Range<u64>) -> Result<()> {
+        self.reach(records.end.saturating_sub(1))?;
+        self.container.prefetch(records)
+    }
+
     /// One record that is known to exist, in an allocation of its own.
     pub fn read_one(&self, record: u64) -> Result<Payload> {
         let mut found = None;

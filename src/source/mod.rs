@@ -7,6 +7,7 @@ mod local;
 mod remote;
 mod trace;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -51,6 +52,11 @@ pub trait Source: Send + Sync {
 
     /// Exactly `length` bytes, in an allocation of their own. The range is within the size, and not empty.
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes>;
+
+    /// Makes later reads within this range quick, if it is remote. The range may reach past the end.
+    fn prefetch(&self, _range: Range<u64>) -> Result<()> {
+        Ok(())
+    }
 
     /// The name and identity of its saved state, if it can be told from its other versions.
     fn state_key(&self) -> Option<StateKey>;

@@ -88,15 +88,14 @@ impl Table {
         })
     }
 
-    /// Reads neighbouring rows in large reads and drops them, which leaves remote ones in the cache.
+    /// Brings neighbouring remote rows into the cache, with one request for each shard.
     pub(super) fn prefetch(&self, rows: Range<u64>) -> Result<()> {
         let mut row = rows.start;
         while row < rows.end {
             let count = self.known_from(row)?.clamp(1, rows.end - row);
             let last = self.require(row + count - 1)?;
             let first = self.require(row)?;
-            // Damage is for whoever wants the record to report.
-            self.dataset().shards[first.shard].read(first.record..last.record + 1, |_, _| Ok(()))?;
+            self.dataset().shards[first.shard].prefetch(first.record..last.record + 1)?;
             row += count;
         }
         Ok(())

@@ -9,7 +9,7 @@ use crate::source::SharedSource;
 
 /// Reads start this small, because recognising a file needs only its start.
 const MIN_READ_BYTES: u64 = 4 << 10;
-const MAX_READ_BYTES: u64 = 128 << 10;
+pub(super) const MAX_READ_BYTES: u64 = 128 << 10;
 
 /// A place between two deflate blocks, from which inflating can resume given the window.
 #[derive(Clone, Copy)]

@@ -11,6 +11,7 @@ mod inflate;
 mod spans;
 mod zlib;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -18,6 +19,7 @@ use std::time::Instant;
 use bytes::Bytes;
 
 use first_pass::{FirstPass, MAX_SPAN_BYTES, NewSpan, SpanEnding, unpack_window};
+use inflate::MAX_READ_BYTES;
 pub use inflate::{Boundary, Inflater, Pause};
 pub use spans::{Checkpoint, Mark, SpanTable};
 
@@ -121,6 +123,16 @@ impl Compressed {
     pub fn stored_offset(&self, offset: u64) -> u64 {
         let spans = self.spans.read();
         spans.mark_before(offset).map_or(0, |mark| spans.marks[mark].stored_offset)
+    }
+
+    /// What is read of the file to inflate the spans that hold a range.
+    pub fn stored_range(&self, range: Range<u64>) -> Range<u64> {
+        let spans = self.spans.read();
+        let after = spans.marks.partition_point(|mark| mark.inflated_offset < range.end);
+        let end = spans.marks.get(after).map_or(self.source.size(), |mark| mark.stored_offset);
+        drop(spans);
+        // An inflater resumes within the byte before a mark, and its last read reaches past the end.
+        self.stored_offset(range.start).saturating_sub(1)..end + MAX_READ_BYTES
     }
 
     /// The bytes from `offset` to the end of its span; none past the end of the stream.

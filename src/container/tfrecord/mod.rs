@@ -81,6 +81,16 @@ impl Container for TfRecordFile {
         Ok(())
     }
 
+    fn prefetch(&self, records: Range<u64>) -> Result<()> {
+        let index = self.index.read();
+        let extent = index.offset(records.start)..index.offset(records.end);
+        drop(index);
+        match self.compressed() {
+            Some(compressed) => self.source.prefetch(compressed.stored_range(extent)),
+            None => self.source.prefetch(extent),
+        }
+    }
+
     fn locate(&self, record: u64) -> Location {
         let extent = self.index.read().extent(record);
         let payload_bytes = (extent.end - extent.start).saturating_sub(OVERHEAD);

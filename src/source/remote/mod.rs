@@ -6,6 +6,7 @@
 
 mod ahead;
 mod listing;
+mod prefetched;
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -15,6 +16,7 @@ use object_store::{GetOptions, ObjectMeta};
 
 use ahead::{BlockHistory, MAX_BLOCKS_AHEAD};
 pub use listing::{beside, find};
+use prefetched::PrefetchedRanges;
 
 use super::trace::{ReadKind, ReadTrace};
 use super::{Change, Facts, SharedSource, Source, SourceId, changed, normal_path};
@@ -37,6 +39,7 @@ struct RemoteObject {
     meta: ObjectMeta,
     client: Arc<Client>,
     history: Mutex<BlockHistory>,
+    prefetched: PrefetchedRanges,
     /// Its name space in the cache, for its blocks.
     owner: Owner,
     runtime: Arc<Runtime>,
@@ -77,6 +80,7 @@ impl RemoteObject {
             meta,
             client: client.clone(),
             history: Mutex::default(),
+            prefetched: PrefetchedRanges::default(),
             owner: Owner::default(),
             runtime: runtime.clone(),
             this: this.clone(),
@@ -174,6 +178,9 @@ impl Source for RemoteObject {
 
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes> {
         let end = offset + length as u64;
+        if let Some(bytes) = self.prefetched.copy_of(offset..end, self.cache()) {
+            return Ok(bytes);
+        }
         let first_block = offset / BLOCK_BYTES;
         let last_block = (end - 1) / BLOCK_BYTES;
         let is_cached = (first_block..=last_block).all(|block| self.is_cached(block));
@@ -195,6 +202,16 @@ impl Source for RemoteObject {
             bytes.extend_from_slice(&content[from..to]);
         }
         Ok(bytes.into())
+    }
+
+    /// Blocks would bring the range's neighbours along, and those ahead of it too.
+    fn prefetch(&self, range: Range<u64>) -> Result<()> {
+        let range = range.start..range.end.min(self.facts.size);
+        let mut blocks = range.start / BLOCK_BYTES..range.end.div_ceil(BLOCK_BYTES);
+        if range.is_empty() || blocks.all(|block| self.is_cached(block)) {
+            return Ok(());
+        }
+        self.prefetched.add(range.start, self.cache(), || self.fetch(range, ReadKind::FetchAhead))
     }
 
     /// Holds nothing of this machine, so that any other can use the saved state.
