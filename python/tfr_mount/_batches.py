@@ -1,22 +1,12 @@
 """One pass over a dataset, in batches that other threads make ahead."""
 
 import os
-import threading
-import weakref
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from . import _native
+from ._batch_maker import BatchMaker
 from ._errors import InputError
 from ._handle import Handle
 from ._recipe import whole_number
-from ._waiting import give_up_when
-
-# Each batch is itself made on all cores. A second thread works while the first needs the interpreter.
-THREADS = 2
-# On Windows, Ctrl-C does not end a wait that has no limit.
-WAIT_SECONDS = 0.1
 
 
 class Batches:
@@ -80,46 +70,9 @@ class Batches:
         """Stops the work ahead. Dropping the iterator does so too."""
         self._maker.stop()
 
-    def _new_maker(self) -> "_BatchMaker":
+    def _new_maker(self) -> BatchMaker:
         reader = self._handle.reader()
-        return _BatchMaker(reader, reader.order(self.seed, self._rank, self._world), self._size)
-
-
-class _BatchMaker:
-    """The threads of one pass in one process."""
-
-    def __init__(self, reader: _native.Reader, order: _native.Order, size: int) -> None:
-        self.rows = order.length()
-        self._reader = reader
-        self._order = order
-        self._size = size
-        self._process = os.getpid()
-        self._pending: deque[Future[dict[str, Any]]] = deque()
-        cancelled = threading.Event()
-        self._threads = ThreadPoolExecutor(THREADS, "tfr-batches", give_up_when, (cancelled,))
-        self.stop = weakref.finalize(self, _stop, self._threads, cancelled, self._process)
-
-    def is_usable(self) -> bool:
-        return self._process == os.getpid() and self.stop.alive
-
-    def wait_for(self, number: int, until: int) -> Future[dict[str, Any]]:
-        """The next batch, which is done. Those after it are begun, up to the batch `until`."""
-        for ahead in range(number + len(self._pending), until):
-            start = ahead * self._size
-            self._pending.append(
-                self._threads.submit(self._order.batch, self._reader, start, start + self._size)
-            )
-        # It stays pending until it is done, so that Ctrl-C loses no batch.
-        while not self._pending[0].done():
-            wait([self._pending[0]], WAIT_SECONDS)
-        return self._pending.popleft()
-
-
-def _stop(threads: ThreadPoolExecutor, cancelled: threading.Event, process: int) -> None:
-    # A child has none of the threads, and may have inherited their locks.
-    if process == os.getpid():
-        cancelled.set()
-        threads.shutdown(wait=False, cancel_futures=True)
+        return BatchMaker(reader, reader.order(self.seed, self._rank, self._world), self._size)
 
 
 def _seed_of(shuffle: int | bool | None, must_be_repeatable: bool) -> int | None:

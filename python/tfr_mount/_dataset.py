@@ -131,8 +131,9 @@ class Dataset:
             drop_last: Gives only full batches, and as many of them to every rank.
             prefetch: How many batches are made ahead.
         """
-        # It may take long the first time, and only the caller's own thread shows progress.
+        # These may take long the first time, and only the caller's own thread can say how far they are.
         len(self)
+        self._handle.reader().schema()
         return Batches(self._handle, size, shuffle, shard, start, drop_last, prefetch)
 
     def __repr__(self) -> str:

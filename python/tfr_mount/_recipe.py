@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from ._errors import InputError
 
@@ -40,6 +40,9 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.resize is not None and not self.decode:
             raise InputError("resize needs the pixels, so it cannot go with decode=False")
+        for name in ("image_key", "class_key", "message"):
+            if not isinstance(getattr(self, name), str | None):
+                raise InputError(f"{name} must be a str, not {getattr(self, name)!r}")
         if (self.proto is None) != (self.message is None):
             raise InputError(
                 "proto and message go together: the file, and the message in it that a record is"
@@ -72,6 +75,10 @@ def absolute(path: Path) -> str:
     text = os.fsdecode(path)
     if not text:
         raise InputError("a path is empty")
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        raise InputError(f"{text!a} holds a character that no path can") from None
     if "://" in text:
         return text
     text = os.path.expanduser(text)
@@ -82,20 +89,26 @@ def absolute(path: Path) -> str:
 
 
 def keys_of(keys: str | Iterable[str]) -> tuple[str, ...]:
-    listed = (keys,) if isinstance(keys, str) else tuple(keys)
-    if not all(isinstance(key, str) for key in listed):
-        raise InputError("keys must be names or globs, as in keys=['label', 'image/*']")
-    return listed
+    return _one_or_more_texts(keys, "keys must be names or globs, as in keys=['label', 'image/*']")
 
 
 def hints_of(hints: Mapping[str, str | Iterable[str]]) -> tuple[str, ...]:
+    refusal = "hints must be a dict of texts, as in hints={'feats': 'float64[100,100]'}"
     if not isinstance(hints, Mapping):
-        raise InputError("hints must be a dict, as in hints={'feats': 'float64[100,100]'}")
+        raise InputError(refusal)
     pairs = []
     for key, specs in hints.items():
-        for spec in [specs] if isinstance(specs, str) else specs:
+        for spec in _one_or_more_texts(specs, refusal):
             pairs.append(f"{key}={spec}")
     return tuple(pairs)
+
+
+def _one_or_more_texts(texts: str | Iterable[str], refusal: str) -> tuple[str, ...]:
+    is_one = isinstance(texts, str) or not isinstance(texts, Iterable)
+    listed: tuple[Any, ...] = (texts,) if is_one else tuple(texts)
+    if not all(isinstance(text, str) for text in listed):
+        raise InputError(refusal)
+    return listed
 
 
 def size_of(resize: Iterable[SupportsIndex]) -> tuple[int, int]:

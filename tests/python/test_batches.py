@@ -78,9 +78,10 @@ def test_a_drawn_seed_is_told_and_repeats_the_pass(hundred):
 def test_the_order_of_a_seed_never_changes(tmp_path, large_files):
     """Runs resume from a position in it, so a release that changed it would repeat and lose their rows."""
     plain = tfr.open(write_numbered(tmp_path / "rows.tfrecord", 10))
-    assert ids_of(plain.batches(10, shuffle=0)) == [0]
+    assert ids_of(plain.batches(10, shuffle=0)) == [9, 3, 0, 2, 8, 7, 1, 6, 4, 5]
     windowed = open_large(large_files / "large.tfrecord.gz")
-    assert next(windowed.batches(6, shuffle=0, start=1000))["id"].tolist() == [0]
+    batch = next(windowed.batches(6, shuffle=0, start=1000))
+    assert batch["id"].tolist() == [13378, 13237, 13533, 13629, 6738, 13998]
 
 
 def test_another_process_resumes_in_the_same_order(large_source):
@@ -125,8 +126,17 @@ def test_a_pass_over_http_fetches_the_file_about_once_in_large_requests(server, 
     server.ranges.clear()
     assert len(ids_of(ds.batches(256, shuffle=shuffle))) == LARGE_ROWS
     size = (large_files / "large.tfrecord").stat().st_size
-    assert 0.9 < sum(server.ranges) / size < 1.3
+    assert 0.9 < sum(server.ranges) / size < 1.1
     assert len(server.ranges) < 100
+
+
+def test_a_shuffled_pass_over_a_remote_gzip_fetches_it_less_than_twice(server, large_files):
+    url = server.url("large.tfrecord.gz")
+    len(tfr.open(url))
+    ds = tfr.open(url, keys="id", infer=1, cache_size="64M")
+    server.ranges.clear()
+    assert sorted(ids_of(ds.batches(256, shuffle=1))) == list(range(LARGE_ROWS))
+    assert sum(server.ranges) < 2 * (large_files / "large.tfrecord.gz").stat().st_size
 
 
 def test_a_rank_or_a_resumed_pass_fetches_only_its_part(server, large_files):

@@ -194,7 +194,7 @@ def test_a_file_rewritten_while_open_never_gives_the_new_rows(tmp_path, rows):
     pickled = pickle.dumps(ds)
     write_rows(path, [{"version": 2}] * rows)
     for stale in (ds, pickle.loads(pickled)):
-        with pytest.raises(tfr.ReadError, match="rows.*changed"):
+        with pytest.raises(tfr.ReadError, match="rows.*(rewritten|changed)"):
             stale[20_000]
     assert tfr.open(path)[-1] == {"version": 2}
 

@@ -118,3 +118,13 @@ def test_a_worker_does_not_download_the_file_again(server, large_files, method):
     output_of(PROGRAMS / "read_in_a_worker.py", server.url("large.tfrecord"), method)
     # The parent's index takes one pass.
     assert 1 <= sum(server.ranges) / (large_files / "large.tfrecord").stat().st_size < 1.4
+
+
+@pytest.mark.parametrize("run", range(5))
+def test_the_interpreter_exits_cleanly_while_batches_are_being_made(large_files, run):
+    program = """
+        import sys, tfr_mount as tfr
+        batches = tfr.open(sys.argv[1]).batches(500, shuffle=0, prefetch=30)
+        print(len(next(batches)["id"]))
+    """
+    assert output_of(program, large_files / "large.tfrecord").strip() == "500"
