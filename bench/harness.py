@@ -1,4 +1,4 @@
-"""Timing commands, mounts and readers."""
+"""What a row of the table is, and timing commands, mounts and readers."""
 
 import json
 import os
@@ -12,6 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from workloads import Workloads
+
 CHILD = [sys.executable, "-S", str(Path(__file__).with_name("child.py"))]
 TIMEOUT = 900
 
@@ -23,6 +26,31 @@ class Result:
     peak_kib: int = 0
     # What `tfr status --json` said at the end.
     status: dict[str, Any] = field(default_factory=dict)
+
+
+Contender = Callable[[], Result]
+
+
+@dataclass
+class Peer:
+    name: str
+    # How many times faster we aim to be. None is for a comparison that has no target.
+    target: float | None
+    run: Contender
+
+
+@dataclass
+class Row:
+    work: str
+    # The files to load into the page cache, or to drop from it, before each turn.
+    inputs: list[Path]
+    ours: Contender
+    peers: list[Peer]
+    agree: Callable[[Any, Any], bool] = np.array_equal
+    files_read: int = 0
+
+
+Group = Callable[[Workloads], Iterator[Row]]
 
 
 def timed(work: Callable[[], Any]) -> Result:

@@ -60,12 +60,43 @@ def shuffled_vectors(path: Path) -> Any:
     return shuffled_records(path, 10_000).batch(512).map(parse, num_parallel_calls=AUTO).prefetch(AUTO)
 
 
+def resized(pixels: Any) -> Any:
+    # Antialiasing would be nearer to our filter, but is slower and not what pipelines use.
+    return tf.cast(tf.image.resize(pixels, (224, 224)), tf.uint8)
+
+
 def shuffled_pictures(path: Path) -> Any:
     def resize(number: Any, record: Any) -> Any:
-        # Antialiasing would be nearer to our filter, but is slower and not what pipelines use.
-        return number, tf.cast(tf.image.resize(decode(record), (224, 224)), tf.uint8)
+        return number, resized(decode(record))
 
     return shuffled_records(path, 1000).map(resize, num_parallel_calls=AUTO).batch(32).prefetch(AUTO)
+
+
+def vector_batches(path: Path) -> Any:
+    """All four keys, parsed a batch at a time."""
+    spec = {
+        "id": tf.io.FixedLenFeature([], tf.string),
+        "labels": tf.io.RaggedFeature(tf.int64),
+        "mean_rgb": tf.io.FixedLenFeature([1024], tf.float32),
+        "mean_audio": tf.io.FixedLenFeature([128], tf.float32),
+    }
+    batches = records(path).shuffle(10_000, seed=1).batch(1024)
+    parsed = batches.map(lambda some: tf.io.parse_example(some, spec), AUTO, deterministic=False)
+    return parsed.prefetch(AUTO)
+
+
+def picture_batches(path: Path) -> Any:
+    spec = {
+        "image/encoded": tf.io.FixedLenFeature([], tf.string),
+        "image/class/label": tf.io.FixedLenFeature([], tf.int64),
+    }
+
+    def load(record: Any) -> Any:
+        features = tf.io.parse_single_example(record, spec)
+        return resized(tf.io.decode_jpeg(features["image/encoded"], 3)), features["image/class/label"]
+
+    pictures = records(path).shuffle(1000, seed=1).map(load, AUTO, deterministic=False)
+    return pictures.batch(64).prefetch(AUTO)
 
 
 def rows_of_epoch(batches: Any, wanted: list[int]) -> NDArray[Any]:

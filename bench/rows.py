@@ -1,4 +1,4 @@
-"""The rows of the table: each is some work, done by us and by its peers."""
+"""The rows of the commands and the mount: each is some work, done by us and by its peers."""
 
 import json
 import os
@@ -8,36 +8,26 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import peers
-from harness import Result, command, mounted, on_our_mount, read_files, tfr, timed
+from harness import (
+    Contender,
+    Group,
+    Peer,
+    Result,
+    Row,
+    command,
+    mounted,
+    on_our_mount,
+    read_files,
+    tfr,
+    timed,
+)
 from workloads import Workloads
-
-Contender = Callable[[], Result]
-
-
-@dataclass
-class Peer:
-    name: str
-    # How many times faster we aim to be.
-    target: float
-    run: Contender
-
-
-@dataclass
-class Row:
-    work: str
-    # The files to load into the page cache, or to drop from it, before each turn.
-    inputs: list[Path]
-    ours: Contender
-    peers: list[Peer]
-    agree: Callable[[Any, Any], bool] = np.array_equal
-    files_read: int = 0
 
 
 def answering(result: Result, answer: Callable[[Any], Any]) -> Result:
@@ -155,14 +145,14 @@ def shuffled_rows(data: Workloads) -> Iterator[Row]:
         "A shuffled row of `mean_rgb`, by mmap",
         [data.records("vectors")],
         partial(ours, "vectors", "mean_rgb.npy", vectors),
-        [Peer("tf.data, shuffle buffer", 1, partial(theirs, "vectors", peers.shuffled_vectors, vectors))],
+        [Peer("tf.data, shuffle buffer", None, partial(theirs, "vectors", peers.shuffled_vectors, vectors))],
     )
     photos = sample("photos", 512)
     yield Row(
         "A shuffled picture at 224 x 224, by mmap",
         [data.records("photos")],
         partial(ours, "photos", "image/encoded.224x224.npy", photos),
-        [Peer("tf.data, shuffle buffer", 1, partial(theirs, "photos", peers.shuffled_pictures, photos))],
+        [Peer("tf.data, shuffle buffer", None, partial(theirs, "photos", peers.shuffled_pictures, photos))],
         look_alike,
     )
 
@@ -314,4 +304,12 @@ def memory(data: Workloads) -> Iterator[Row]:
     )
 
 
-GROUPS = [whole_files, shuffled_rows, random_pictures, listing_and_extracting, compressed, growth, memory]
+GROUPS: list[Group] = [
+    whole_files,
+    shuffled_rows,
+    random_pictures,
+    listing_and_extracting,
+    compressed,
+    growth,
+    memory,
+]

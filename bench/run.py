@@ -1,6 +1,7 @@
 """Runs us and each peer in turns, checks that the answers agree, and prints the ratios as a table.
 
-It needs a release build, tests/requirements.txt, and Debian's fuse3, squashfuse and squashfs-tools.
+It needs release builds of the commands and of the Python package, tests/requirements.txt, torch, and
+Debian's fuse3, squashfuse and squashfs-tools.
 """
 
 import argparse
@@ -13,8 +14,9 @@ from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-from harness import Result, set_page_cache
-from rows import GROUPS, Row
+import rows
+import training
+from harness import Result, Row, set_page_cache
 from workloads import Workloads
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -44,6 +46,12 @@ def waste(row: Row, status: dict[str, Any]) -> str:
     if row.files_read:
         text += f"; {figure(status['requests'] / row.files_read)} requests a file"
     return text
+
+
+def verdict(ratio: float, target: float | None) -> str:
+    if target is None:
+        return ""
+    return str(target) if ratio >= target else f"{target}, missed"
 
 
 def print_line(*cells: str) -> None:
@@ -77,11 +85,10 @@ def measure(row: Row, turns: int, cold: bool) -> None:
         ratios = [their.seconds / our.seconds for our, their in zip(ours, results, strict=True)]
         median = statistics.median(ratios)
         spread = f"**{figure(median)}** ({figure(min(ratios))} to {figure(max(ratios))})"
-        verdict = str(peer.target) if median >= peer.target else f"{peer.target}, missed"
         peaks = our_peak
         if results[-1].status:
             peaks += f" ({results[-1].peak_kib // 1024})"
-        print_line(row.work, our_time, peer.name, spread, verdict, peaks, our_waste)
+        print_line(row.work, our_time, peer.name, spread, verdict(median, peer.target), peaks, our_waste)
 
 
 def main() -> None:
@@ -91,6 +98,12 @@ def main() -> None:
     )
     parser.add_argument(
         "--bin", type=Path, default=ROOT / "target/release", help="the folder of the two commands"
+    )
+    parser.add_argument(
+        "--torch-python",
+        default=sys.executable,
+        metavar="PATH",
+        help="an interpreter that has torch, tfrecord, Pillow and our package",
     )
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument(
@@ -103,7 +116,7 @@ def main() -> None:
     data = Workloads(arguments.data / "smoke", 0.001) if arguments.smoke else Workloads(arguments.data, 1)
     print(HEAD)
     turns = 1 if arguments.smoke else arguments.turns
-    for group in GROUPS:
+    for group in training.groups(arguments.torch_python) + rows.GROUPS:
         for row in group(data):
             if re.search(arguments.only, row.work):
                 measure(row, turns, arguments.cold)
