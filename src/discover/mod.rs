@@ -37,10 +37,15 @@ use crate::source::{Finder, name_of};
 
 #[derive(Default)]
 pub struct Discovery {
-    /// Each with its place below the root, which is empty if it is the only one.
-    pub datasets: Vec<(PathBuf, Dataset)>,
+    pub datasets: Vec<FoundDataset>,
     /// What was joined on a guess, in words.
     pub joins: Vec<String>,
+}
+
+pub struct FoundDataset {
+    /// Where it lies below the root. Empty if it is the only one.
+    pub place: PathBuf,
+    pub dataset: Dataset,
 }
 
 /// By `deadline`, files that are named like TFRecords are taken at their word.
@@ -76,9 +81,9 @@ pub fn discover(
     Ok(maker.finish())
 }
 
-/// The split that a name states, as a number and as its word for it.
-pub fn split_word(name: &str) -> Option<(usize, &'static str)> {
-    SplitWord::find(name).map(|found| (found.split, found.word))
+/// The word with which a name says which split it is.
+pub fn split_word(name: &str) -> Option<&'static str> {
+    SplitWord::find(name).map(|found| found.word)
 }
 
 /// A folder that has TFRecords directly in it.
@@ -141,7 +146,7 @@ impl DatasetMaker<'_> {
             if dataset.rules.label_map.is_none() {
                 dataset.suggested_label_map = self.inventory.label_map_near(folder.path, &self.finder);
             }
-            self.discovery.datasets.push((place, dataset));
+            self.discovery.datasets.push(FoundDataset { place, dataset });
         }
     }
 
@@ -183,14 +188,15 @@ impl DatasetMaker<'_> {
 
     fn finish(self) -> Discovery {
         let Self { options, finder, lost, mut discovery, .. } = self;
-        let (_, first) = discovery.datasets.first_mut().expect("every file of data is in a dataset");
-        first.notices.extend(lost);
+        let first = discovery.datasets.first_mut().expect("every file of data is in a dataset");
+        first.dataset.notices.extend(lost);
         if options.merge {
-            let parts = discovery.datasets.into_iter().map(|(_, dataset)| dataset).collect();
-            discovery.datasets = vec![(PathBuf::new(), merge(parts, finder.runtime))];
+            let parts = discovery.datasets.into_iter().map(|found| found.dataset).collect();
+            let dataset = merge(parts, finder.runtime);
+            discovery.datasets = vec![FoundDataset { place: PathBuf::new(), dataset }];
         }
-        if let [(place, _)] = &mut discovery.datasets[..] {
-            place.clear();
+        if let [only] = &mut discovery.datasets[..] {
+            only.place.clear();
         }
         discovery
     }

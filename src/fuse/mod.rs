@@ -35,7 +35,9 @@ const NO_FUSE: &str = "`tfr extract` and `tfr cat` give the same files without a
 const MIN_SERVING_THREADS: usize = 2;
 const MAX_SERVING_THREADS: usize = 12;
 
-pub struct Mount(Session<TreeFs>);
+pub struct Mount {
+    session: Session<TreeFs>,
+}
 
 impl Mount {
     /// Mounts the tree. Requests wait until [`Self::serve`] is called.
@@ -53,17 +55,17 @@ impl Mount {
             let mut options = settings.mount_options();
             options.push(MountOption::AutoUnmount);
             if let Ok(session) = mount_with(options) {
-                return Ok(Self(session));
+                return Ok(Self { session });
             }
             log::warn!("auto_unmount needs fusermount3 3.15 or later, so it is left out");
         }
         let session = mount_with(settings.mount_options()).map_err(|error| cannot_mount(at, &error))?;
-        Ok(Self(session))
+        Ok(Self { session })
     }
 
     /// Returns once the tree is unmounted.
     pub fn serve(self) -> Result<()> {
-        self.0.run().map_err(|error| Error::io("serving the mount", error))
+        self.session.run().map_err(|error| Error::io("serving the mount", error))
     }
 }
 

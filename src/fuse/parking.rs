@@ -44,7 +44,9 @@ struct ParkedRequest {
 }
 
 /// A reply that either of two threads may send.
-struct PendingReply<F>(Mutex<Option<F>>);
+struct PendingReply<F> {
+    unsent: Mutex<Option<F>>,
+}
 
 impl<F> PendingReply<F> {
     /// Does nothing if the other thread was first.
@@ -52,7 +54,7 @@ impl<F> PendingReply<F> {
     where
         F: FnOnce(Result<T>),
     {
-        let unsent = self.0.lock().take();
+        let unsent = self.unsent.lock().take();
         if let Some(reply) = unsent {
             reply(outcome);
         }
@@ -72,7 +74,7 @@ impl Parking {
         work: impl FnOnce() -> Result<T> + Send + 'static,
         reply: impl FnOnce(Result<T>) + Send + 'static,
     ) {
-        let reply = Arc::new(PendingReply(Mutex::new(Some(reply))));
+        let reply = Arc::new(PendingReply { unsent: Mutex::new(Some(reply)) });
         let is_unwanted = Arc::new(AtomicBool::new(false));
         let give_up = {
             let reply = reply.clone();

@@ -11,7 +11,9 @@ use std::time::Instant;
 use fuser::{Errno, INodeNo};
 
 /// A request between its arrival and its answer. Without `-vv` it is empty, and costs one comparison.
-pub struct RequestTrace(Option<TracedRequest>);
+pub struct RequestTrace {
+    request: Option<TracedRequest>,
+}
 
 struct TracedRequest {
     description: String,
@@ -34,24 +36,25 @@ impl RequestTrace {
     #[inline]
     pub fn begin(description: fmt::Arguments) -> Self {
         if log::max_level() < log::Level::Debug {
-            return Self(None);
+            return Self { request: None };
         }
-        Self(Some(TracedRequest {
+        let request = TracedRequest {
             description: description.to_string(),
             arrival: Instant::now(),
             was_parked: false,
-        }))
+        };
+        Self { request: Some(request) }
     }
 
     pub fn note_parking(&mut self) {
-        if let Some(request) = &mut self.0 {
+        if let Some(request) = &mut self.request {
             request.was_parked = true;
         }
     }
 
     #[inline]
     pub fn end(self, replied: Replied) {
-        let Some(TracedRequest { description, arrival, was_parked }) = self.0 else { return };
+        let Some(TracedRequest { description, arrival, was_parked }) = self.request else { return };
         let microseconds = arrival.elapsed().as_micros();
         let parked = if was_parked { "yes" } else { "no" };
         log::debug!("{description}: {replied} us={microseconds} parked={parked}");

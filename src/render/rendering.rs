@@ -35,7 +35,10 @@ struct MadeBody<'a> {
 
 /// Where made bytes are cached. The parts of a stack take the keys after this one.
 #[derive(Clone, Copy)]
-pub struct CacheSlot<'a>(pub &'a Cache, pub CacheKey);
+pub struct CacheSlot<'a> {
+    pub cache: &'a Cache,
+    pub key: CacheKey,
+}
 
 impl<'a> Rendering<'a> {
     pub fn slice(bytes: &'a [u8]) -> Self {
@@ -124,8 +127,8 @@ impl<'a> Rendering<'a> {
 }
 
 impl MadeBody<'_> {
-    fn load(&self, CacheSlot(cache, key): CacheSlot, input_bytes: u64) -> Result<Bytes> {
-        let made = cache.load(key, || {
+    fn load(&self, slot: CacheSlot, input_bytes: u64) -> Result<Bytes> {
+        let made = slot.cache.load(slot.key, || {
             patience::slow_if_large(self.size.unwrap_or(TEXT_COST * input_bytes))?;
             let bytes = (self.make)()?;
             debug_assert!(self.size.is_none_or(|size| size == bytes.len() as u64), "a size formula is wrong");
@@ -141,8 +144,8 @@ impl MadeBody<'_> {
 
 impl CacheSlot<'_> {
     fn of_part(self, index: usize) -> Self {
-        let Self(cache, key) = self;
-        Self(cache, key.owner.key(key.number + 1 + index as u64))
+        let key = self.key.owner.key(self.key.number + 1 + index as u64);
+        Self { key, ..self }
     }
 }
 

@@ -10,7 +10,9 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// It is made on a thread of its own, so a waiter that gives up cancels only itself. A failure
 /// goes to those who waited, and the next caller tries again.
-pub struct Lazy<T>(Arc<Making<T>>);
+pub struct Lazy<T> {
+    making: Arc<Making<T>>,
+}
 
 struct Making<T> {
     make: Box<dyn Fn() -> Result<T> + Send + Sync>,
@@ -28,24 +30,25 @@ struct Attempts {
 
 impl<T: Send + Sync + 'static> Lazy<T> {
     pub fn new(make: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Making {
+        let making = Making {
             make: Box::new(make),
             value: OnceLock::new(),
             attempts: Mutex::default(),
             attempt_ended: Condvar::new(),
-        }))
+        };
+        Self { making: Arc::new(making) }
     }
 
     /// One that nobody has to wait for.
     pub fn ready(value: T) -> Self {
         let lazy = Self::new(|| Err(ErrorKind::NotFound.into()));
-        lazy.0.finish(Ok(value));
+        lazy.making.finish(Ok(value));
         lazy
     }
 
     /// The value, if it has been made.
     pub fn peek(&self) -> Option<&T> {
-        self.0.value.get()
+        self.making.value.get()
     }
 
     pub fn get(&self) -> Result<&T> {
@@ -53,7 +56,7 @@ impl<T: Send + Sync + 'static> Lazy<T> {
             return Ok(value);
         }
         patience::slow()?;
-        let mut attempts = self.0.attempts.lock();
+        let mut attempts = self.making.attempts.lock();
         let earlier_failures = attempts.failures;
         if !attempts.is_running && self.peek().is_none() {
             self.start_attempt()?;
@@ -68,12 +71,12 @@ impl<T: Send + Sync + 'static> Lazy<T> {
             {
                 return Err(error.clone());
             }
-            attempts = patience::wait(&self.0.attempt_ended, &self.0.attempts, attempts)?;
+            attempts = patience::wait(&self.making.attempt_ended, &self.making.attempts, attempts)?;
         }
     }
 
     fn start_attempt(&self) -> Result<()> {
-        let making = self.0.clone();
+        let making = self.making.clone();
         let attempt = move || making.finish(guarded(&making.make));
         match thread::Builder::new().name("tfr-lazy".into()).spawn(attempt) {
             Ok(_detached) => Ok(()),

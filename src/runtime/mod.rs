@@ -66,15 +66,17 @@ pub struct Meters {
 }
 
 #[derive(Default)]
-pub struct Meter(AtomicU64);
+pub struct Meter {
+    total: AtomicU64,
+}
 
 impl Meter {
     pub fn add(&self, amount: u64) {
-        self.0.fetch_add(amount, Relaxed);
+        self.total.fetch_add(amount, Relaxed);
     }
 
     pub fn get(&self) -> u64 {
-        self.0.load(Relaxed)
+        self.total.load(Relaxed)
     }
 }
 

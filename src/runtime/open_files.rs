@@ -13,24 +13,26 @@ use super::sync::Mutex;
 const MOST_OPEN: NonZeroUsize = NonZeroUsize::new(96).unwrap();
 
 /// The most recently used files stay open.
-pub struct OpenFiles(Mutex<LruCache<Owner, Arc<File>>>);
+pub struct OpenFiles {
+    files: Mutex<LruCache<Owner, Arc<File>>>,
+}
 
 impl Default for OpenFiles {
     fn default() -> Self {
-        Self(Mutex::new(LruCache::new(MOST_OPEN)))
+        Self { files: Mutex::new(LruCache::new(MOST_OPEN)) }
     }
 }
 
 impl OpenFiles {
     pub fn get(&self, owner: Owner) -> Option<Arc<File>> {
-        self.0.lock().get(&owner).cloned()
+        self.files.lock().get(&owner).cloned()
     }
 
     pub fn keep(&self, owner: Owner, file: Arc<File>) {
-        self.0.lock().put(owner, file);
+        self.files.lock().put(owner, file);
     }
 
     pub fn close(&self, owner: Owner) {
-        self.0.lock().pop(&owner);
+        self.files.lock().pop(&owner);
     }
 }

@@ -47,15 +47,17 @@ impl Patience {
 
     /// Does `work` with this patience.
     pub fn apply<T>(self, work: impl FnOnce() -> T) -> T {
-        struct Restore(Patience);
+        struct Restore {
+            earlier: Patience,
+        }
 
         impl Drop for Restore {
             fn drop(&mut self) {
-                PATIENCE.set(std::mem::take(&mut self.0));
+                PATIENCE.set(std::mem::take(&mut self.earlier));
             }
         }
 
-        let _restore = Restore(PATIENCE.replace(self));
+        let _restore = Restore { earlier: PATIENCE.replace(self) };
         work()
     }
 }

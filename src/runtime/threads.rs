@@ -78,7 +78,9 @@ type Task = Box<dyn FnOnce() + Send>;
 
 /// Runs each task at once, on an idle thread or else a new one, so tasks may wait for long.
 #[derive(Clone, Default)]
-pub struct Pool(Arc<SharedQueue>);
+pub struct Pool {
+    shared: Arc<SharedQueue>,
+}
 
 #[derive(Default)]
 struct SharedQueue {
@@ -94,16 +96,16 @@ struct TaskQueue {
 
 impl Pool {
     pub fn spawn(&self, task: impl FnOnce() + Send + 'static) {
-        let mut queue = self.0.queue.lock();
+        let mut queue = self.shared.queue.lock();
         queue.tasks.push_back(Box::new(task));
         let has_idle_thread = queue.idle_threads >= queue.tasks.len();
         drop(queue);
 
         if has_idle_thread {
-            self.0.task_added.notify_one();
+            self.shared.task_added.notify_one();
             return;
         }
-        let shared = self.0.clone();
+        let shared = self.shared.clone();
         if let Err(cause) = thread::Builder::new().name("tfr-job".into()).spawn(move || shared.serve()) {
             log::warn!("no thread could be started, so work queues up: {cause}");
         }
@@ -174,6 +176,6 @@ mod tests {
             pool.spawn(move || _ = all_began.wait());
         }
         all_began.wait();
-        assert!(pool.0.queue.lock().tasks.is_empty());
+        assert!(pool.shared.queue.lock().tasks.is_empty());
     }
 }

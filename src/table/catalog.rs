@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::Table;
 use crate::container::Shard;
 use crate::dataset::{Dataset, Notice, NoticeKind};
-use crate::discover::discover;
+use crate::discover::{FoundDataset, discover};
 use crate::error::{Error, Result};
 use crate::meaning::{Hint, Rules};
 use crate::options::Options;
@@ -41,7 +41,7 @@ impl Catalog {
         let discovery = discover(&sources, options, &runtime, deadline)?;
 
         let mut tables = Vec::new();
-        for (place, dataset) in discovery.datasets {
+        for FoundDataset { place, dataset } in discovery.datasets {
             for notice in &dataset.notices {
                 warn_of(notice, &runtime);
             }

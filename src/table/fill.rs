@@ -42,12 +42,14 @@ impl Portion<'_, '_> {
 }
 
 /// What is left of a buffer that is filled from its front.
-struct Unfilled<'o>(&'o mut [u8]);
+struct Unfilled<'o> {
+    rest: &'o mut [u8],
+}
 
 impl<'o> Unfilled<'o> {
     #[inline]
     fn take(&mut self, size: u64) -> Result<&'o mut [u8]> {
-        self.0.split_off_mut(..size as usize).ok_or_else(unlike_the_scan)
+        self.rest.split_off_mut(..size as usize).ok_or_else(unlike_the_scan)
     }
 
     #[inline]
@@ -58,7 +60,7 @@ impl<'o> Unfilled<'o> {
 
     #[inline]
     fn finish(self) -> Result<()> {
-        if self.0.is_empty() { Ok(()) } else { Err(unlike_the_scan()) }
+        if self.rest.is_empty() { Ok(()) } else { Err(unlike_the_scan()) }
     }
 }
 
@@ -70,7 +72,7 @@ pub fn unlike_the_scan() -> Error {
 impl ArraySpec {
     /// Fills `out` with the pieces of a slice's rows. `count` is the running count before the first.
     pub(crate) fn fill(&self, slice: &Slice, count: u64, out: &mut [u8]) -> Result<()> {
-        let mut out = Unfilled(out);
+        let mut out = Unfilled { rest: out };
         match self.recipe {
             Recipe::Present | Recipe::ValueOffsets { .. } | Recipe::StepCounts => {
                 self.fill_from_sizes(slice, count, &mut out)?;
@@ -163,7 +165,7 @@ impl ArraySpec {
         count: u64,
         piece: &mut [u8],
     ) -> Result<()> {
-        let mut piece = Unfilled(piece);
+        let mut piece = Unfilled { rest: piece };
         match (self.recipe, value) {
             (Recipe::Resized(resize), _) => {
                 let picture = meaning.filter(|meaning| meaning.is_picture()).and_then(Meaning::array);

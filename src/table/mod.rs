@@ -80,7 +80,9 @@ use crate::scan::ClassCounts;
 /// # Ok::<(), tfr_mount::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Table(Arc<TableState>);
+pub struct Table {
+    state: Arc<TableState>,
+}
 
 struct TableState {
     dataset: Arc<Dataset>,
@@ -210,24 +212,24 @@ impl Table {
         let dataset = Arc::new(dataset);
         let to_scan = dataset.clone();
         let scanned = Lazy::new(move || ScannedTable::new(to_scan.clone(), skips_damaged).map(Arc::new));
-        Self(Arc::new(TableState { dataset, place, skips_damaged, scanned }))
+        Self { state: Arc::new(TableState { dataset, place, skips_damaged, scanned }) }
     }
 
     pub(crate) fn dataset(&self) -> &Arc<Dataset> {
-        &self.0.dataset
+        &self.state.dataset
     }
 
     pub(crate) fn place(&self) -> &Path {
-        &self.0.place
+        &self.state.place
     }
 
     pub(crate) fn skips_damaged(&self) -> bool {
-        self.0.skips_damaged
+        self.state.skips_damaged
     }
 
     /// Waits for the scan, and starts it if need be.
     pub(crate) fn scanned(&self) -> Result<&Arc<ScannedTable>> {
-        self.0.scanned.get()
+        self.state.scanned.get()
     }
 
     /// A row's record. Only if damaged records are skipped does finding it need the scan.

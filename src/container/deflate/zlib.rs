@@ -7,7 +7,9 @@ use libz_rs_sys as z;
 use super::{Codec, WINDOW_BYTES};
 use crate::error::{Cause, Error, Result};
 
-pub struct Zlib(Box<z::z_stream>);
+pub struct Zlib {
+    stream: Box<z::z_stream>,
+}
 
 // SAFETY: the stream owns its state, and its buffer pointers are set afresh before every use.
 unsafe impl Send for Zlib {}
@@ -45,13 +47,13 @@ impl Zlib {
         if status != z::Z_OK {
             return Err(Error::io("inflating", Cause::OutOfMemory));
         }
-        Ok(Self(stream))
+        Ok(Self { stream })
     }
 
     /// Prepares for the start of another stream.
     pub fn reset(&mut self, codec: Codec) {
         // SAFETY: the stream is initialised.
-        unsafe { z::inflateReset2(&mut *self.0, window_bits(codec)) };
+        unsafe { z::inflateReset2(&mut *self.stream, window_bits(codec)) };
     }
 
     /// Puts the highest `count` bits of a byte before the input. Deflate reads from the lowest bit up.
@@ -59,7 +61,7 @@ impl Zlib {
         debug_assert!(count < 8);
         let bits = c_int::from(byte) >> (8 - count);
         // SAFETY: the stream is initialised.
-        unsafe { z::inflatePrime(&mut *self.0, count.into(), bits) };
+        unsafe { z::inflatePrime(&mut *self.stream, count.into(), bits) };
     }
 
     /// The last 32 KiB of output, which later blocks may refer to.
@@ -67,21 +69,21 @@ impl Zlib {
         let mut window = vec![0; WINDOW_BYTES];
         let mut length = 0;
         // SAFETY: the stream is initialised, and zlib writes at most `WINDOW_BYTES`.
-        unsafe { z::inflateGetDictionary(&*self.0, window.as_mut_ptr(), &mut length) };
+        unsafe { z::inflateGetDictionary(&*self.stream, window.as_mut_ptr(), &mut length) };
         window.truncate(length as usize);
         window
     }
 
     pub fn set_window(&mut self, window: &[u8]) {
         // SAFETY: the stream is initialised, and the window is valid for its length.
-        unsafe { z::inflateSetDictionary(&mut *self.0, window.as_ptr(), window.len() as u32) };
+        unsafe { z::inflateSetDictionary(&mut *self.stream, window.as_ptr(), window.len() as u32) };
     }
 
     /// Appends to `out`, up to a length of `limit`, and stops at the end of a block at the latest.
     pub fn inflate(&mut self, input: &[u8], out: &mut Vec<u8>, limit: usize) -> ZlibStep {
         let room = limit.saturating_sub(out.len()).min(u32::MAX as usize);
         out.reserve(room);
-        let stream = &mut *self.0;
+        let stream = &mut *self.stream;
         stream.next_in = input.as_ptr();
         stream.avail_in = input.len() as u32;
         stream.next_out = out.spare_capacity_mut().as_mut_ptr().cast();
@@ -107,7 +109,7 @@ impl Zlib {
         const IN_LAST_BLOCK: c_int = 64;
         const UNREAD_BITS: c_int = 63;
 
-        let state = self.0.data_type;
+        let state = self.stream.data_type;
         let is_before_a_block = state & BETWEEN_BLOCKS != 0 && state & IN_LAST_BLOCK == 0;
         let unread_bits = (state & UNREAD_BITS) as u8;
         (is_before_a_block && unread_bits < 8).then_some(unread_bits)
@@ -115,17 +117,17 @@ impl Zlib {
 
     /// Why inflating failed, in zlib's words.
     pub fn complaint(&self) -> String {
-        if self.0.msg.is_null() {
+        if self.stream.msg.is_null() {
             return "unreadable data".into();
         }
         // SAFETY: a message that is not null is a static C string.
-        unsafe { CStr::from_ptr(self.0.msg) }.to_string_lossy().into_owned()
+        unsafe { CStr::from_ptr(self.stream.msg) }.to_string_lossy().into_owned()
     }
 }
 
 impl Drop for Zlib {
     fn drop(&mut self) {
         // SAFETY: the stream is initialised, and is not used again.
-        unsafe { z::inflateEnd(&mut *self.0) };
+        unsafe { z::inflateEnd(&mut *self.stream) };
     }
 }

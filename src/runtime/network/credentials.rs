@@ -16,7 +16,9 @@ const MIN_SECRET_BYTES: usize = 4;
 
 /// The strings that no message may hold.
 #[derive(Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets {
+    texts: Vec<String>,
+}
 
 impl Secrets {
     pub fn from_environment() -> Self {
@@ -31,12 +33,12 @@ impl Secrets {
 
     pub fn add(&mut self, secret: &str) {
         if secret.len() >= MIN_SECRET_BYTES {
-            self.0.push(secret.into());
+            self.texts.push(secret.into());
         }
     }
 
     pub fn hide_in(&self, mut message: String) -> String {
-        for secret in &self.0 {
+        for secret in &self.texts {
             message = message.replace(secret, "***");
         }
         message

@@ -7,20 +7,22 @@ use crate::error::{Error, Result};
 use crate::runtime::patience;
 
 /// The asynchronous runtime that the library for object stores needs. None only while it is dropped.
-pub struct Executor(Option<tokio::runtime::Runtime>);
+pub struct Executor {
+    runtime: Option<tokio::runtime::Runtime>,
+}
 
 impl Executor {
     pub fn start() -> Result<Arc<Self>> {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         match builder.worker_threads(2).thread_name("tfr-net").enable_all().build() {
-            Ok(runtime) => Ok(Arc::new(Self(Some(runtime)))),
+            Ok(runtime) => Ok(Arc::new(Self { runtime: Some(runtime) })),
             Err(error) => Err(Error::io("starting network threads", error)),
         }
     }
 
     /// Waits within this thread's patience. Giving up cancels the request.
     pub fn wait_for<T>(&self, request: impl Future<Output = T>) -> Result<T> {
-        let runtime = self.0.as_ref().expect("it is taken only by drop");
+        let runtime = self.runtime.as_ref().expect("it is taken only by drop");
         let mut request = pin!(request);
         loop {
             patience::slow()?;
@@ -35,7 +37,7 @@ impl Executor {
 impl Drop for Executor {
     /// A plain drop would wait for a name lookup that hangs, and panic inside a caller's own runtime.
     fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
+        if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
     }

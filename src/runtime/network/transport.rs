@@ -50,19 +50,21 @@ impl HttpConnector for Connector {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, which docs/buckets.md says")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let plain = ReqwestConnector::default().connect(options)?;
-        Ok(HttpClient::new(Transport(plain)))
+        Ok(HttpClient::new(Transport { client: plain }))
     }
 }
 
 #[derive(Debug)]
-struct Transport(HttpClient);
+struct Transport {
+    client: HttpClient,
+}
 
 #[async_trait::async_trait]
 impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let mut exchange = Exchange { is_for_a_token: is_for_a_token(&request), ..Exchange::default() };
         note(exchange);
-        let mut response = self.0.execute(request).await?;
+        let mut response = self.client.execute(request).await?;
         exchange.status = Some(response.status());
         exchange.has_location = response.headers().contains_key(LOCATION);
         note(exchange);

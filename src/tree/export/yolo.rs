@@ -61,7 +61,7 @@ fn config(splits: &[(&str, String)], classes: &Classes) -> String {
 pub fn add_root_config(plan: &mut Plan, datasets: &[(String, Subject)]) {
     let only = |splits: &[&str]| {
         let mut found = datasets.iter().filter(|(path, _)| {
-            split_word(path).is_some_and(|(_, word)| splits.iter().any(|split| word.starts_with(split)))
+            split_word(path).is_some_and(|word| splits.iter().any(|split| word.starts_with(split)))
         });
         found.next().filter(|_| found.next().is_none())
     };

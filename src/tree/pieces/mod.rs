@@ -116,20 +116,22 @@ impl Section {
 
 /// A file of these sections, end to end.
 pub fn file(sections: Vec<Section>) -> Node {
-    Node::of(NodeKind::File, SectionedFile(sections))
+    Node::of(NodeKind::File, SectionedFile { sections })
 }
 
-struct SectionedFile(Vec<Section>);
+struct SectionedFile {
+    sections: Vec<Section>,
+}
 
 impl NodeFamily for SectionedFile {
     fn size(&self, _: Place) -> Result<u64> {
-        self.0.iter().map(Section::size).sum()
+        self.sections.iter().map(Section::size).sum()
     }
 
     fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
         let mut parts = Vec::new();
         let mut section_start = 0;
-        for section in &self.0 {
+        for section in &self.sections {
             // So reading a header measures nothing after it.
             if section_start >= range.end {
                 break;

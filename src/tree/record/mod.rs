@@ -101,12 +101,12 @@ impl RecordFolder {
     }
 
     pub fn size(&self, file: File, cache: &Cache) -> Result<u64> {
-        let slot = CacheSlot(cache, self.record.id.key(file.cache_key()));
+        let slot = CacheSlot { cache, key: self.record.id.key(file.cache_key()) };
         self.with_reading(|reading| self.content(reading, file)?.size(slot, self.payload().len() as u64))
     }
 
     pub fn read(&self, file: File, cache: &Cache, range: Range<u64>) -> Result<Bytes> {
-        let slot = CacheSlot(cache, self.record.id.key(file.cache_key()));
+        let slot = CacheSlot { cache, key: self.record.id.key(file.cache_key()) };
         let bytes =
             self.with_reading(|reading| self.content(reading, file)?.read(slot, self.payload(), range));
         bytes.map_err(|error| error.about(self.record.name()))
