@@ -64,6 +64,6 @@ pub use options::{Derived, Options, View};
 pub use runtime::patience::interruptible;
 pub use table::{
     ArrayKind, ArraySpec, Column, FillTask, OrderOptions, PictureForm, Progress, Record, RowOrder, Sample,
-    SampleOptions, SampleValues, Samples, Table, TypedArray, TypedFeature, TypedValue,
+    SampleOptions, SampleValues, Samples, StepPlace, Table, TypedArray, TypedFeature, TypedValue,
 };
 pub use tree::{Entries, Node, NodeKind, Tree};

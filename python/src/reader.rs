@@ -151,6 +151,16 @@ impl Reader {
         Ok(records.iter().map(|record| PyBytes::new(py, record.payload())).collect())
     }
 
+    fn steps(&self, prefix: Option<&str>) -> Self {
+        Self::new(self.samples.steps(prefix))
+    }
+
+    /// The episode of a row, and its step there.
+    fn locate(&self, py: Python<'_>, row: u64) -> PyResult<(u64, u64)> {
+        let place = self.wait_for(py, Sought::Row, || self.samples.locate(row))?;
+        Ok((place.episode, place.step))
+    }
+
     fn order(&self, py: Python<'_>, seed: Option<u64>, rank: u64, world: u64) -> PyResult<Order> {
         let mut options = OrderOptions::default();
         options.seed = seed;

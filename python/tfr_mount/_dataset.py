@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from ._batches import Batches
+from ._errors import InputError
 from ._handle import Handle
 from ._indices import is_one_row, row_number, row_numbers
 
@@ -91,6 +92,8 @@ class Dataset:
     @property
     def raw(self) -> RawRecords:
         """The records as they are stored: `ds.raw[7]` is the serialized message, as bytes."""
+        if self._handle.by_step is not None:
+            raise InputError("a step is no record; take raw of the episodes, and locate(row) to find one")
         return RawRecords(self._handle)
 
     @property
@@ -109,6 +112,32 @@ class Dataset:
         text in the records, all of which are then read once.
         """
         return self._handle.reader().class_names(key)
+
+    def steps(self, prefix: str | None = None) -> Dataset:
+        """A dataset whose rows are the steps of all episodes, in order.
+
+        Counting them reads every record once, and is saved for later runs. Each process verifies an
+        episode whole at its first use; after that a step reads about its own bytes.
+
+        Args:
+            prefix: The steps are the feature lists under it or, if there are none, the features
+                under it, as RLDS stores them. Keys with a number after it, as in "0/action", lose
+                the number. None is all feature lists, or else "steps", or else such numbered keys.
+        """
+        if prefix is not None and not isinstance(prefix, str):
+            raise InputError(f"the prefix must be a str, as in steps('steps'), not {prefix!r}")
+        if self._handle.by_step is not None:
+            raise InputError("the rows are steps already")
+        handle = self._handle.steps(prefix)
+        # Counts them, so that a mistake shows here and no worker has to scan.
+        handle.reader().schema()
+        handle.warn()
+        return Dataset(handle)
+
+    def locate(self, row: SupportsIndex) -> tuple[int, int]:
+        """Where a row of `steps` comes from: the row of its episode, and its step in that episode."""
+        reader = self._handle.reader()
+        return reader.locate(row_number(row, reader))
 
     def batches(
         self,
@@ -138,7 +167,8 @@ class Dataset:
 
     def __repr__(self) -> str:
         """It reads nothing and is the same in every run, because Grain's checkpoints compare it."""
-        return f"tfr_mount.Dataset({self.name!r}, {self._handle.recipe.describe()})"
+        records = f"tfr_mount.Dataset({self.name!r}, {self._handle.recipe.describe()})"
+        return records if self._handle.by_step is None else records + self._handle.by_step.describe()
 
 
 class RawRecords:

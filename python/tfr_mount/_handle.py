@@ -8,6 +8,7 @@ the index that the parent saved, and check that they have found the same data.
 import os
 import sys
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 from . import _native
@@ -15,8 +16,19 @@ from ._errors import DataWarning, ReadError
 from ._recipe import Recipe
 
 
+@dataclass(frozen=True)
+class ByStep:
+    """Says that the rows are steps, and of which keys."""
+
+    prefix: str | None
+
+    def describe(self) -> str:
+        return ".steps()" if self.prefix is None else f".steps({self.prefix!r})"
+
+
 class Handle:
-    def __init__(self, recipe: Recipe, name: str, identity: str) -> None:
+    def __init__(self, recipe: Recipe, name: str, identity: str, by_step: ByStep | None = None) -> None:
+        self.by_step = by_step
         self.recipe = recipe
         self.name = name
         self._identity = identity
@@ -29,6 +41,13 @@ class Handle:
         handle = cls(recipe, reader.name, reader.identity)
         handle._warned = warned
         handle._opened = (os.getpid(), reader)
+        return handle
+
+    def steps(self, prefix: str | None) -> "Handle":
+        """It shares this reader's files and cache."""
+        handle = Handle(self.recipe, self.name, self._identity, ByStep(prefix))
+        handle._warned = self._warned
+        handle._opened = (os.getpid(), self.reader().steps(prefix))
         return handle
 
     def reader(self) -> _native.Reader:
@@ -51,12 +70,12 @@ class Handle:
     def __reduce__(self) -> tuple[Any, ...]:
         # That saves the index, so that no worker has to build it.
         self.reader().length()
-        return Handle, (self.recipe, self.name, self._identity)
+        return Handle, (self.recipe, self.name, self._identity, self.by_step)
 
     def _reopen(self) -> _native.Reader:
         for reader in _native.open_readers(self.recipe):
             if reader.name == self.name and reader.identity == self._identity:
-                return reader
+                return reader if self.by_step is None else reader.steps(self.by_step.prefix)
         raise ReadError(f"{self.name}: its files have changed since it was opened; open it again")
 
 

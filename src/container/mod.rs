@@ -6,6 +6,7 @@ mod damage;
 mod deflate;
 mod detect;
 mod other_format;
+mod part;
 mod shard;
 mod tfrecord;
 
@@ -16,6 +17,7 @@ use bytes::Bytes;
 pub use damage::Damage;
 pub use detect::{Format, detect, may_hold_frames};
 pub use other_format::OtherFormat;
+pub use part::PayloadPart;
 pub use shard::Shard;
 pub use tfrecord::frame::{framed, framed_size};
 
@@ -37,6 +39,9 @@ pub trait Container: Send + Sync {
 
     /// Fetches just what reading these records will take from a remote file. They have been reached.
     fn prefetch(&self, records: Range<u64>) -> Result<()>;
+
+    /// A range of the payload of a record that has been found intact. The caller verifies it.
+    fn read_unverified(&self, record: u64, range: Range<u64>) -> Result<Bytes>;
 
     /// Where a record that has been reached lies. Any later record is empty, and lies after those.
     fn locate(&self, record: u64) -> Location;

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::tfrecord::TfRecordFile;
-use super::{Container, Damage, Known, Location, Payload};
+use super::{Container, Damage, Known, Location, Payload, PayloadPart};
 use crate::error::{Error, Result};
 use crate::runtime::Runtime;
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, grouped};
-use crate::source::SharedSource;
+use crate::source::{Change, SharedSource};
 
 pub struct Shard {
     pub source: SharedSource,
@@ -91,6 +93,18 @@ impl Shard {
             Ok(())
         })?;
         Ok(found.expect("a container visits every record that it has reached"))
+    }
+
+    /// Reads and verifies a part of a payload that has been read whole before.
+    pub fn read_part(&self, record: u64, part: &PayloadPart) -> Result<Bytes> {
+        let bytes = self.container.read_unverified(record, part.range.clone())?;
+        if crc32c::crc32c(&bytes) == part.crc {
+            return Ok(bytes);
+        }
+        match self.source.change() {
+            Change::None => Err(self.report(record, &Damage::Payload)),
+            _ => Err(crate::source::changed(self.source.path())),
+        }
     }
 
     /// All records, in runs that keep within both bounds. Indexes as it goes, and ends after an error.

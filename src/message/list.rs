@@ -66,6 +66,29 @@ impl<'a> List<'a> {
         }
     }
 
+    /// The numbers as [`List::unpack`] reads them. Strings have none.
+    pub fn packed_numbers(&self) -> &'a [u8] {
+        match self {
+            Self::Unset | Self::Bytes(_) => &[],
+            Self::Float(values) => values.as_flattened(),
+            Self::Double(values) => values.as_flattened(),
+            Self::Int64(ints) | Self::UInt64(ints) | Self::Bool(ints) => ints.packed,
+        }
+    }
+
+    /// Removes the first numbers, as far as there are any, and gives them. Strings have none.
+    pub fn take_numbers(&mut self, count: usize) -> Self {
+        let count = count.min(self.len());
+        match self {
+            Self::Unset | Self::Bytes(_) => Self::Unset,
+            Self::Float(values) => Self::Float(values.split_off(..count).expect("it has as many")),
+            Self::Double(values) => Self::Double(values.split_off(..count).expect("it has as many")),
+            Self::Int64(ints) => Self::Int64(ints.take_first(count)),
+            Self::UInt64(ints) => Self::UInt64(ints.take_first(count)),
+            Self::Bool(ints) => Self::Bool(ints.take_first(count)),
+        }
+    }
+
     /// About how many bytes the list takes in the payload.
     pub fn packed_size(&self) -> usize {
         match self {
@@ -170,6 +193,14 @@ impl<'a> Ints<'a> {
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// `count` is at most its length.
+    fn take_first(&mut self, count: usize) -> Self {
+        let varints = self.packed.split_inclusive(|&byte| byte < CONTINUES);
+        let (first, rest) = self.packed.split_at(varints.take(count).map(<[u8]>::len).sum());
+        *self = Self { packed: rest, len: self.len - count };
+        Self { packed: first, len: count }
     }
 
     #[inline]

@@ -254,6 +254,11 @@ impl KeyStats {
         }
     }
 
+    /// Whether it has exactly one value wherever it has a kind, and is no list by nature.
+    pub fn is_scalar(&self) -> bool {
+        !self.is_list && self.length.fixed() == Some(1)
+    }
+
     pub fn nature(&self) -> Nature {
         if self.kind().is_none() {
             return Nature::Assorted;

@@ -105,6 +105,32 @@ impl Blobs {
         self.read(number).map_err(|error| Error::io("saved state", error))
     }
 
+    /// Some bytes of a blob. Its checksum is of the whole, so the caller needs one of its own.
+    pub fn get_unverified_part(&self, number: usize, offset: u64, length: u64) -> Result<Vec<u8>> {
+        self.read_part(number, offset, length).map_err(|error| Error::io("saved state", error))
+    }
+
+    fn read_part(&self, number: usize, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        let end = offset.saturating_add(length);
+        let read_from = |file: &File, extent: BlobExtent| {
+            if end > extent.length {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            let mut part = vec![0; length as usize];
+            os::read_exact_at(file, &mut part, extent.offset + offset)?;
+            Ok(part)
+        };
+        let home = self.homes.read().get(number).cloned();
+        match home.ok_or(io::ErrorKind::NotFound)? {
+            BlobHome::SavedFile(extent) => read_from(&File::open(&self.saved_file)?, extent),
+            BlobHome::ScratchFile(extent) => read_from(self.scratch.file()?, extent),
+            BlobHome::Memory(blob) => {
+                let part = blob.get(offset as usize..end as usize).ok_or(io::ErrorKind::UnexpectedEof)?;
+                Ok(part.to_vec())
+            }
+        }
+    }
+
     fn read(&self, number: usize) -> io::Result<Vec<u8>> {
         let home = self.homes.read().get(number).cloned();
         match home.ok_or(io::ErrorKind::NotFound)? {

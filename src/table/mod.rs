@@ -15,6 +15,7 @@ mod samples;
 mod scanned;
 mod slice;
 mod status;
+mod steps;
 mod typed;
 mod typed_array;
 mod window;
@@ -39,6 +40,7 @@ pub use samples::{
 pub use scanned::ScannedTable;
 pub use slice::{Row, Slice};
 pub use status::{Progress, Status};
+pub use steps::StepPlace;
 pub use typed::{TypedFeature, TypedValue};
 pub use typed_array::TypedArray;
 pub use window::{Window, zeroed};

@@ -37,8 +37,12 @@ impl Table {
 
     /// Reads and verifies the records of any rows, in any order and on all cores.
     pub fn records(&self, rows: &[u64]) -> Result<Vec<Record>> {
+        self.records_on(self.reading_threads(), rows)
+    }
+
+    pub(super) fn reading_threads(&self) -> usize {
         let dataset = self.dataset();
-        self.records_on(if dataset.is_remote() { REMOTE_THREADS } else { dataset.runtime.cores }, rows)
+        if dataset.is_remote() { REMOTE_THREADS } else { dataset.runtime.cores }
     }
 
     pub(super) fn records_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Record>> {

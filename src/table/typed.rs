@@ -47,6 +47,11 @@ impl<'r> TypedFeature<'r> {
         self.feature.key.cmp(key.name()).then(self.feature.value.is_steps().cmp(&key.is_steps()))
     }
 
+    /// Its one list as it is stored, or that of each step.
+    pub(super) fn lists(&self) -> &'r [List<'r>] {
+        self.feature.value.lists()
+    }
+
     #[inline]
     pub(super) fn value_count(&self) -> usize {
         self.feature.value.lists().iter().map(List::len).sum()

@@ -24,8 +24,10 @@ mod proportion;
 mod records;
 #[cfg(feature = "remote")]
 mod remote;
+mod samples;
 mod saved_state;
 mod sizes;
+mod steps;
 mod support;
 mod table;
 #[cfg(feature = "fuse")]

@@ -91,6 +91,13 @@ impl Container for TfRecordFile {
         }
     }
 
+    fn read_unverified(&self, record: u64, range: Range<u64>) -> Result<Bytes> {
+        let frame = self.index.read().extent(record);
+        debug_assert!(range.end + OVERHEAD <= frame.end - frame.start, "the range lies in the payload");
+        let payload_start = frame.start + HEADER_BYTES as u64;
+        self.read_extent(payload_start + range.start..payload_start + range.end)
+    }
+
     fn locate(&self, record: u64) -> Location {
         let extent = self.index.read().extent(record);
         let payload_bytes = (extent.end - extent.start).saturating_sub(OVERHEAD);

@@ -23,7 +23,7 @@ pub struct Column {
 impl Column {
     pub(super) fn new(name: String, key: &FeatureKey, stats: &KeyStats, records: u64, rules: &Rules) -> Self {
         let nature = stats.nature();
-        let is_scalar = !stats.is_list && stats.length.fixed() == Some(1);
+        let is_scalar = stats.is_scalar();
         let mut shape: Option<Vec<_>> = stats.dims().map(|dims| dims.iter().map(|dim| dim.fixed()).collect());
         if is_scalar && matches!(nature, Nature::Numbers(_)) && stats.origins.is_empty() {
             shape = Some(Vec::new());
@@ -104,6 +104,15 @@ impl Column {
         } else {
             feature.list()
         };
+        self.in_form(value, form)
+    }
+
+    #[inline]
+    pub(super) fn in_form<'r>(
+        &self,
+        value: Option<TypedValue<'r>>,
+        form: PictureForm,
+    ) -> Result<Option<TypedValue<'r>>> {
         match value {
             Some(value) if form != PictureForm::Decoded => self.pictures.convert(value, form).map(Some),
             value => Ok(value),

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::column::Column;
 use super::pictures::PictureForm;
-use super::{Sample, SampleOptions};
+use super::{RowContent, Sample, SampleOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::{KeyPattern, Rules};
 use crate::message::FeatureKey;
 use crate::runtime::text::{self, key_text, printable};
 use crate::scan::{Stats, scan_first};
-use crate::table::{Table, TypedFeature, TypedValue};
+use crate::table::steps::Step;
+use crate::table::{Record, Table, TypedFeature, TypedValue};
 
 /// Inferring reads no more than this, and one record.
 const INFERRED_BYTES: u64 = 64 << 20;
@@ -48,14 +49,23 @@ fn name_of(key: &FeatureKey, has_key: impl Fn(&FeatureKey) -> bool) -> String {
 
 impl Columns {
     pub fn infer(table: &Table, options: &SampleOptions) -> Result<Self> {
-        let patterns =
-            options.keys.as_ref().map(|keys| keys.iter().map(|key| KeyPattern::new(key)).collect());
+        let keys = options.keys.as_deref();
+        match options.infer {
+            Some(records) => Self::new(table, keys, &scan_first(table.dataset(), records, INFERRED_BYTES)?),
+            None => Self::scanned(table, keys),
+        }
+    }
+
+    /// As all records have them.
+    pub fn scanned(table: &Table, keys: Option<&[String]>) -> Result<Self> {
+        Self::new(table, keys, table.scanned()?.stats())
+    }
+
+    fn new(table: &Table, keys: Option<&[String]>, stats: &Stats) -> Result<Self> {
+        let patterns = keys.map(|keys| keys.iter().map(|key| KeyPattern::new(key)).collect());
         let rules = table.dataset().rules.clone();
         let mut columns = Self { chosen: Vec::new(), foreseen: Vec::new(), patterns, rules };
-        let names = match options.infer {
-            Some(records) => columns.foresee(&scan_first(table.dataset(), records, INFERRED_BYTES)?),
-            None => columns.foresee(table.scanned()?.stats()),
-        };
+        let names = columns.foresee(stats);
         for pattern in columns.patterns.iter().flatten() {
             if !names.iter().any(|name| pattern.matches(name.as_bytes())) {
                 return Err(no_such_key(pattern.text(), &names));
@@ -96,23 +106,64 @@ impl Columns {
             let names: Vec<String> = self.chosen.iter().map(|column| column.name.clone()).collect();
             return Err(no_such_key(name, &names));
         };
-        Ok(Self {
-            chosen: vec![column.clone()],
-            foreseen: vec![ForeseenKey { key: column.key.clone(), column: Some(0) }],
-            patterns: Some(Vec::new()),
-            rules: self.rules.clone(),
-        })
+        Ok(self.with_just(vec![column.clone()]))
+    }
+
+    /// These columns, which are in the order of their keys, and no unforeseen one.
+    pub fn with_just(&self, chosen: Vec<Column>) -> Self {
+        let mut foreseen = Vec::new();
+        for (position, column) in chosen.iter().enumerate() {
+            foreseen.push(ForeseenKey { key: column.key.clone(), column: Some(position) });
+        }
+        Self { chosen, foreseen, patterns: Some(Vec::new()), rules: self.rules.clone() }
+    }
+
+    /// The chosen column with this key.
+    pub fn find(&self, key: &FeatureKey) -> Option<&Column> {
+        let position = self.chosen.binary_search_by(|column| column.key.cmp(key)).ok()?;
+        Some(&self.chosen[position])
+    }
+
+    pub fn has(&self, key: &FeatureKey) -> bool {
+        self.find(key).is_some()
+    }
+
+    pub fn values<'r>(&self, sample: &'r Sample, form: PictureForm) -> Result<SampleValues<'r>> {
+        match &sample.content {
+            RowContent::Record(record) => self.values_of_record(sample, record, form),
+            RowContent::Step(step) => self.values_of_step(sample, step, form),
+        }
+    }
+
+    /// The scan has seen every key of every step, so none is unforeseen.
+    fn values_of_step<'r>(
+        &self,
+        sample: &Sample,
+        step: &'r Step,
+        form: PictureForm,
+    ) -> Result<SampleValues<'r>> {
+        let mut columns = Vec::with_capacity(self.chosen.len());
+        for column in &self.chosen {
+            let value = column.in_form(step.value(&column.key)?, form);
+            columns.push(value.map_err(|error| sample.blame(&column.name, error))?);
+        }
+        Ok(SampleValues { columns, unforeseen: Vec::new() })
     }
 
     /// Both the features and the foreseen keys are in order, so one walk matches them.
-    pub fn values<'r>(&self, sample: &'r Sample, form: PictureForm) -> Result<SampleValues<'r>> {
+    fn values_of_record<'r>(
+        &self,
+        sample: &Sample,
+        record: &'r Record,
+        form: PictureForm,
+    ) -> Result<SampleValues<'r>> {
         let mut values = SampleValues { columns: Vec::new(), unforeseen: Vec::new() };
         values.columns.resize_with(self.chosen.len(), || None);
         let mut foreseen = self.foreseen.iter().peekable();
-        for feature in sample.0.features() {
+        for feature in record.features() {
             while foreseen.next_if(|known| feature.cmp_key(&known.key) == Ordering::Greater).is_some() {}
             let Some(known) = foreseen.next_if(|known| feature.cmp_key(&known.key) == Ordering::Equal) else {
-                self.add_unforeseen(sample, feature, form, &mut values)?;
+                self.add_unforeseen(sample, record, feature, form, &mut values)?;
                 continue;
             };
             if let Some(position) = known.column {
@@ -126,7 +177,8 @@ impl Columns {
 
     fn add_unforeseen<'r>(
         &self,
-        sample: &'r Sample,
+        sample: &Sample,
+        record: &Record,
         feature: TypedFeature<'r>,
         form: PictureForm,
         values: &mut SampleValues<'r>,
@@ -137,7 +189,7 @@ impl Columns {
         let key = feature.key();
         let is_foreseen =
             |other: &FeatureKey| self.foreseen.binary_search_by(|known| known.key.cmp(other)).is_ok();
-        let mut name = name_of(&key, |other| is_foreseen(other) || sample.0.feature(other).is_some());
+        let mut name = name_of(&key, |other| is_foreseen(other) || record.feature(other).is_some());
         // Here the feature list came first, and keeps its name.
         if !key.is_steps() && is_foreseen(&FeatureKey::steps(key.name())) {
             name += "~2";

@@ -70,7 +70,7 @@ impl Samples {
         let are_all_alike = AtomicBool::new(true);
         let shares = shares.take_while(|_| are_all_alike.load(Relaxed));
         in_parallel(dataset.runtime.cores, shares, |(share, mut rest)| {
-            for sample in self.read_many_here(&share)? {
+            for sample in self.read_many_on(1, &share)? {
                 let out =
                     rest.split_off_mut(..like.size() as usize).expect("the share has the size of its rows");
                 match self.values(&sample)?.columns.swap_remove(0) {
@@ -85,17 +85,16 @@ impl Samples {
         Ok(are_all_alike.into_inner())
     }
 
-    /// [`Self::read_many`] for a caller that is one of several threads already.
-    fn read_many_here(&self, rows: &[u64]) -> Result<Vec<Sample>> {
-        Ok(self.table.records_on(1, rows)?.into_iter().map(Sample).collect())
-    }
-
     /// Labels need not be read from between their pictures if somebody has scanned the files before.
     fn fill_column_from_scan(&self, like: &TypedArray, out: &mut [u8]) -> Result<bool> {
         let Some(column) = self.columns()?.first() else { return Ok(false) };
-        let holds_plain_numbers =
-            matches!(column.nature, Nature::Numbers(_)) && !column.pictures.are_all_pictures;
-        if !holds_plain_numbers || !is_scan_saved(self.table.dataset()) {
+        if !matches!(column.nature, Nature::Numbers(_)) || column.pictures.are_all_pictures {
+            return Ok(false);
+        }
+        if let Some(steps) = self.known_steps()? {
+            return self.fill_steps_from_scan(steps, column, like, out);
+        }
+        if !is_scan_saved(self.table.dataset()) {
             return Ok(false);
         }
         let arrays = self.table.arrays(&column.key)?;

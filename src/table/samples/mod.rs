@@ -10,7 +10,9 @@ mod filling;
 mod order;
 mod permutation;
 mod pictures;
+mod steps;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use column::Column;
@@ -20,9 +22,11 @@ pub use filling::FillTask;
 pub use order::{OrderOptions, RowOrder};
 pub use pictures::PictureForm;
 
+use super::steps::{Step, Steps};
 use super::{Record, Table};
 use crate::error::{Error, Result};
 use crate::runtime::Lazy;
+use crate::runtime::text::excerpt;
 
 const DEFAULT_INFERRED_RECORDS: u64 = 1000;
 
@@ -49,21 +53,47 @@ impl Default for SampleOptions {
 pub struct Samples {
     table: Table,
     pictures: PictureForm,
+    /// The names or globs that chose the columns.
+    keys: Option<Arc<[String]>>,
     columns: Arc<Lazy<Columns>>,
+    /// None if the rows are the table's records.
+    steps: Option<Arc<Lazy<Arc<Steps>>>>,
 }
 
 /// One row that has been read and verified. [`Samples::values`] gives what it holds.
-pub struct Sample(Record);
+pub struct Sample {
+    content: RowContent,
+}
+
+enum RowContent {
+    Record(Record),
+    Step(Step),
+}
 
 impl Sample {
+    fn of_record(record: Record) -> Self {
+        Self { content: RowContent::Record(record) }
+    }
+
+    fn of_step(step: Step) -> Self {
+        Self { content: RowContent::Step(step) }
+    }
+
     /// About how much memory it holds.
     pub fn stored_bytes(&self) -> usize {
-        self.0.payload().len()
+        match &self.content {
+            RowContent::Record(record) => record.payload().len(),
+            RowContent::Step(step) => step.stored_bytes(),
+        }
     }
 
     /// An error in one of its values, saying which.
     fn blame(&self, column: &str, error: Error) -> Error {
-        error.about(crate::runtime::text::excerpt(column, 80)).about(self.0.name())
+        let row = match &self.content {
+            RowContent::Record(record) => record.name(),
+            RowContent::Step(step) => step.name(),
+        };
+        error.about(excerpt(column, 80)).about(row)
     }
 }
 
@@ -75,7 +105,13 @@ impl Samples {
             let options = options.clone();
             move || Columns::infer(&table, &options)
         });
-        Self { table: table.clone(), pictures: options.pictures, columns: Arc::new(columns) }
+        Self {
+            table: table.clone(),
+            pictures: options.pictures,
+            keys: options.keys.as_deref().map(Arc::from),
+            columns: Arc::new(columns),
+            steps: None,
+        }
     }
 
     /// The table that it reads.
@@ -85,7 +121,10 @@ impl Samples {
 
     /// The number of rows.
     pub fn len(&self) -> Result<u64> {
-        self.table.len()
+        match self.known_steps()? {
+            Some(steps) => Ok(steps.len()),
+            None => self.table.len(),
+        }
     }
 
     /// Whether it has no rows.
@@ -101,21 +140,43 @@ impl Samples {
     /// The same rows with just one of the columns.
     pub fn only(&self, name: &str) -> Result<Self> {
         let columns = self.columns.get()?.only(name)?;
-        Ok(Self { columns: Arc::new(Lazy::ready(columns)), ..self.clone() })
+        Ok(Self { keys: Some([name.into()].into()), columns: Arc::new(Lazy::ready(columns)), ..self.clone() })
     }
 
     /// Reads and verifies one row.
     pub fn read(&self, row: u64) -> Result<Sample> {
-        self.table.record(row).map(Sample)
+        let Some(steps) = self.known_steps()? else {
+            return self.table.record(row).map(Sample::of_record);
+        };
+        let columns = self.columns.get()?;
+        steps.read(row, |key| columns.has(key)).map(Sample::of_step)
     }
 
     /// Reads and verifies any rows, in any order and on all cores.
     pub fn read_many(&self, rows: &[u64]) -> Result<Vec<Sample>> {
-        Ok(self.table.records(rows)?.into_iter().map(Sample).collect())
+        self.read_many_on(self.table.reading_threads(), rows)
     }
 
     /// What a row holds. It reads headers only: nothing is decoded until an array is read.
     pub fn values<'r>(&self, sample: &'r Sample) -> Result<SampleValues<'r>> {
         self.columns.get()?.values(sample, self.pictures)
+    }
+
+    fn read_many_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Sample>> {
+        let Some(steps) = self.known_steps()? else {
+            let records = self.table.records_on(threads, rows)?;
+            return Ok(records.into_iter().map(Sample::of_record).collect());
+        };
+        let columns = self.columns.get()?;
+        let read = steps.read_many(threads, rows, |key| columns.has(key))?;
+        Ok(read.into_iter().map(Sample::of_step).collect())
+    }
+
+    /// Brings remote rows into the cache. An episode that has other steps too may be far larger than they are.
+    fn prefetch(&self, rows: Range<u64>) -> Result<()> {
+        match self.known_steps()? {
+            Some(steps) => self.table.prefetch(steps.episodes_within(&rows)),
+            None => self.table.prefetch(rows),
+        }
     }
 }

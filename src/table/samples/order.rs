@@ -16,7 +16,6 @@ use super::permutation::{Permutation, derive_seed};
 use crate::error::{Error, Result};
 use crate::runtime::cache::{Owner, Weigh};
 use crate::runtime::{guarded, in_parallel};
-use crate::table::Table;
 
 const SPAN_BYTES: u64 = 4 << 20;
 const MOST_SPANS_IN_A_WINDOW: u64 = 16;
@@ -58,8 +57,8 @@ enum Shuffling {
 struct WindowedOrder {
     /// In the reader's order.
     windows: Vec<SpanWindow>,
-    /// The table whose windows are fetched ahead, if it is remote.
-    remote_table: Option<Table>,
+    /// The rows whose windows are fetched ahead, if they are remote.
+    remote_rows: Option<Samples>,
     id: Owner,
 }
 
@@ -86,7 +85,7 @@ impl Samples {
             Some(bytes) => {
                 let span_rows = (u128::from(SPAN_BYTES) * u128::from(rows) / u128::from(bytes.max(1))).max(1);
                 let spans = spans_within(&share, rows, span_rows.min(u64::MAX.into()) as u64, seed);
-                Shuffling::Windowed(Arc::new(WindowedOrder::new(&self.table, &spans, seed)))
+                Shuffling::Windowed(Arc::new(WindowedOrder::new(self, &spans, seed)))
             }
         };
         Ok(RowOrder { share, method })
@@ -163,8 +162,8 @@ impl Weigh for Fetched {
 }
 
 impl WindowedOrder {
-    fn new(table: &Table, spans: &[Range<u64>], seed: u64) -> Self {
-        let dataset = table.dataset();
+    fn new(samples: &Samples, spans: &[Range<u64>], seed: u64) -> Self {
+        let dataset = samples.table.dataset();
         let affordable_spans = dataset.runtime.cache_size / WINDOWS_IN_THE_CACHE / SPAN_BYTES;
         let most_spans = affordable_spans.clamp(1, MOST_SPANS_IN_A_WINDOW) as usize;
         // Windows of about one size, or the last might be a single span.
@@ -177,7 +176,7 @@ impl WindowedOrder {
             windows.push(SpanWindow { start, spans: spans.to_vec(), within });
             start += rows;
         }
-        Self { windows, remote_table: dataset.is_remote().then(|| table.clone()), id: Owner::default() }
+        Self { windows, remote_rows: dataset.is_remote().then(|| samples.clone()), id: Owner::default() }
     }
 
     fn rows(self: &Arc<Self>, positions: Range<u64>) -> Result<Vec<u64>> {
@@ -197,20 +196,20 @@ impl WindowedOrder {
 
     /// Brings a remote window into the cache in large requests. Its records alone would be one request each.
     fn fetch(&self, number: usize) -> Result<()> {
-        let (Some(table), Some(window)) = (&self.remote_table, self.windows.get(number)) else {
+        let (Some(samples), Some(window)) = (&self.remote_rows, self.windows.get(number)) else {
             return Ok(());
         };
-        table.dataset().runtime.cache.load(self.id.key(number as u64), || {
-            in_parallel(FETCHING_THREADS, window.spans.iter(), |span| table.prefetch(span.clone()))?;
+        samples.table.dataset().runtime.cache.load(self.id.key(number as u64), || {
+            in_parallel(FETCHING_THREADS, window.spans.iter(), |span| samples.prefetch(span.clone()))?;
             Ok(Fetched)
         })?;
         Ok(())
     }
 
     fn fetch_in_the_background(self: &Arc<Self>, number: usize) {
-        let Some(table) = &self.remote_table else { return };
+        let Some(samples) = &self.remote_rows else { return };
         let order = self.clone();
-        table.dataset().runtime.pool.spawn(move || {
+        samples.table.dataset().runtime.pool.spawn(move || {
             // A failure is met again by whoever needs the window.
             let _ = guarded(|| order.fetch(number));
         });

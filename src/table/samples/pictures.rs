@@ -51,6 +51,18 @@ impl PictureTraits {
         }
     }
 
+    /// For the steps of a column of arrays, which may be pictures though an episode is none, or the reverse.
+    pub fn of_raw_steps(&self, dtype: DType, shape: Option<&[Option<u64>]>) -> Self {
+        let is_picture = dtype == DType::U8 && matches!(shape, Some([_, _, Some(1 | 3 | 4)]));
+        let is_list_of_pictures = self.has_raw_pictures && !self.are_all_pictures;
+        Self {
+            are_all_pictures: is_picture,
+            has_raw_pictures: is_picture || is_list_of_pictures,
+            holds_classes: self.holds_classes,
+            mode: None,
+        }
+    }
+
     pub fn convert<'r>(&self, value: TypedValue<'r>, form: PictureForm) -> Result<TypedValue<'r>> {
         match (value, form) {
             (TypedValue::Array(array), PictureForm::Stored) => Ok(as_files(array)),

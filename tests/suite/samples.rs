@@ -1,0 +1,161 @@
+//! The public samples: rows as values by name, under rules that the first records decide.
+
+use tfr_mount::{
+    DType, ErrorKind, Options, OrderOptions, Sample, SampleOptions, Samples, Table, TypedArray, TypedValue,
+};
+
+use crate::support::*;
+
+#[derive(Default)]
+pub struct Opening {
+    pub options: Options,
+    pub samples: SampleOptions,
+}
+
+impl Opening {
+    pub fn with_keys(keys: &[&str]) -> Self {
+        let mut opening = Self::default();
+        opening.samples.keys = Some(keys.iter().map(|key| key.to_string()).collect());
+        opening
+    }
+
+    fn inferring(records: Option<u64>) -> Self {
+        let mut opening = Self::default();
+        opening.samples.infer = records;
+        opening
+    }
+
+    pub fn open(mut self, scratch: &Scratch) -> Samples {
+        self.options.index_dir = Some(scratch.path("state"));
+        Samples::new(&Table::open(&[scratch.path("data")], &self.options).unwrap(), &self.samples)
+    }
+}
+
+pub fn names(samples: &Samples) -> Vec<&str> {
+    samples.columns().unwrap().iter().map(|column| column.name()).collect()
+}
+
+fn elements(array: &TypedArray) -> Vec<u8> {
+    let mut bytes = vec![0xaa; array.size() as usize];
+    array.read(&mut bytes).unwrap();
+    bytes
+}
+
+/// Those of the first column.
+pub fn bytes_of(samples: &Samples, sample: &Sample) -> Vec<u8> {
+    match samples.values(sample).unwrap().columns.remove(0) {
+        Some(TypedValue::Array(array)) => elements(&array),
+        Some(TypedValue::Bytes(bytes)) => bytes.into(),
+        _ => panic!("it is neither an array nor bytes"),
+    }
+}
+
+/// A value as text: `7` is a number, `[2](7 8)` an array and `<..>` a list.
+fn spelt(value: &TypedValue) -> String {
+    match value {
+        TypedValue::Array(array) => {
+            let spelt_number = |bytes: &[u8]| match array.dtype() {
+                DType::I64 => i64::from_le_bytes(bytes.try_into().unwrap()).to_string(),
+                DType::F32 => f32::from_le_bytes(bytes.try_into().unwrap()).to_string(),
+                other => panic!("these tests write no {other}"),
+            };
+            let bytes = elements(array);
+            let numbers: Vec<_> = bytes.chunks(array.dtype().size() as usize).map(spelt_number).collect();
+            let numbers = numbers.join(" ");
+            if array.shape().is_empty() { numbers } else { format!("{:?}({numbers})", array.shape()) }
+        }
+        TypedValue::Text(text) => format!("'{text}'"),
+        TypedValue::Bytes(bytes) => format!("b{bytes:?}"),
+        TypedValue::List(values) => format!("<{}>", values.iter().map(spelt).collect::<Vec<_>>().join(" ")),
+    }
+}
+
+/// The columns with bars between them, and `-` for an absent one.
+fn spelt_sample(samples: &Samples, sample: &Sample) -> String {
+    let values = samples.values(sample).unwrap();
+    let columns = values.columns.iter().map(|value| value.as_ref().map_or("-".into(), spelt));
+    let unforeseen = values.unforeseen.iter().map(|(name, value)| format!("{name}={}", spelt(value)));
+    columns.chain(unforeseen).collect::<Vec<_>>().join(" | ")
+}
+
+pub fn spelt_row(samples: &Samples, row: u64) -> String {
+    spelt_sample(samples, &samples.read(row).unwrap())
+}
+
+pub fn spelt_rows(samples: &Samples) -> Vec<String> {
+    let rows: Vec<u64> = (0..samples.len().unwrap()).collect();
+    samples.read_many(&rows).unwrap().iter().map(|sample| spelt_sample(samples, sample)).collect()
+}
+
+#[test]
+fn the_first_records_decide_what_is_a_scalar() {
+    let scratch = Scratch::with([
+        example([("label", ints([1])), ("tags", strings(["a"]))]),
+        example([("label", ints([2])), ("tags", strings(["b", "c"]))]),
+        example([("late", floats([0.5]))]),
+        example([("label", ints([3, 4]))]),
+    ]);
+    let samples = Opening::inferring(Some(2)).open(&scratch);
+    assert_eq!(names(&samples), ["label", "tags"]);
+    let expected = ["1 | <'a'>", "2 | <'b' 'c'>", "- | - | late=[1](0.5)"];
+    assert_eq!([0, 1, 2].map(|row| spelt_row(&samples, row)), expected);
+    let error = samples.values(&samples.read(3).unwrap()).err().unwrap();
+    assert_says(&error.to_string(), &["record 3", "label", "2 values", "list"]);
+
+    let samples = Opening::inferring(None).open(&scratch);
+    assert_eq!(spelt_rows(&samples)[2..], ["- | 0.5 | -", "[2](3 4) | - | -"]);
+}
+
+#[test]
+fn keys_choose_columns_and_a_wrong_key_or_row_is_not_found() {
+    let scratch = Scratch::with(numbered(0..5));
+    let samples = Opening::with_keys(&["t*"]).open(&scratch);
+    let read = samples.read_many(&[4, 0, 4]).unwrap();
+    let texts: Vec<_> = read.iter().map(|sample| spelt_sample(&samples, sample)).collect();
+    assert_eq!(texts, ["'record 4'", "'record 0'", "'record 4'"]);
+
+    let wrong_key = Opening::with_keys(&["txet"]).open(&scratch).columns().err().unwrap();
+    assert_says(&wrong_key.to_string(), &["txet", "nearest are text"]);
+    for error in [wrong_key, samples.only("n").err().unwrap(), samples.read_many(&[0, 5]).err().unwrap()] {
+        assert_eq!(error.kind(), ErrorKind::NotFound);
+    }
+}
+
+#[test]
+fn a_column_fills_a_buffer_only_if_all_rows_are_alike() {
+    for (last, are_alike) in [(vec![5, 6], true), (vec![5], false)] {
+        let rows = [vec![1, 2], vec![3, 4], last];
+        let scratch = Scratch::with(rows.map(|row| example([("x", ints(row))])));
+        let samples = Opening::default().open(&scratch);
+        let first = samples.read(0).unwrap();
+        let Some(TypedValue::Array(like)) = samples.values(&first).unwrap().columns.remove(0) else {
+            panic!("x is an array")
+        };
+        let mut out = [0xaa; 48];
+        assert_eq!(samples.fill_column(&like, &mut out).unwrap(), are_alike);
+        assert_eq!(out == [1i64, 2, 3, 4, 5, 6].map(i64::to_le_bytes).as_flattened(), are_alike);
+        assert_eq!(samples.fill_column(&like, &mut [0; 40]).unwrap_err().kind(), ErrorKind::Input);
+    }
+}
+
+#[test]
+fn the_ranks_of_a_shuffle_get_every_row_once_and_can_resume() {
+    for pack in [<[u8]>::to_vec, gzip] {
+        let scratch = Scratch::new();
+        scratch.write("data/d.tfrecord", pack(&framed(numbered(0..100))));
+        let samples = Opening::default().open(&scratch);
+        let mut options = OrderOptions::default();
+        options.seed = Some(7);
+        options.world = 3;
+        let mut all = Vec::new();
+        for rank in 0..3 {
+            options.rank = rank;
+            let rows = samples.order(&options).unwrap().rows(0..100).unwrap();
+            assert!((33..=34).contains(&rows.len()) && !rows.is_sorted());
+            assert_eq!(samples.order(&options).unwrap().rows(20..100).unwrap(), rows[20..]);
+            all.extend(rows);
+        }
+        all.sort_unstable();
+        assert_eq!(all, (0..100).collect::<Vec<_>>());
+    }
+}
