@@ -103,10 +103,19 @@ impl Columns {
 
     pub fn only(&self, name: &str) -> Result<Self> {
         let Some(column) = self.chosen.iter().find(|column| column.name == name) else {
-            let names: Vec<String> = self.chosen.iter().map(|column| column.name.clone()).collect();
-            return Err(no_such_key(name, &names));
+            return Err(self.no_such_column(name));
         };
         Ok(self.with_just(vec![column.clone()]))
+    }
+
+    fn no_such_column(&self, name: &str) -> Error {
+        let is_left_out = |known: &ForeseenKey| known.column.is_none() && key_text(known.key.name()) == name;
+        if self.foreseen.iter().any(is_left_out) {
+            let error = Error::new(ErrorKind::NotFound, format!("{} was left out", printable(name)));
+            return error.advise("add it to keys=");
+        }
+        let names: Vec<String> = self.chosen.iter().map(|column| column.name.clone()).collect();
+        no_such_key(name, &names)
     }
 
     /// These columns, which are in the order of their keys, and no unforeseen one.
