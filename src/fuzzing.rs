@@ -16,7 +16,7 @@ use crate::runtime::Runtime;
 use crate::source::{Change, Facts, Source};
 use crate::state::StateKey;
 use crate::table::LoadedRecord;
-use crate::tree::record::{File, RecordFolder};
+use crate::tree::record::{RecordFile, RecordFolder};
 
 const CACHE_BYTES: u64 = 8 << 20;
 
@@ -48,7 +48,7 @@ pub struct ParsedRecord {
 pub struct ParsedFile<'a> {
     pub name: &'a str,
     record: &'a ParsedRecord,
-    file: File,
+    file: RecordFile,
 }
 
 /// One name of one class of a label map.
@@ -108,7 +108,7 @@ impl ParsedRecord {
     /// The unlisted ones too.
     pub fn files(&self) -> impl Iterator<Item = ParsedFile<'_>> {
         let names = &self.folder.names;
-        let files = names.leaves().filter(|(_, file)| !matches!(file, File::Bins { .. }));
+        let files = names.leaves().filter(|(_, file)| !matches!(file, RecordFile::Bins { .. }));
         files.map(|(entry, &file)| ParsedFile { name: names.name(entry), record: self, file })
     }
 

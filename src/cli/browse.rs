@@ -13,8 +13,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::Rules;
 use crate::runtime::{Runtime, text};
 use crate::table::{LoadedRecord, no_such_row};
-use crate::tree::record::{File, RecordFolder};
-use crate::tree::{Node, NodeKind, Tree};
+use crate::tree::record::{RecordFile, RecordFolder};
+use crate::tree::{Node, NodeKind, PlacedTable, Tree};
 
 /// How much is read before it is written out.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -45,7 +45,7 @@ pub fn copy<E: From<Error>>(file: &Node, mut write: impl FnMut(&[u8]) -> Result<
 pub fn heading(tree: &Tree, path: &str) -> String {
     match &tree.datasets[..] {
         [_] => String::new(),
-        [(first, _), ..] if first == path => format!("== {path} ==\n"),
+        [first, ..] if first.path == path => format!("== {path} ==\n"),
         _ => format!("\n== {path} ==\n"),
     }
 }
@@ -133,7 +133,7 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
     let mut out = stdout().lock();
     let mut has_shown_one = false;
     let mut most_rows = 0;
-    for (path, table) in &tree.datasets {
+    for PlacedTable { path, table } in &tree.datasets {
         let Some(record) = waiting(tree, || table.load(number))? else {
             most_rows = most_rows.max(table.len()?);
             continue;
@@ -150,7 +150,7 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
 }
 
 fn describe(record: Arc<LoadedRecord>, runtime: &Arc<Runtime>) -> Result<Bytes> {
-    let file = if record.damage.is_some() { File::Damage } else { File::Summary };
+    let file = if record.damage.is_some() { RecordFile::Damage } else { RecordFile::Summary };
     let folder = RecordFolder::cached(record, runtime)?;
     folder.read(file, &runtime.cache, 0..u64::MAX)
 }

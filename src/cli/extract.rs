@@ -108,13 +108,13 @@ impl<'a> Extractor<'a> {
     /// Writes each dataset's `records/` at the path that it has in the tree.
     fn extract_records(&self, dest: &Path) -> Result<()> {
         fs::create_dir_all(dest).map_err(|error| cannot_write(dest, error))?;
-        for (dataset_path, _) in &self.tree.datasets {
+        for dataset in &self.tree.datasets {
             let mut folder = dest.to_owned();
-            for name in dataset_path.split_terminator('/') {
+            for name in dataset.path.split_terminator('/') {
                 folder.push(name);
                 self.make_folder(&folder)?;
             }
-            let records = self.tree.find(&format!("{dataset_path}/records"))?;
+            let records = self.tree.find(&format!("{}/records", dataset.path))?;
             self.write_node(&records, Destination::top(folder.join("records")))?;
         }
         Ok(())

@@ -23,7 +23,7 @@ use crate::fuse::{self, Mount, Settings};
 use crate::runtime::text::{self, counted, shown};
 use crate::runtime::{Pool, guarded};
 use crate::table::index_shards;
-use crate::tree::Tree;
+use crate::tree::{PlacedTable, Tree};
 
 /// For looking into files. With the wait for counts, a mount returns within a second.
 const DISCOVERY_TIME: Duration = Duration::from_millis(500);
@@ -205,7 +205,7 @@ fn announcement(tree: &Tree, mount_point: &Path, log: Option<&LogFile>) -> Strin
     for join in tree.catalog.joins.iter().take(DATASETS_SHOWN) {
         out += &format!("{join}\n");
     }
-    if let [(_, table)] = &tree.datasets[..]
+    if let [PlacedTable { table, .. }] = &tree.datasets[..]
         && let Some(label_map) = &table.dataset().suggested_label_map
     {
         out += &format!("If this label map is the data's, add: --label-map {}\n", shell_path(label_map));
@@ -223,7 +223,7 @@ fn announcement(tree: &Tree, mount_point: &Path, log: Option<&LogFile>) -> Strin
 
 fn what_is_mounted(tree: &Tree, mount_point: &Path) -> String {
     let mut rows = Vec::new();
-    for (path, table) in tree.datasets.iter().take(DATASETS_SHOWN) {
+    for PlacedTable { path, table } in tree.datasets.iter().take(DATASETS_SHOWN) {
         let dataset = &table.dataset();
         let name = if path.is_empty() { text::printable(&dataset.name) } else { format!("  {path}/") };
         rows.push([name, extent(dataset)]);

@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::render::json::pretty;
 use crate::runtime::text::{counted, grouped, shown};
 use crate::table::{Table, index_shards};
-use crate::tree::Tree;
 use crate::tree::summary::schema;
+use crate::tree::{PlacedTable, Tree};
 
 /// Reads headers only, so a record whose payload is spoilt counts; --skip-damaged reads all.
 pub fn count(tree: &Tree, lists_files: bool) -> Outcome {
@@ -21,7 +21,7 @@ pub fn count(tree: &Tree, lists_files: bool) -> Outcome {
 
     let mut out = BufWriter::new(stdout().lock());
     let mut total = 0;
-    for (_, table) in &tree.datasets {
+    for PlacedTable { table, .. } in &tree.datasets {
         let counts = rows_of_each_shard(tree, table)?;
         for (shard, count) in table.dataset().shards.iter().zip(counts) {
             if lists_files {
@@ -59,7 +59,7 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
         out.write_all(&pretty(&schemas_as_json(tree)?))?;
         return Ok(Exit::Done);
     }
-    for (path, table) in &tree.datasets {
+    for PlacedTable { path, table } in &tree.datasets {
         let scanned = waiting(tree, || table.scanned())?;
         write!(out, "{}{}", heading(tree, path), schema::text(scanned))?;
     }
@@ -68,7 +68,7 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
 
 fn schemas_as_json(tree: &Tree) -> Result<Value> {
     let mut by_path = Map::new();
-    for (path, table) in &tree.datasets {
+    for PlacedTable { path, table } in &tree.datasets {
         let scanned = waiting(tree, || table.scanned())?;
         by_path.insert(path.clone(), schema::json(scanned));
     }
@@ -106,7 +106,7 @@ pub fn index(tree: &Tree) -> Outcome {
 /// A dataset that fails stops no other, so that as much as possible is saved.
 fn scan_all(tree: &Tree) -> Result<()> {
     let mut first_error = None;
-    for (_, table) in &tree.datasets {
+    for PlacedTable { table, .. } in &tree.datasets {
         if let Err(error) = table.scanned() {
             first_error.get_or_insert(error);
         }

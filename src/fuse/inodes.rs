@@ -1,7 +1,7 @@
 //! Inode numbers, computed from nodes.
 //!
 //! The kernel names files by number and rarely forgets one, so a table with a row for each file
-//! would grow with every record that is ever listed. But a node is only a view and a place in it:
+//! would grow with every record that is ever listed. But a node is only a `NodeFamily` and a place in it:
 //! an item, such as a record, and an entry of that item. So the number holds the low bits of the
 //! place itself, and a table holds the rest once for each *family* of nodes that differ in nothing
 //! else. A family can have 67 million items, which keeps the table small, and since no family is
@@ -44,8 +44,8 @@ struct FamilyTable {
 /// Everything about a node that its number has no room for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct InodeFamily {
-    /// The view's address, which is its own for as long as the table keeps it alive.
-    view: usize,
+    /// The address of its node family, which is its own for as long as the table keeps it alive.
+    address: usize,
     first_item: u64,
     first_entry: u32,
     kind: NodeKind,
@@ -55,7 +55,7 @@ struct InodeFamily {
 impl InodeFamily {
     fn of(node: &Node) -> Self {
         Self {
-            view: Arc::as_ptr(&node.view).addr(),
+            address: Arc::as_ptr(&node.family).addr(),
             first_item: node.place.item & !ITEM_MASK,
             first_entry: node.place.entry & !ENTRY_MASK,
             kind: node.kind,

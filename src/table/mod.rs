@@ -2,6 +2,7 @@
 
 mod array_spec;
 mod catalog;
+pub(crate) mod classes;
 mod feature_arrays;
 mod fill;
 mod gather;
@@ -38,7 +39,7 @@ pub use samples::{
     Column, FillTask, OrderOptions, PictureForm, RowOrder, Sample, SampleOptions, SampleValues, Samples,
 };
 pub use scanned::ScannedTable;
-pub use slice::{Row, Slice};
+pub use slice::Slice;
 pub use status::{Progress, Status};
 pub use steps::StepPlace;
 pub use typed::{TypedFeature, TypedValue};

@@ -28,7 +28,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::runtime::text;
 use crate::table::{Catalog, Table};
-use names::escape;
 
 /// Unlisted, at the root of a mount.
 pub(crate) const STATUS_FILE: &str = ".tfr-status";
@@ -36,9 +35,16 @@ pub(crate) const STATUS_FILE: &str = ".tfr-status";
 /// Datasets, opened as folders and files.
 pub struct Tree {
     root: Node,
-    /// Each with its path in the tree.
-    pub(crate) datasets: Vec<(String, Table)>,
+    pub(crate) datasets: Vec<PlacedTable>,
     pub(crate) catalog: Catalog,
+}
+
+/// A dataset of a tree.
+#[derive(Clone)]
+pub(crate) struct PlacedTable {
+    /// That of its folder. Empty if it is the only one, and so the root.
+    pub path: String,
+    pub table: Table,
 }
 
 impl Tree {
@@ -54,8 +60,8 @@ impl Tree {
         deadline: Option<Instant>,
     ) -> Result<Self> {
         let catalog = Catalog::open(sources, options, deadline)?;
-        let (root, datasets) = root::build(&catalog.tables, options);
-        Ok(Self { root, datasets, catalog })
+        let root = root::build(&catalog.tables, options);
+        Ok(Self { root: root.node, datasets: root.datasets, catalog })
     }
 
     /// The top folder.
@@ -65,21 +71,22 @@ impl Tree {
 
     /// The node at a path such as `records/00000000/image/encoded.jpg`. Links are followed.
     pub fn find(&self, path: &str) -> Result<Node> {
-        let (mut nodes, mut walked) = (vec![self.root()], Vec::new());
+        let mut node = self.root();
+        let mut folders_above = Vec::new();
+        let mut walked = Vec::new();
         for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
             walked.push(part);
-            let about = |error: Error| match error.kind() {
-                ErrorKind::NotFound | ErrorKind::NotAFolder => error.about(text::printable(walked.join("/"))),
-                _ => error,
-            };
-            match nodes.last().filter(|_| part != "..") {
-                Some(folder) => {
-                    nodes.push(folder.lookup(part).and_then(|node| node.follow()).map_err(about)?)
-                }
-                None => nodes.truncate((nodes.len() - 1).max(1)),
+            if part == ".." {
+                // Above the root is the root.
+                node = folders_above.pop().unwrap_or(node);
+                continue;
             }
+            let found = node.lookup(part).and_then(|child| child.follow());
+            let child = found.map_err(|error| naming_the_path(error, &walked))?;
+            folders_above.push(node);
+            node = child;
         }
-        Ok(nodes.pop().unwrap_or_else(|| self.root()))
+        Ok(node)
     }
 
     /// What has been found amiss so far, a line each.
@@ -88,22 +95,10 @@ impl Tree {
     }
 }
 
-/// A record's number as a name: eight digits, and more only when it needs them.
-fn record_name(number: u64) -> String {
-    let mut digits = itoa::Buffer::new();
-    let digits = digits.format(number);
-    [&"00000000"[digits.len().min(8)..], digits].concat()
-}
-
-/// The number that a name spells just so.
-fn record_number(name: &str) -> Option<u64> {
-    name.parse().ok().filter(|&number| number < 1 << 62 && record_name(number) == name)
-}
-
-/// A file's own name is kept as it is, unless it could disturb a terminal.
-fn name_of_file(name: &[u8]) -> std::borrow::Cow<'_, str> {
-    let is_fine = |name: &&str| {
-        name.len() < 250 && !name.contains(text::is_unsafe) && !matches!(*name, "" | "." | "..")
-    };
-    str::from_utf8(name).ok().filter(is_fine).map_or_else(|| escape(name), Into::into)
+/// Other errors name their source already.
+fn naming_the_path(error: Error, parts: &[&str]) -> Error {
+    match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotAFolder => error.about(text::printable(parts.join("/"))),
+        _ => error,
+    }
 }

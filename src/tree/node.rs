@@ -1,4 +1,8 @@
-//! A node is a place in a view. Views compute their places, so no node is stored.
+//! A node is a place in a family of nodes.
+//!
+//! A tree may have billions of files, so none of them is stored. A family, such as everything below
+//! `records/`, works out names, sizes and bytes from the two numbers of a [`Place`]. A mount makes
+//! its inode numbers of the family's address and those numbers.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -23,7 +27,7 @@ pub enum NodeKind {
     Link,
 }
 
-/// Where in its view a node is. What the numbers mean is the view's business.
+/// Where in its family a node is. Each family says what the numbers mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Place {
     pub item: u64,
@@ -44,7 +48,7 @@ pub struct Entry<'a> {
 /// Takes entries, and says whether it wants more.
 pub type Visitor<'v> = &'v mut dyn FnMut(Entry) -> bool;
 
-/// A family of nodes. The same path must always lead to the same view and place.
+/// A family of nodes. The same path must always lead to the same family and place.
 pub trait NodeFamily: Send + Sync {
     fn lookup(self: Arc<Self>, _folder: Place, _name: &str) -> Result<Node> {
         Err(ErrorKind::NotFound.into())
@@ -71,7 +75,7 @@ pub trait NodeFamily: Send + Sync {
 /// A folder, file or link of a [`Tree`](super::Tree). Cloning is cheap.
 #[derive(Clone)]
 pub struct Node {
-    pub(crate) view: Arc<dyn NodeFamily>,
+    pub(crate) family: Arc<dyn NodeFamily>,
     pub(crate) place: Place,
     pub(crate) kind: NodeKind,
     /// If None, it is that of the folder that the node is found in.
@@ -79,19 +83,20 @@ pub struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(view: Arc<dyn NodeFamily>, kind: NodeKind, item: u64, entry: u32) -> Self {
-        Self { view, place: Place { item, entry }, kind, modified: None }
+    pub(crate) fn new(family: Arc<dyn NodeFamily>, kind: NodeKind, item: u64, entry: u32) -> Self {
+        Self { family, place: Place { item, entry }, kind, modified: None }
     }
 
-    /// The only node, or the top one, of a view.
-    pub(crate) fn of(kind: NodeKind, view: impl NodeFamily + 'static) -> Self {
-        Self::new(Arc::new(view), kind, 0, 0)
+    /// The only node, or the top one, of a family.
+    pub(crate) fn of(kind: NodeKind, family: impl NodeFamily + 'static) -> Self {
+        Self::new(Arc::new(family), kind, 0, 0)
     }
 
     pub(crate) fn modified_at(self, time: SystemTime) -> Self {
         Self { modified: Some(time), ..self }
     }
 
+    /// Gives a child this folder's time, unless it has its own.
     fn adopt(&self, child: Self) -> Self {
         Self { modified: child.modified.or(self.modified), ..child }
     }
@@ -108,21 +113,25 @@ impl Node {
 
     /// Exactly how many bytes reading it gives; 0 for a folder.
     pub fn size(&self) -> Result<u64> {
-        if self.kind == NodeKind::Folder { Ok(0) } else { self.view.size(self.place) }
+        if self.kind == NodeKind::Folder { Ok(0) } else { self.family.size(self.place) }
     }
 
     /// A folder's entry, listed or not.
     pub fn lookup(&self, name: &str) -> Result<Self> {
-        match self.kind {
-            NodeKind::Folder if name.contains('/') => Err(ErrorKind::NotFound.into()),
-            NodeKind::Folder => Ok(self.adopt(self.view.clone().lookup(self.place, name)?)),
-            _ => Err(ErrorKind::NotAFolder.into()),
+        if self.kind != NodeKind::Folder {
+            return Err(ErrorKind::NotAFolder.into());
         }
+        // Families keep things of their own under such names.
+        if name.contains('/') {
+            return Err(ErrorKind::NotFound.into());
+        }
+        let child = self.family.clone().lookup(self.place, name)?;
+        Ok(self.adopt(child))
     }
 
     /// A folder's listed entries with their names, found as they are asked for.
     pub fn entries(&self) -> Entries {
-        Entries { folder: self.clone(), ready: VecDeque::new(), next: Some(0) }
+        Entries { folder: self.clone(), ready: VecDeque::new(), next_position: Some(0) }
     }
 
     /// `length` bytes from `offset`, or fewer where the file ends.
@@ -132,25 +141,25 @@ impl Node {
 
     /// What a link stands for; any other node is itself.
     pub fn follow(&self) -> Result<Self> {
-        if self.kind == NodeKind::Link {
-            Ok(self.adopt(self.view.follow(self.place)?))
-        } else {
-            Ok(self.clone())
+        if self.kind != NodeKind::Link {
+            return Ok(self.clone());
         }
+        let target = self.family.follow(self.place)?;
+        Ok(self.adopt(target))
     }
 
     pub(crate) fn read_shared(&self, offset: u64, length: usize) -> Result<Bytes> {
         if self.kind == NodeKind::Folder {
             return Err(ErrorKind::IsAFolder.into());
         }
-        self.view.clone().read(self.place, offset..offset.saturating_add(length as u64))
+        self.family.clone().read(self.place, offset..offset.saturating_add(length as u64))
     }
 
     pub(crate) fn list(&self, from: u64, visit: Visitor) -> Result<()> {
         if self.kind != NodeKind::Folder {
             return Err(ErrorKind::NotAFolder.into());
         }
-        self.view
+        self.family
             .clone()
             .list(self.place, from, &mut |entry| visit(Entry { node: self.adopt(entry.node), ..entry }))
     }
@@ -160,7 +169,24 @@ impl Node {
 pub struct Entries {
     folder: Node,
     ready: VecDeque<Result<(String, Node)>>,
-    next: Option<u64>,
+    /// Where the listing goes on. None once it has ended.
+    next_position: Option<u64>,
+}
+
+impl Entries {
+    fn list_more(&mut self, from: u64) {
+        let outcome = self.folder.list(from, &mut |entry| {
+            self.ready.push_back(Ok((entry.name.into(), entry.node)));
+            let has_room = self.ready.len() < ENTRIES_AT_ONCE;
+            if !has_room {
+                self.next_position = Some(entry.next);
+            }
+            has_room
+        });
+        if let Err(error) = outcome {
+            self.ready.push_back(Err(error));
+        }
+    }
 }
 
 impl Iterator for Entries {
@@ -168,14 +194,9 @@ impl Iterator for Entries {
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.ready.is_empty()
-            && let Some(from) = self.next.take()
+            && let Some(from) = self.next_position.take()
         {
-            let listed = self.folder.list(from, &mut |entry| {
-                self.ready.push_back(Ok((entry.name.into(), entry.node)));
-                self.next = (self.ready.len() == ENTRIES_AT_ONCE).then_some(entry.next);
-                self.next.is_none()
-            });
-            self.ready.extend(listed.err().map(Err));
+            self.list_more(from);
         }
         self.ready.pop_front()
     }

@@ -5,102 +5,126 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::names::{ROOT, record_name, record_number};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::record::{RecordFile, RecordFolder};
 use super::subject::Subject;
-use super::{record_name, record_number};
 use crate::error::{ErrorKind, Result};
+use crate::runtime::Runtime;
 use crate::table::Table;
-use crate::tree::names::ROOT;
-use crate::tree::record::{File, RecordFolder};
 
-/// A place's item is a record's number, and its entry one of that record's. This one is `records/` itself.
+/// The entry of `records/` itself.
 const TOP: u32 = u32::MAX;
 /// Marks the items of `records/42`: a folder cannot have two names, so it is a folder of its own.
 const SHORT_NAME: u64 = 1 << 63;
 
-struct Records(Table);
-
-pub(super) fn folder(subject: &Subject) -> Node {
-    Node::new(Arc::new(Records(subject.table.clone())), NodeKind::Folder, 0, TOP)
+/// A place's item is a row, perhaps marked, and its entry is one of that row's [`RecordFolder`].
+struct RecordFolders {
+    table: Table,
 }
 
-impl Records {
+pub(super) fn folder(subject: &Subject) -> Node {
+    let family = RecordFolders { table: subject.table.clone() };
+    Node::new(Arc::new(family), NodeKind::Folder, 0, TOP)
+}
+
+/// A record's folder is listed as `00000042`, and also found as `42`.
+fn item_named(name: &str) -> Option<u64> {
+    if let Some(row) = record_number(name) {
+        return Some(row);
+    }
+    let row: u64 = name.parse().ok()?;
+    let is_short_name = row < 10_000_000 && row.to_string() == name;
+    is_short_name.then_some(row | SHORT_NAME)
+}
+
+fn row_of(item: u64) -> u64 {
+    item & !SHORT_NAME
+}
+
+impl RecordFolders {
+    fn runtime(&self) -> &Runtime {
+        &self.table.dataset().runtime
+    }
+
     fn record(&self, place: Place) -> Result<RecordFolder> {
-        let record = self.0.load(place.item & !SHORT_NAME)?.ok_or(ErrorKind::NotFound)?;
-        RecordFolder::cached(record, &self.0.dataset().runtime)
+        let record = self.table.load(row_of(place.item))?.ok_or(ErrorKind::NotFound)?;
+        RecordFolder::cached(record, self.runtime())
     }
 
-    fn file(&self, place: Place) -> Result<(RecordFolder, File)> {
-        let record = self.record(place)?;
-        let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
-        Ok((record, file))
-    }
-
-    fn record_folder(self: &Arc<Self>, item: u64) -> Result<Node> {
-        let member = self.0.locate(item & !SHORT_NAME)?.ok_or(ErrorKind::NotFound)?.shard;
-        let modified = self.0.dataset().shards[member].source.facts().modified;
+    /// It reads no record.
+    fn record_node(self: &Arc<Self>, item: u64) -> Result<Node> {
+        let id = self.table.locate(row_of(item))?.ok_or(ErrorKind::NotFound)?;
+        let modified = self.table.dataset().shards[id.shard].source.facts().modified;
         Ok(Node::new(self.clone(), NodeKind::Folder, item, ROOT).modified_at(modified))
     }
 
-    fn child(self: &Arc<Self>, item: u64, entry: u32, file: Option<File>) -> Node {
-        Node::new(self.clone(), if file.is_some() { NodeKind::File } else { NodeKind::Folder }, item, entry)
+    fn node_in_record(self: &Arc<Self>, item: u64, entry: u32, file: Option<RecordFile>) -> Node {
+        let kind = if file.is_some() { NodeKind::File } else { NodeKind::Folder };
+        Node::new(self.clone(), kind, item, entry)
     }
 
     fn list_records(self: &Arc<Self>, mut from: u64, visit: Visitor) -> Result<()> {
-        while let known @ 1.. = self.0.known_from(from)? {
-            let (first, count) = (self.record_folder(from)?, known);
-            for item in from..from + count {
-                let node = Node { place: Place { item, entry: ROOT }, ..first.clone() };
-                if !visit(Entry { name: &record_name(item), node, size: None, next: item + 1 }) {
+        loop {
+            let known = self.table.known_from(from)?;
+            if known == 0 {
+                return Ok(());
+            }
+            // They lie in one shard, so they differ from the first only in their place.
+            let first = self.record_node(from)?;
+            for row in from..from + known {
+                let node = Node { place: Place { item: row, entry: ROOT }, ..first.clone() };
+                if !visit(Entry { name: &record_name(row), node, size: None, next: row + 1 }) {
                     return Ok(());
                 }
             }
-            from += count;
+            from += known;
+        }
+    }
+
+    fn list_in_record(self: &Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
+        let record = self.record(folder)?;
+        let listed = record.names.listed(folder.entry);
+        for position in from..listed.len() as u64 {
+            let entry = listed[position as usize];
+            let file = record.file(entry);
+            let node = self.node_in_record(folder.item, entry, file);
+            let size = file.and_then(|file| record.stated_size(file));
+            if !visit(Entry { name: record.names.name(entry), node, size, next: position + 1 }) {
+                break;
+            }
         }
         Ok(())
     }
 }
 
-impl NodeFamily for Records {
+impl NodeFamily for RecordFolders {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
         if folder.entry == TOP {
-            let short = || {
-                name.parse().ok().filter(|number: &u64| *number < 10_000_000 && number.to_string() == name)
-            };
-            return self.record_folder(
-                record_number(name).or_else(|| Some(short()? | SHORT_NAME)).ok_or(ErrorKind::NotFound)?,
-            );
+            let item = item_named(name).ok_or(ErrorKind::NotFound)?;
+            return self.record_node(item);
         }
         let record = self.record(folder)?;
         let entry = record.lookup(folder.entry, name).ok_or(ErrorKind::NotFound)?;
-        Ok(self.child(folder.item, entry, record.file(entry)))
+        Ok(self.node_in_record(folder.item, entry, record.file(entry)))
     }
 
     fn list(self: Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
         if folder.entry == TOP {
             return self.list_records(from, visit);
         }
-        let record = self.record(folder)?;
-        for (next, &entry) in
-            (from + 1..).zip(record.names.listed(folder.entry).get(from as usize..).unwrap_or_default())
-        {
-            let file = record.file(entry);
-            let (node, size) =
-                (self.child(folder.item, entry, file), file.and_then(|file| record.stated_size(file)));
-            if !visit(Entry { name: record.names.name(entry), node, size, next }) {
-                break;
-            }
-        }
-        Ok(())
+        self.list_in_record(folder, from, visit)
     }
 
     fn size(&self, place: Place) -> Result<u64> {
-        let (record, file) = self.file(place)?;
-        record.size(file, &self.0.dataset().runtime.cache)
+        let record = self.record(place)?;
+        let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
+        record.size(file, &self.runtime().cache)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
-        let (record, file) = self.file(place)?;
-        record.read(file, &self.0.dataset().runtime.cache, range)
+        let record = self.record(place)?;
+        let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
+        record.read(file, &self.runtime().cache, range)
     }
 }

@@ -1,101 +1,104 @@
 //! The top of the tree: where each dataset lies, and which views a dataset has.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::ValueEnum;
-
 use super::folder::{Plan, file, folder};
-use super::subject::Subject;
-use super::{Node, arrays, by, export, gallery, name_of_file, readme, records, summary};
+use super::names::{ROOT, name_of_file};
+use super::subject::{Subject, TreeScope};
+use super::{Node, PlacedTable, arrays, by, export, gallery, readme, records, summary};
 use crate::options::{Options, View};
-use crate::runtime::{limits, text};
-use crate::scan::bytes_to_download;
 use crate::table::Table;
-use crate::tree::names::ROOT;
 
-fn dataset(subject: Subject) -> Node {
-    let modified = subject.dataset().modified();
-    let plan = move || {
-        let (mut plan, records, described) = (Plan::default(), records::folder(&subject), subject.clone());
-        plan.add(ROOT, "README.txt", file(move || readme::of_dataset(&described)));
-        let views = [
-            (View::Records, "records", records.clone()),
-            (View::Arrays, "arrays", arrays::folder(subject.clone())),
-            (View::Files, "files", gallery::files(subject.clone())),
-            (View::Summary, "summary", summary::folder(subject.clone())),
-            (View::By, "by", by::folder(subject.clone(), records)),
-            (View::Export, "export", export::folder(subject.clone())),
-            (View::Shards, "shards", shards(subject.clone())),
-        ];
-        views
-            .into_iter()
-            .filter(|view| subject.has(view.0))
-            .for_each(|(_, name, node)| plan.add(ROOT, name, node));
-        Ok(plan)
-    };
-    folder(plan).modified_at(modified)
+/// The name of a dataset that lies in the sources' common folder itself.
+const UNNAMED_DATASET: &str = "data";
+
+pub(super) struct Root {
+    pub node: Node,
+    pub datasets: Vec<PlacedTable>,
 }
 
-fn shards(whole: Subject) -> Node {
+/// A dataset that is alone is the root. Several lie as their files do.
+pub(super) fn build(tables: &[Table], options: &Options) -> Root {
+    let scope = Arc::new(TreeScope::new(tables, options));
+    if let [only] = tables {
+        let placed = PlacedTable { path: String::new(), table: only.clone() };
+        return Root { node: dataset_folder(scope.subject(only)), datasets: vec![placed] };
+    }
+
+    let mut plan = Plan::default();
+    let mut datasets = Vec::new();
+    for table in tables {
+        let entry = add_dataset(&mut plan, scope.subject(table));
+        datasets.push(PlacedTable { path: plan.path(entry), table: table.clone() });
+    }
+    plan.underlay(ROOT, root_files(datasets.as_slice().into(), scope));
+    let modified = tables.iter().map(|table| table.dataset().modified()).max();
+    Root { node: Node { modified, ..plan.into_node() }, datasets }
+}
+
+fn add_dataset(plan: &mut Plan, subject: Subject) -> u32 {
+    let place = subject.table.place().to_owned();
+    let mut parts: Vec<_> = place.iter().map(|part| name_of_file(part.as_encoded_bytes())).collect();
+    let name = parts.pop().unwrap_or(UNNAMED_DATASET.into());
+    let mut parent = ROOT;
+    for part in &parts {
+        parent = plan.folder(parent, part);
+    }
+    // The root's own files keep their names.
+    let is_reserved = parent == ROOT && matches!(&*name, readme::NAME | export::YOLO_CONFIG);
+    let ending = if is_reserved { "~2" } else { "" };
+    plan.file(parent, &name, ending, true, dataset_folder(subject))
+}
+
+/// They are planned apart from the datasets, because deciding on `data.yaml` reads records.
+fn root_files(datasets: Arc<[PlacedTable]>, scope: Arc<TreeScope>) -> Node {
     folder(move || {
         let mut plan = Plan::default();
-        for shard in &whole.dataset().shards {
-            let table = Table::new(whole.dataset().only(shard), PathBuf::new(), whole.table.skips_damaged());
-            let name = name_of_file(shard.source.path().file_name().unwrap_or_default().as_encoded_bytes());
-            plan.add(ROOT, &name, dataset(Subject { table, ..whole.clone() }));
-        }
+        let described = datasets.clone();
+        plan.add(ROOT, readme::NAME, file(move || Ok(readme::of_root(&described))));
+        export::add_root_config(&mut plan, &datasets, &scope);
         Ok(plan)
     })
 }
 
-/// The views that were asked for, or else all that are affordable.
-fn views(tables: &[Table], options: &Options) -> (Arc<[View]>, bool) {
-    if !options.views.is_empty() {
-        return (options.views.as_slice().into(), false);
-    }
-    match tables.iter().map(|table| bytes_to_download(table.dataset())).sum() {
-        ..=limits::REMOTE_SCAN_BYTES => (View::value_variants().into(), false),
-        bytes => {
-            log::info!(
-                "only records/ and shards/ are shown, because other views would download {}",
-                text::size(bytes)
-            );
-            ([View::Records, View::Shards].into(), true)
-        }
-    }
+fn dataset_folder(subject: Subject) -> Node {
+    let modified = subject.dataset().modified();
+    folder(move || Ok(dataset_plan(&subject))).modified_at(modified)
 }
 
-/// The root, and each dataset's path below it.
-pub(super) fn build(scanners: &[Table], options: &Options) -> (Node, Vec<(String, Table)>) {
-    let (views, spares_downloads) = views(scanners, options);
-    let modified = scanners.iter().map(|table| table.dataset().modified()).max();
-    let family: Arc<[_]> = scanners.into();
-    let subject = |table| Subject { table, family: family.clone(), views: views.clone(), spares_downloads };
-    if let [only] = scanners {
-        return (dataset(subject(only.clone())), vec![(String::new(), only.clone())]);
-    }
+fn dataset_plan(subject: &Subject) -> Plan {
     let mut plan = Plan::default();
-    let mut placed = Vec::new();
-    for table in scanners.iter().cloned() {
-        let place = table.place().to_owned();
-        let mut parts: Vec<_> = place.iter().map(|part| name_of_file(part.as_encoded_bytes())).collect();
-        let (name, mut parent) = (parts.pop().unwrap_or("data".into()), ROOT);
-        parts.iter().for_each(|part| parent = plan.folder(parent, part));
-        // The root's own files keep their names.
-        let is_ours = parent == ROOT && matches!(&*name, "README.txt" | export::YOLO_CONFIG);
-        let entry =
-            plan.file(parent, &name, if is_ours { "~2" } else { "" }, true, dataset(subject(table.clone())));
-        placed.push((plan.path(entry), subject(table)));
-    }
-    let paths = placed.iter().map(|(path, subject)| (path.clone(), subject.table.clone())).collect();
-    let placed = Arc::new(placed);
-    let own_files = folder(move || {
-        let (mut plan, listed) = (Plan::default(), placed.clone());
-        plan.add(ROOT, "README.txt", file(move || Ok(readme::of_root(&listed))));
-        export::add_root_config(&mut plan, &placed);
+    let described = subject.clone();
+    plan.add(ROOT, readme::NAME, file(move || Ok(readme::of_dataset(&described))));
+
+    let mut add_view = |view: View, name: &str, node: Node| {
+        if subject.has(view) {
+            plan.add(ROOT, name, node);
+        }
+    };
+    let records = records::folder(subject);
+    add_view(View::Records, "records", records.clone());
+    add_view(View::Arrays, "arrays", arrays::folder(subject.clone()));
+    add_view(View::Files, "files", gallery::files(subject.clone()));
+    add_view(View::Summary, "summary", summary::folder(subject.clone()));
+    add_view(View::By, "by", by::folder(subject.clone(), records));
+    add_view(View::Export, "export", export::folder(subject.clone()));
+    add_view(View::Shards, "shards", shards_folder(subject.clone()));
+    plan
+}
+
+fn shards_folder(whole: Subject) -> Node {
+    folder(move || {
+        let mut plan = Plan::default();
+        for shard in &whole.dataset().shards {
+            let table = Table::new(whole.dataset().only(shard), PathBuf::new(), whole.table.skips_damaged());
+            // A URL may have no last part.
+            let file_name = shard.source.path().file_name().unwrap_or(OsStr::new(""));
+            let name = name_of_file(file_name.as_encoded_bytes());
+            plan.add(ROOT, &name, dataset_folder(whole.scope.subject(&table)));
+        }
         Ok(plan)
-    });
-    plan.underlay(ROOT, own_files);
-    (Node { modified, ..plan.into_node() }, paths)
+    })
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use lines::LineFormat;
 
 use super::folder::{self, Plan};
+use super::names::KeyPlace;
 use super::node::{Node, NodeFamily, NodeKind, Place};
 use super::pieces::{self, Outline, Pieces, Section};
 use super::subject::Subject;
@@ -27,7 +28,7 @@ fn plan(table: &Arc<ScannedTable>) -> Plan {
     let mut picture_keys_by_folder = BTreeMap::<u32, HashMap<String, FeatureKey>>::new();
     for (key, stats) in &table.stats().keys {
         let Some(arrays) = FeatureArrays::of(table, key) else { continue };
-        let (folder, stem) = plan.place(key.name());
+        let KeyPlace { folder, stem } = plan.place(key.name());
         if stats.nature() == Nature::Text {
             let is_a_line_in_each = stats.lines == table.stats().intact_records();
             if is_a_line_in_each {

@@ -1,110 +1,169 @@
 //! `export/coco/`
+//!
+//! `annotations.json` is never held whole. Each record has a piece of each of its two lists, and a
+//! piece is measured without knowing how many entries precede it. So that count must not change its
+//! size: ids are padded to one width, and a list's first entry has a space where the others have a comma.
 
 use std::io::Write;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::classes::Classes;
+use super::BoxClasses;
 use crate::error::Result;
+use crate::meaning::BoundingBox;
 use crate::render::json;
-use crate::runtime::Lazy;
 use crate::scan::LabelledPicture;
+use crate::table::classes::{ClassTable, NamedClass};
 use crate::table::{ScannedTable, Slice};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, gallery};
-use crate::tree::names::ROOT;
+use crate::tree::names::{ROOT, record_name};
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, Section, WrittenPieces};
-use crate::tree::record_name;
 
-pub(super) fn folder(table: Arc<ScannedTable>, classes: Arc<Lazy<Classes>>) -> Node {
+pub(super) fn folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
     folder::folder(move || {
-        let category = |(id, name): &(i64, String)| json!({"id": id, "name": name, "supercategory": "none"});
-        let categories = json::pretty(&classes.get()?.all.iter().map(category).collect::<Vec<_>>());
-        let id_digits = table.stats().box_classes.counts.values().sum::<u64>().to_string().len();
-        let sections = vec![
-            Section::Fixed(
-                [
-                    b"{\"info\": {}, \"licenses\": [], \"categories\": ",
-                    categories.trim_ascii_end(),
-                    b", \"images\": [\n",
-                ]
-                .concat()
-                .into(),
-            ),
-            Section::per_row(&table, List::Images),
-            Section::Fixed("], \"annotations\": [\n".into()),
-            Section::per_row(&table, List::Annotations { classes: classes.clone(), id_digits }),
-            Section::Fixed("]}\n".into()),
-        ];
         let mut plan = Plan::default();
-        plan.add(ROOT, "annotations.json", pieces::file(sections));
-        plan.add(ROOT, "images", gallery(&table, Exhibit::Picture { for_detector: true }));
+        plan.add(ROOT, "annotations.json", annotations_file(&table, classes.get()?));
+        plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
         Ok(plan)
     })
 }
 
-/// An entry's size must not depend on how many precede it: ids are padded, and the first has a
-/// space where the others have a comma.
-enum List {
-    Images,
-    Annotations { classes: Arc<Lazy<Classes>>, id_digits: usize },
+fn annotations_file(table: &Arc<ScannedTable>, classes: &Arc<ClassTable>) -> Node {
+    let box_count: u64 = table.stats().box_classes.counts.values().sum();
+    let annotations = AnnotationList { classes: classes.clone(), id_digits: box_count.to_string().len() };
+    pieces::file(vec![
+        Section::fixed(opening(classes)),
+        Section::per_row(table, ImageList),
+        Section::fixed("], \"annotations\": [\n"),
+        Section::per_row(table, annotations),
+        Section::fixed("]}\n"),
+    ])
 }
 
-impl List {
-    /// Writes a record's entries, and counts them.
-    fn entries(
-        &self,
-        row: u64,
-        target: Option<&LabelledPicture>,
-        count: &mut u64,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let Some(LabelledPicture { file_type, width, height, boxes: Some(boxes), .. }) = target else {
-            return Ok(());
-        };
-        let mut begin = |out: &mut Vec<u8>| {
-            out.push(if *count == 0 { b' ' } else { b',' });
-            *count += 1;
-            *count
-        };
-        let Self::Annotations { classes, id_digits } = self else {
-            begin(out);
-            let name = format!("{}.{}", record_name(row), file_type.extension());
-            let _ = writeln!(
-                out,
-                r#"{{"id": {row}, "file_name": "{name}", "width": {width}, "height": {height}}}"#
-            );
-            return Ok(());
-        };
-        let classes = classes.get()?;
-        for object in boxes {
-            let (id, crowd, [xmin, ymin, xmax, ymax]) =
-                (begin(out), u8::from(object.is_crowd), object.corners);
-            let category = classes.rank(&object.class).map_or(0, |rank| classes.all[rank].0);
-            let [x, y, w, h] = [(xmin, width), (ymin, height), (xmax - xmin, width), (ymax - ymin, height)]
-                .map(|(share, side)| share * *side as f64);
-            // The corners were float32, so further digits would be noise.
-            let [x, y, w, h, area] = [x, y, w, h, w * h].map(|value| (value * 1e4).round() / 1e4);
-            let _ = writeln!(
-                out,
-                r#"{{"id": {id:id_digits$}, "image_id": {row}, "category_id": {category}, "bbox": [{x:?}, {y:?}, {w:?}, {h:?}], "area": {area:?}, "iscrowd": {crowd}, "segmentation": []}}"#
-            );
-        }
-        Ok(())
+fn opening(classes: &ClassTable) -> Vec<u8> {
+    let mut categories = Vec::new();
+    for NamedClass { id, name } in &classes.by_rank {
+        categories.push(json!({"id": id, "name": name, "supercategory": "none"}));
+    }
+    let mut out = b"{\"info\": {}, \"licenses\": [], \"categories\": ".to_vec();
+    out.extend_from_slice(json::pretty(&categories).trim_ascii_end());
+    out.extend_from_slice(b", \"images\": [\n");
+    out
+}
+
+/// One record's entries in a list.
+struct ListPiece {
+    bytes: Vec<u8>,
+    /// The entries of the list so far, these included.
+    entries: u64,
+}
+
+impl ListPiece {
+    /// Gives the entry's number, which counts from 1.
+    fn begin_entry(&mut self) -> u64 {
+        self.bytes.push(if self.entries == 0 { b' ' } else { b',' });
+        self.entries += 1;
+        self.entries
     }
 }
 
-impl WrittenPieces for List {
-    fn each_piece(&self, slice: &Slice, mut count: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
-        let mut piece = Vec::new();
-        slice.each_picture(|row, target| {
-            let before = count;
-            piece.clear();
-            self.entries(row.number, target, &mut count, &mut piece)?;
-            visit(&piece, count - before);
-            Ok(())
+/// Visits each row's piece. `write` is called for the rows whose boxes can be written out.
+fn each_list_piece(
+    slice: &Slice,
+    earlier_entries: u64,
+    visit: &mut dyn FnMut(&[u8], u64),
+    write: impl Fn(u64, &LabelledPicture, &[BoundingBox], &mut ListPiece),
+) -> Result<()> {
+    let mut piece = ListPiece { bytes: Vec::new(), entries: earlier_entries };
+    slice.each_picture(|row, picture| {
+        let entries_before = piece.entries;
+        piece.bytes.clear();
+        if let Some(picture) = picture
+            && let Some(boxes) = &picture.boxes
+        {
+            write(row.number, picture, boxes, &mut piece);
+        }
+        visit(&piece.bytes, piece.entries - entries_before);
+        Ok(())
+    })
+}
+
+struct ImageList;
+
+impl WrittenPieces for ImageList {
+    fn each_piece(&self, slice: &Slice, count: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
+        each_list_piece(slice, count, visit, |row, picture, _, piece| write_image(row, picture, piece))
+    }
+}
+
+fn write_image(row: u64, picture: &LabelledPicture, piece: &mut ListPiece) {
+    let LabelledPicture { file_type, width, height, .. } = picture;
+    let name = format!("{}.{}", record_name(row), file_type.extension());
+    piece.begin_entry();
+    let _ = writeln!(
+        piece.bytes,
+        r#"{{"id": {row}, "file_name": "{name}", "width": {width}, "height": {height}}}"#
+    );
+}
+
+struct AnnotationList {
+    classes: Arc<ClassTable>,
+    id_digits: usize,
+}
+
+impl WrittenPieces for AnnotationList {
+    fn each_piece(&self, slice: &Slice, count: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
+        each_list_piece(slice, count, visit, |row, picture, boxes, piece| {
+            for object in boxes {
+                self.write(row, picture, object, piece);
+            }
         })
     }
+}
+
+impl AnnotationList {
+    fn write(&self, row: u64, picture: &LabelledPicture, object: &BoundingBox, piece: &mut ListPiece) {
+        let id = piece.begin_entry();
+        let id_digits = self.id_digits;
+        let rank = self.classes.rank_of_counted(&object.class);
+        let category = self.classes.by_rank[rank].id;
+        let crowd = if object.is_crowd { 1 } else { 0 };
+        let PixelBox { x, y, width, height, area } = PixelBox::of(object, picture);
+
+        let out = &mut piece.bytes;
+        let _ = write!(out, r#"{{"id": {id:id_digits$}, "image_id": {row}, "category_id": {category}, "#);
+        let _ = write!(out, r#""bbox": [{x:?}, {y:?}, {width:?}, {height:?}], "area": {area:?}, "#);
+        let _ = writeln!(out, r#""iscrowd": {crowd}, "segmentation": []}}"#);
+    }
+}
+
+struct PixelBox {
+    x: f64,
+    y: f64,
+    width: f64,
+    height: f64,
+    area: f64,
+}
+
+impl PixelBox {
+    fn of(object: &BoundingBox, picture: &LabelledPicture) -> Self {
+        let [xmin, ymin, xmax, ymax] = object.corners;
+        let width = (xmax - xmin) * picture.width as f64;
+        let height = (ymax - ymin) * picture.height as f64;
+        Self {
+            x: rounded(xmin * picture.width as f64),
+            y: rounded(ymin * picture.height as f64),
+            width: rounded(width),
+            height: rounded(height),
+            area: rounded(width * height),
+        }
+    }
+}
+
+/// The corners were float32, so further digits would be noise.
+fn rounded(pixels: f64) -> f64 {
+    (pixels * 1e4).round() / 1e4
 }

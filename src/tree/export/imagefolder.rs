@@ -3,55 +3,65 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::classes::{Classes, Pick, seen};
 use crate::error::{ErrorKind, Result};
 use crate::table::ScannedTable;
-use crate::table::postings::{Posting, Postings, Sorter};
+use crate::table::classes::{ClassTable, Classified};
+use crate::table::postings::{FoundPosting, Posting, Postings, Sorter};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, file_of, gallery};
-use crate::tree::names::{ROOT, escape};
+use crate::tree::names::{ROOT, escape, record_name, record_number, stem_of};
 use crate::tree::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use crate::tree::subject::Subject;
-use crate::tree::{record_name, record_number};
-
-const PICK: Pick = |stats| &stats.classes;
 
 /// A place's item is a class's rank, which is also the name of its postings.
 struct ClassFolders {
     postings: Postings,
+    /// The gallery that the files are really in.
     pictures: Node,
 }
 
 pub(super) fn folder(subject: Subject) -> Node {
-    folder::folder(move || {
-        let (table, mut classes, mut plan) =
-            (subject.scanned()?, Classes::of(&subject, PICK)?, Plan::default());
-        let seen = seen(&subject, PICK)?;
-        classes.add_unlisted(&seen);
-        let pictures = gallery(table, Exhibit::Picture { for_detector: false });
-        let view = Arc::new(ClassFolders { postings: sort(table, &classes)?, pictures });
-        // Readers number the folders that they find, so each split has those of all splits.
-        for rank in seen.keys().filter_map(|class| classes.rank(class)).collect::<BTreeSet<_>>() {
-            let name = escape(classes.all[rank].1.as_bytes());
-            // They also pass over hidden folders.
-            let name = name.strip_prefix('.').map_or(name.clone(), |rest| format!("%2E{rest}").into());
-            plan.add(ROOT, &name, Node::new(view.clone(), NodeKind::Folder, rank as u64, 0));
-        }
-        Ok(plan)
-    })
+    folder::folder(move || plan(&subject))
 }
 
-fn sort(table: &ScannedTable, classes: &Classes) -> Result<Postings> {
-    let mut sorter = Sorter::new(&table.dataset().runtime);
+fn plan(subject: &Subject) -> Result<Plan> {
+    let table = subject.scanned()?;
+    let all_tables = &subject.scope.tables;
+    // Readers number the folders that they find, so each split has those of all splits.
+    let mut classes = ClassTable::of(Classified::Pictures, &subject.table, all_tables)?;
+    let seen = Classified::Pictures.seen_in(&subject.table, all_tables)?;
+    classes.add_missing(&seen);
+    let seen_ranks: BTreeSet<usize> = seen.counts.keys().filter_map(|class| classes.rank(class)).collect();
+
+    let postings = sort_by_class(table, &classes)?;
+    let family = Arc::new(ClassFolders { postings, pictures: gallery(table, Exhibit::Picture) });
+    let mut plan = Plan::default();
+    for rank in seen_ranks {
+        let node = Node::new(family.clone(), NodeKind::Folder, rank as u64, 0);
+        plan.add(ROOT, &folder_name(&classes.by_rank[rank].name), node);
+    }
+    Ok(plan)
+}
+
+/// Readers pass over hidden folders, so a leading dot is escaped too.
+fn folder_name(class_name: &str) -> String {
+    let name = escape(class_name.as_bytes());
+    match name.strip_prefix('.') {
+        Some(rest) => format!("%2E{rest}"),
+        None => name.into(),
+    }
+}
+
+fn sort_by_class(table: &ScannedTable, classes: &ClassTable) -> Result<Postings> {
+    let mut sorter = Sorter::new(table.runtime());
     for slice in table.slices() {
-        slice.each_picture(|row, target| {
-            if let Some((target, rank)) = target.and_then(|it| Some((it, classes.rank(it.class.as_ref()?)?)))
+        slice.each_picture(|row, picture| {
+            if let Some(picture) = picture
+                && let Some(class) = &picture.class
             {
-                sorter.add(Posting {
-                    name: rank.to_string().into(),
-                    row: row.number,
-                    extension: target.file_type.extension().into(),
-                });
+                let name = classes.rank_of_counted(class).to_string().into();
+                let extension = picture.file_type.extension().into();
+                sorter.add(Posting { name, row: row.number, extension });
             }
             Ok(())
         })?;
@@ -65,23 +75,19 @@ fn file_name(posting: &Posting) -> String {
 
 impl NodeFamily for ClassFolders {
     fn lookup(self: Arc<Self>, class: Place, name: &str) -> Result<Node> {
-        let row = name.split('.').next().and_then(record_number).ok_or(ErrorKind::NotFound)?;
-        let found = self
-            .postings
-            .first_from(&class.item.to_string(), row)?
-            .filter(|(_, posting)| file_name(posting) == name);
-        found.map(|_| file_of(&self.pictures, row)).ok_or_else(|| ErrorKind::NotFound.into())
+        let row = record_number(stem_of(name)).ok_or(ErrorKind::NotFound)?;
+        match self.postings.first_from(&class.item.to_string(), row)? {
+            Some(found) if file_name(&found.posting) == name => Ok(file_of(&self.pictures, row)),
+            _ => Err(ErrorKind::NotFound.into()),
+        }
     }
 
     fn list(self: Arc<Self>, class: Place, mut from: u64, visit: Visitor) -> Result<()> {
-        while let Some((_, posting)) = self.postings.first_from(&class.item.to_string(), from)? {
+        let rank = class.item.to_string();
+        while let Some(FoundPosting { posting, .. }) = self.postings.first_from(&rank, from)? {
+            let node = file_of(&self.pictures, posting.row);
             from = posting.row + 1;
-            if !visit(Entry {
-                name: &file_name(&posting),
-                node: file_of(&self.pictures, posting.row),
-                size: None,
-                next: from,
-            }) {
+            if !visit(Entry { name: &file_name(&posting), node, size: None, next: from }) {
                 break;
             }
         }

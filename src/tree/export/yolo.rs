@@ -4,97 +4,136 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::sync::Arc;
 
-use super::classes::{BOXES, Classes, seen};
+use super::BoxClasses;
 use crate::discover::split_word;
+use crate::error::Result;
 use crate::options::View;
-use crate::runtime::Lazy;
 use crate::runtime::text::quoted;
 use crate::scan::LabelledPicture;
-use crate::table::ScannedTable;
+use crate::table::classes::{ClassTable, Classified};
+use crate::table::{ScannedTable, Table};
+use crate::tree::PlacedTable;
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, gallery};
 use crate::tree::names::ROOT;
 use crate::tree::node::Node;
-use crate::tree::subject::Subject;
+use crate::tree::subject::{Subject, TreeScope};
 
 pub const CONFIG: &str = "data.yaml";
 /// Data of this size is scanned so quickly that listing the root may wait for it.
 const QUICK_SCAN_BYTES: u64 = 64 << 20;
+/// If none of so many records has keys for boxes, the dataset is taken to have none.
+const RECORDS_TRIED: u64 = 16;
 
-pub(super) fn folder(table: Arc<ScannedTable>, classes: Arc<Lazy<Classes>>) -> Node {
+/// Each split's folder of pictures, from that of `data.yaml`.
+struct SplitPaths {
+    train: String,
+    val: String,
+    test: Option<String>,
+}
+
+pub(super) fn folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
     folder::folder(move || {
-        let (mut plan, config, classes) = (
-            Plan::default(),
-            config(&[("train", "images".into()), ("val", "images".into())], classes.get()?),
-            classes.clone(),
-        );
+        let classes = classes.get()?.clone();
+        let splits = SplitPaths { train: "images".into(), val: "images".into(), test: None };
+        let config = config(&splits, &classes);
+        let make_labels = move |picture: &LabelledPicture| labels(picture, &classes);
+
+        let mut plan = Plan::default();
         plan.add(ROOT, CONFIG, folder::file(move || Ok(config.clone())));
-        plan.add(ROOT, "images", gallery(&table, Exhibit::Picture { for_detector: true }));
-        plan.add(
-            ROOT,
-            "labels",
-            gallery(&table, Exhibit::Labels(Box::new(move |target| labels(target, classes.get().ok()?)))),
-        );
+        plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
+        plan.add(ROOT, "labels", gallery(&table, Exhibit::Labels(Box::new(make_labels))));
         Ok(plan)
     })
 }
 
-fn labels(target: &LabelledPicture, classes: &Classes) -> Option<Vec<u8>> {
+/// A line for each box: its class's rank, its centre and its size.
+fn labels(picture: &LabelledPicture, classes: &ClassTable) -> Option<Vec<u8>> {
     let mut out = Vec::new();
-    for object in target.boxes.as_ref()? {
+    for object in picture.boxes.as_ref()? {
+        let rank = classes.rank_of_counted(&object.class);
         let [xmin, ymin, xmax, ymax] = object.corners;
-        let [x, y, width, height] =
-            [xmin.midpoint(xmax), ymin.midpoint(ymax), xmax - xmin, ymax - ymin].map(|value| value as f32);
-        let _ = writeln!(out, "{} {x} {y} {width} {height}", classes.rank(&object.class)?);
+        let x = xmin.midpoint(xmax) as f32;
+        let y = ymin.midpoint(ymax) as f32;
+        let width = (xmax - xmin) as f32;
+        let height = (ymax - ymin) as f32;
+        let _ = writeln!(out, "{rank} {x} {y} {width} {height}");
     }
     Some(out)
 }
 
-fn config(splits: &[(&str, String)], classes: &Classes) -> String {
+fn config(splits: &SplitPaths, classes: &ClassTable) -> String {
     let mut out = String::new();
-    splits.iter().for_each(|(split, path)| _ = writeln!(out, "{split}: {}", quoted(path)));
-    let names: Vec<String> = classes.all.iter().map(|(_, name)| quoted(name)).collect();
-    out + &format!("nc: {}\nnames: [{}]\n", names.len(), names.join(", "))
+    let _ = writeln!(out, "train: {}", quoted(&splits.train));
+    let _ = writeln!(out, "val: {}", quoted(&splits.val));
+    if let Some(test) = &splits.test {
+        let _ = writeln!(out, "test: {}", quoted(test));
+    }
+    let names: Vec<String> = classes.by_rank.iter().map(|class| quoted(&class.name)).collect();
+    let _ = writeln!(out, "nc: {}", names.len());
+    let _ = writeln!(out, "names: [{}]", names.join(", "));
+    out
 }
 
 /// Adds `data.yaml` if the datasets are the splits of one set with boxes.
-pub fn add_root_config(plan: &mut Plan, datasets: &[(String, Subject)]) {
-    let only = |splits: &[&str]| {
-        let mut found = datasets.iter().filter(|(path, _)| {
-            split_word(path).is_some_and(|word| splits.iter().any(|split| word.starts_with(split)))
-        });
-        found.next().filter(|_| found.next().is_none())
-    };
-    let (Some(train), val, test) =
-        (only(&["train"]), only(&["val"]).or_else(|| only(&["eval", "dev"])), only(&["test"]))
-    else {
-        return;
-    };
-    let splits = [("train", Some(train)), ("val", val.or(test)), ("test", test)];
-    let splits: Vec<_> = splits
-        .into_iter()
-        .filter_map(|(name, split)| Some((name, format!("{}/export/yolo/images", split?.0))))
-        .collect();
-    let subject = train.1.clone();
-    if splits.len() < 2 || !subject.has(View::Export) {
+pub fn add_root_config(plan: &mut Plan, datasets: &[PlacedTable], scope: &Arc<TreeScope>) {
+    let Some(train) = only_split(datasets, &["train"]) else { return };
+    let test = only_split(datasets, &["test"]);
+    let val = only_split(datasets, &["val"]).or_else(|| only_split(datasets, &["eval", "dev"]));
+    // YOLO cannot train without a set to validate on.
+    let Some(val) = val.or(test) else { return };
+    let subject = scope.subject(&train.table);
+    if !subject.has(View::Export) {
         return;
     }
-    let is_quick = !subject.dataset().is_remote()
-        && datasets.iter().map(|(_, it)| it.dataset().stored_bytes()).sum::<u64>() <= QUICK_SCAN_BYTES;
-    let has_boxes = |number| matches!(subject.table.load_unskipped(number), Ok(Some(record)) if record.with_reading(|it| it.scene.boxes.is_some()));
-    if is_quick && !(0..16).any(has_boxes) {
+
+    let stored_bytes: u64 = datasets.iter().map(|placed| placed.table.dataset().stored_bytes()).sum();
+    let is_quick = !subject.dataset().is_remote() && stored_bytes <= QUICK_SCAN_BYTES;
+    if is_quick && !starts_with_boxes(&train.table) {
         return;
     }
     // Without a label map the names need a scan, which `ls -l` of the root must not wait long for.
-    let listed = is_quick || subject.dataset().rules.label_map.is_some();
-    let file = folder::file(move || {
-        let names = subject.dataset().rules.label_map.as_deref();
-        let mut classes =
-            if names.is_some() { Classes::named(&subject, names) } else { Classes::of(&subject, BOXES)? };
-        if is_quick {
-            classes.add_unlisted(&seen(&subject, BOXES)?);
-        }
-        Ok(config(&splits, &classes))
+    let is_listed = is_quick || subject.dataset().rules.label_map.is_some();
+    let splits = SplitPaths { train: images_of(train), val: images_of(val), test: test.map(images_of) };
+    let file = folder::file(move || Ok(config(&splits, &root_classes(&subject, is_quick)?)));
+    plan.file(ROOT, CONFIG, "", is_listed, file);
+}
+
+/// The dataset whose name has a split's word that starts like one of these, if there is just one.
+fn only_split<'d>(datasets: &'d [PlacedTable], word_starts: &[&str]) -> Option<&'d PlacedTable> {
+    let mut matching = datasets.iter().filter(|placed| {
+        let Some(word) = split_word(&placed.path) else { return false };
+        word_starts.iter().any(|start| word.starts_with(start))
     });
-    plan.file(ROOT, CONFIG, "", listed, file);
+    let first = matching.next()?;
+    if matching.next().is_none() { Some(first) } else { None }
+}
+
+fn images_of(dataset: &PlacedTable) -> String {
+    format!("{}/export/yolo/images", dataset.path)
+}
+
+fn starts_with_boxes(table: &Table) -> bool {
+    for number in 0..RECORDS_TRIED {
+        // A file that cannot be read must not take the root's listing with it.
+        if let Ok(Some(record)) = table.load_unskipped(number)
+            && record.with_reading(|reading| reading.scene.boxes.is_some())
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// A label map is taken at its word, unless scanning is quick.
+fn root_classes(train: &Subject, is_quick: bool) -> Result<ClassTable> {
+    let all_tables = &train.scope.tables;
+    let mut classes = match &train.dataset().rules.label_map {
+        Some(label_map) => ClassTable::of_label_map(label_map, all_tables),
+        None => ClassTable::of(Classified::Boxes, &train.table, all_tables)?,
+    };
+    if is_quick {
+        classes.add_missing(&Classified::Boxes.seen_in(&train.table, all_tables)?);
+    }
+    Ok(classes)
 }

@@ -1,55 +1,73 @@
 //! Which files a record's folder has, and their names.
+//!
+//! The order matters: of two files that want one name, the earlier gets it.
 
-use super::Reading;
-use super::files::{File, Part};
-use crate::meaning::{Array, Content, Form, Item, Meaning, Rules};
+use super::content::{has_nested_steps, raw_stack_shape};
+use super::{FileForm, RecordFile};
+use crate::meaning::{Array, Content, Form, Item, Meaning, Reading, Rules};
 use crate::message::{Feature, List, Value};
 use crate::render::png;
-use crate::tree::names::{Builder, Names, ROOT};
+use crate::tree::names::{KeyPlace, Names, NamesBuilder, ROOT, numbered};
 
 /// Stands in a key's folder for all of `0000.bin`, `0001.bin`, ... No lookup can spell it.
-pub(super) const BINS: &str = "/";
+pub(super) const BINS_MARKER: &str = "/";
 
-pub(super) fn of_damage() -> Names<File> {
-    let mut names = Builder::default();
-    names.file(ROOT, "DAMAGED", ".txt", true, File::Damage);
+const LISTED: bool = true;
+const UNLISTED: bool = false;
+
+pub(super) fn of_damage() -> Names<RecordFile> {
+    let mut names = NamesBuilder::default();
+    names.file(ROOT, "DAMAGED", ".txt", LISTED, RecordFile::Damage);
     names.finish()
 }
 
-pub(super) fn of(Reading { message, meanings, scene }: &Reading, rules: &Rules) -> Names<File> {
-    let mut names = Builder::default();
-    names.file(ROOT, "record", ".txt", true, File::Summary);
-    names.file(ROOT, "record", ".json", true, File::Json);
-    names.file(ROOT, "record", ".pb", !message.message_type.is_example(), File::Payload);
-    names.file(ROOT, "record", ".tfrecord", false, File::Frame);
+pub(super) fn of(reading: &Reading, rules: &Rules) -> Names<RecordFile> {
+    let Reading { message, meanings, scene } = reading;
+    let mut names = NamesBuilder::default();
+    names.file(ROOT, "record", ".txt", LISTED, RecordFile::Summary);
+    names.file(ROOT, "record", ".json", LISTED, RecordFile::Json);
+    names.file(ROOT, "record", ".pb", !message.message_type.is_example(), RecordFile::Payload);
+    names.file(ROOT, "record", ".tfrecord", UNLISTED, RecordFile::Frame);
     if scene.is_annotated(meanings) {
-        names.file(ROOT, "annotated", ".png", rules.lists_derived, File::Annotated);
+        names.file(ROOT, "annotated", ".png", rules.lists_derived, RecordFile::Annotated);
     }
-    let mut bins = 0;
-    for (index, (feature, meaning)) in (0..).zip(message.features.iter().zip(meanings)) {
-        let (folder, stem) = names.place(feature.key);
-        let mut key = Key { names: &mut names, feature: index, lists_derived: rules.lists_derived };
-        key.add(Spot { folder, stem: &stem, item: None, listed: true }, feature, meaning);
-        if let count @ 1.. = bin_count(feature, meaning) {
-            let folder = names.folder(folder, &stem);
-            names.file(folder, BINS, "", false, File::Bins { first: bins, count });
-            bins += count;
+
+    let mut earlier_bins = 0;
+    for (position, feature) in message.features.iter().enumerate() {
+        let meaning = &meanings[position];
+        let position = position as u32;
+        let KeyPlace { folder, stem } = names.place(feature.key);
+        let mut layout = FeatureLayout { names: &mut names, position, lists_derived: rules.lists_derived };
+        layout.add_feature(Spot { folder, stem: &stem, item: None, is_listed: LISTED }, feature, meaning);
+
+        let count = bin_count(feature, meaning);
+        if count > 0 {
+            let bins_folder = names.folder(folder, &stem);
+            let marker = RecordFile::Bins { feature: position, first: earlier_bins, count };
+            names.file(bins_folder, BINS_MARKER, "", UNLISTED, marker);
+            earlier_bins += count;
         }
     }
     names.finish()
 }
 
-/// How many `KEY/0000.bin` a feature has.
+/// How many `KEY/0000.bin` a feature has. Steps have none, unless they get no other files.
 pub(super) fn bin_count(feature: &Feature, meaning: &Meaning) -> u32 {
-    let has_no_other_files = !feature.value.is_steps() || matches!(meaning.form, Form::Unsorted);
-    let lists =
-        feature.value.lists().iter().filter(|list| has_no_other_files && matches!(list, List::Bytes(_)));
-    lists.map(|list| list.len() as u32).sum()
+    if feature.value.is_steps() && !matches!(meaning.form, Form::Unsorted) {
+        return 0;
+    }
+    let bytes_lists = feature.value.lists().iter().filter(|list| matches!(list, List::Bytes(_)));
+    bytes_lists.map(|list| list.len() as u32).sum()
 }
 
-/// The name of one of `count` values, with enough digits to sort.
-pub fn numbered(index: usize, count: usize) -> String {
-    format!("{index:0width$}", width = (count.saturating_sub(1).max(1).ilog10() as usize + 1).max(4))
+/// `KEY.json` is listed unless the feature's other files show it better.
+fn lists_json(value: &Value, meaning: &Meaning) -> bool {
+    match &meaning.form {
+        Form::Nothing | Form::Unsorted | Form::Numbers(_) | Form::Ragged(_) => true,
+        Form::Text => value.is_steps(),
+        Form::One(_) => false,
+        Form::Many { items, .. } => value.is_steps() && items.is_empty(),
+    }
 }
 
 /// Where files go, and which of a feature's values they are of.
@@ -57,90 +75,89 @@ pub fn numbered(index: usize, count: usize) -> String {
 struct Spot<'a> {
     folder: u32,
     stem: &'a str,
+    /// None for the whole feature.
     item: Option<u32>,
-    listed: bool,
+    /// If not, none of the files is.
+    is_listed: bool,
 }
 
-struct Key<'a> {
-    names: &'a mut Builder<File>,
-    feature: u32,
+/// Adds the files of one feature.
+struct FeatureLayout<'a> {
+    names: &'a mut NamesBuilder<RecordFile>,
+    /// The feature's, in its message.
+    position: u32,
     lists_derived: bool,
 }
 
-impl Key<'_> {
-    fn file(&mut self, spot: Spot, extension: &str, listed: bool, part: Part) {
-        let file = File::Of { feature: self.feature, item: spot.item, part };
-        self.names.file(spot.folder, spot.stem, extension, spot.listed && listed, file);
+impl FeatureLayout<'_> {
+    fn add(&mut self, spot: Spot, extension: &str, is_listed: bool, form: FileForm) {
+        let file = RecordFile::Feature { feature: self.position, item: spot.item, form };
+        self.names.file(spot.folder, spot.stem, extension, spot.is_listed && is_listed, file);
     }
 
-    fn add(&mut self, spot: Spot, feature: &Feature, meaning: &Meaning) {
-        let (first, is_steps) = (Spot { item: Some(0), ..spot }, feature.value.is_steps());
-        let lists_json = match &meaning.form {
-            Form::Nothing | Form::Unsorted => true,
+    fn add_feature(&mut self, spot: Spot, feature: &Feature, meaning: &Meaning) {
+        let value = &feature.value;
+        let first_item = Spot { item: Some(0), ..spot };
+        match &meaning.form {
+            Form::Nothing | Form::Unsorted => {}
             Form::Numbers(array) => {
-                self.array(spot, array, true, meaning.is_picture());
-                true
+                self.add(spot, ".npy", LISTED, FileForm::Npy);
+                self.add_picture(spot, array, meaning.is_picture());
             }
             Form::Ragged(_) => {
-                self.file(spot, ".values.npy", true, Part::Values);
-                self.file(spot, ".offsets.npy", true, Part::Offsets);
-                true
+                self.add(spot, ".values.npy", LISTED, FileForm::Values);
+                self.add(spot, ".offsets.npy", LISTED, FileForm::Offsets);
             }
-            Form::Text if is_steps => true,
-            Form::Text => {
-                self.file(spot, ".txt", true, Part::Text);
-                false
-            }
-            Form::One(item) => {
-                self.item(first, item, false);
-                false
-            }
-            Form::Many { items, stack } => {
-                self.many(spot, &feature.value, items, stack.as_ref());
-                is_steps && items.is_empty()
-            }
-        };
-        self.file(spot, ".json", lists_json, Part::Json);
+            Form::Text if value.is_steps() => {}
+            Form::Text => self.add(spot, ".txt", LISTED, FileForm::Text),
+            Form::One(item) => self.add_item(first_item, item, LISTED),
+            Form::Many { items, stack } => self.add_many(spot, value, items, stack.is_some()),
+        }
+        self.add(spot, ".json", lists_json(value, meaning), FileForm::Json);
         if meaning.sample_rate.is_some() {
-            self.file(spot, ".wav", self.lists_derived, Part::Wav);
+            self.add(spot, ".wav", self.lists_derived, FileForm::Wav);
         }
+        // Any single value can be had as `KEY.bin`. An item has that file already.
         if bin_count(feature, meaning) == 1 && !matches!(meaning.form, Form::One(_)) {
-            self.file(first, ".bin", false, Part::Stored);
+            self.add(first_item, ".bin", UNLISTED, FileForm::Stored);
         }
     }
 
-    fn array(&mut self, spot: Spot, array: &Array, listed: bool, is_picture: bool) {
-        self.file(spot, ".npy", listed, Part::Npy);
+    /// Adds a PNG of an array, if it can be looked at.
+    fn add_picture(&mut self, spot: Spot, array: &Array, is_picture: bool) {
         if is_picture {
-            self.file(spot, ".png", self.lists_derived, Part::Png);
+            self.add(spot, ".png", self.lists_derived, FileForm::Png);
         } else if png::has_odd_channels(array) {
-            self.file(spot, ".channels.png", self.lists_derived, Part::Channels);
+            self.add(spot, ".channels.png", self.lists_derived, FileForm::Channels);
         }
     }
 
-    /// A value's own array is not listed if it is `stacked` with the others.
-    fn item(&mut self, spot: Spot, item: &Item, stacked: bool) {
+    fn add_item(&mut self, spot: Spot, item: &Item, lists_array: bool) {
         match &item.content {
-            Content::Text => self.file(spot, ".txt", true, Part::Text),
+            Content::Text => self.add(spot, ".txt", LISTED, FileForm::Text),
             Content::Opaque => {}
-            Content::Array(array) => self.array(spot, array, !stacked, array.is_picture()),
+            Content::Array(array) => {
+                self.add(spot, ".npy", lists_array, FileForm::Npy);
+                self.add_picture(spot, array, array.is_picture());
+            }
             Content::File { file_type, pixels, .. } => {
-                self.file(spot, &[".", file_type.extension()].concat(), true, Part::File);
+                self.add(spot, &with_dot(file_type.extension()), LISTED, FileForm::File);
                 if pixels.is_some() {
-                    self.file(spot, ".npy", self.lists_derived && !stacked, Part::Npy);
+                    self.add(spot, ".npy", self.lists_derived && lists_array, FileForm::Npy);
                 }
             }
-            Content::Strings { strings, .. } => self.strings(spot, strings),
+            Content::Strings { strings, .. } => self.add_strings(spot, strings),
         }
-        self.file(spot, ".bin", matches!(item.content, Content::Opaque), Part::Stored);
+        let has_no_other_file = matches!(item.content, Content::Opaque);
+        self.add(spot, ".bin", has_no_other_file, FileForm::Stored);
     }
 
     /// numpy's strings lose trailing NULs, so the elements of a tensor also get exact files.
-    fn strings(&mut self, spot: Spot, strings: &[Item]) {
-        let all_text = strings.iter().all(|string| matches!(string.content, Content::Text));
-        self.file(spot, ".npy", true, Part::Npy);
-        if all_text {
-            return self.file(spot, ".txt", true, Part::Text);
+    fn add_strings(&mut self, spot: Spot, strings: &[Item]) {
+        self.add(spot, ".npy", LISTED, FileForm::Npy);
+        if strings.iter().all(|string| matches!(string.content, Content::Text)) {
+            self.add(spot, ".txt", LISTED, FileForm::Text);
+            return;
         }
         let folder = self.names.folder(spot.folder, &[spot.stem, ".strings"].concat());
         for (index, string) in strings.iter().enumerate() {
@@ -149,39 +166,71 @@ impl Key<'_> {
                 Content::Text => "txt",
                 _ => "bin",
             };
-            let stem = &numbered(index, strings.len());
-            self.file(
-                Spot { folder, stem, ..spot },
-                &[".", extension].concat(),
-                true,
-                Part::Element(index as u32),
-            );
+            let stem = numbered(index, strings.len());
+            let element = Spot { folder, stem: &stem, ..spot };
+            self.add(element, &with_dot(extension), LISTED, FileForm::Element(index as u32));
         }
     }
 
-    fn many(&mut self, spot: Spot, value: &Value, items: &[Item], stack: Option<&Array>) {
-        let is_raw_stack = super::files::raw_stack(value, items).is_some();
+    /// Adds an array of all the values if they are alike, and a folder with the files of each.
+    fn add_many(&mut self, spot: Spot, value: &Value, items: &[Item], is_stacked: bool) {
+        let is_raw_stack = raw_stack_shape(value, items).is_some();
+        // For steps, the one array is listed in place of a file for each.
+        let lists_raw_stack = is_raw_stack && value.is_steps();
         if is_raw_stack {
-            self.file(spot, ".bytes.npy", value.is_steps(), Part::RawStack);
+            self.add(spot, ".bytes.npy", lists_raw_stack, FileForm::RawStack);
         }
-        if stack.is_some() {
-            let is_decoded = items.iter().any(|item| matches!(item.content, Content::File { .. }));
-            self.file(spot, ".npy", self.lists_derived || !is_decoded, Part::Npy);
+        if is_stacked {
+            let is_derived = items.iter().any(|item| matches!(item.content, Content::File { .. }));
+            self.add(spot, ".npy", self.lists_derived || !is_derived, FileForm::Npy);
         }
-        let (folder, lists) = (self.names.folder(spot.folder, spot.stem), value.lists());
-        let listed = !(is_raw_stack && value.is_steps());
-        let is_nested = value.is_steps() && lists.iter().any(|step| step.len() != 1);
-        let mut items = (0..).zip(items);
-        for (step, list) in lists.iter().enumerate() {
-            let step = numbered(step, lists.len());
-            let folder = if is_nested { self.names.folder(folder, &step) } else { folder };
-            if is_nested && listed {
-                self.names.list(folder);
-            }
-            for (index, (number, item)) in items.by_ref().take(list.len()).enumerate() {
-                let stem = if value.is_steps() && !is_nested { &step } else { &numbered(index, list.len()) };
-                self.item(Spot { folder, stem, item: Some(number), listed }, item, stack.is_some());
-            }
+
+        let folder = self.names.folder(spot.folder, spot.stem);
+        let run = ItemRun { folder, first_item: 0, is_listed: !lists_raw_stack, lists_arrays: !is_stacked };
+        if has_nested_steps(value) {
+            self.add_step_folders(run, value.lists(), items);
+        } else {
+            self.add_numbered(run, items);
         }
     }
+
+    /// `KEY/STEP/0000.jpg`
+    fn add_step_folders(&mut self, all: ItemRun, steps: &[List], items: &[Item]) {
+        let mut first_item = 0;
+        for (number, step) in steps.iter().enumerate() {
+            let folder = self.names.folder(all.folder, &numbered(number, steps.len()));
+            // An empty step is listed too.
+            if all.is_listed {
+                self.names.list(folder);
+            }
+            let end = first_item + step.len();
+            self.add_numbered(ItemRun { folder, first_item, ..all }, &items[first_item..end]);
+            first_item = end;
+        }
+    }
+
+    /// `0000.jpg`, `0001.jpg`, ...
+    fn add_numbered(&mut self, run: ItemRun, items: &[Item]) {
+        for (index, item) in items.iter().enumerate() {
+            let stem = numbered(index, items.len());
+            let number = (run.first_item + index) as u32;
+            let spot = Spot { folder: run.folder, stem: &stem, item: Some(number), is_listed: run.is_listed };
+            self.add_item(spot, item, run.lists_arrays);
+        }
+    }
+}
+
+/// Neighbouring values of a feature that share a folder.
+#[derive(Clone, Copy)]
+struct ItemRun {
+    folder: u32,
+    /// Among all of the feature's values.
+    first_item: usize,
+    is_listed: bool,
+    /// A value's own array is not listed if it is stacked with the others.
+    lists_arrays: bool,
+}
+
+fn with_dot(extension: &str) -> String {
+    [".", extension].concat()
 }

@@ -1,7 +1,15 @@
 //! A record as a folder: one immutable plan, a pure function of its payload and the rules.
+//!
+//! `layout` names the files, `content` says what each holds, and nothing is made until it is read.
+//!
+//! Every bytes value can also be had just as it is stored, as the unlisted `KEY/0000.bin`. A record
+//! may have millions of them, so these *bins* are not planned. The plan has one marker in each key's
+//! folder, and the bins take the entries after the plan's last, in the order of the features.
 
+mod content;
 mod describe;
-mod files;
+mod file;
+mod json;
 mod layout;
 mod media;
 
@@ -10,38 +18,62 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::names::{Names, ROOT};
-pub use describe::describe;
-pub use files::{File, Part};
-pub use layout::numbered;
+pub use describe::key_table;
+pub use file::{FileForm, RecordFile};
 pub use media::{media_file, media_file_of_item};
 
+use super::names::Names;
 use crate::error::Result;
-pub use crate::meaning::Reading;
+use crate::meaning::Reading;
 use crate::render::CacheSlot;
 use crate::runtime::cache::{Cache, Weigh};
 use crate::runtime::{Runtime, text};
 use crate::table::LoadedRecord;
 
-pub struct RecordFolder {
-    pub record: Arc<LoadedRecord>,
-    pub names: Arc<Names<File>>,
-}
-
 /// The key of a record's names among what is made of it. No file has this key.
 const NAMES_KEY: u64 = u64::MAX;
+const MIN_BIN_DIGITS: usize = 4;
 
-impl Weigh for Names<File> {
+pub struct RecordFolder {
+    pub record: Arc<LoadedRecord>,
+    pub names: Arc<Names<RecordFile>>,
+}
+
+impl Weigh for Names<RecordFile> {
     fn weight(&self) -> usize {
         self.weight()
     }
 }
 
-fn names_of(record: &LoadedRecord) -> Names<File> {
-    match record.damage {
-        Some(_) => layout::of_damage(),
-        None => record.with_reading(|reading| layout::of(reading, &record.rules)),
+fn names_of(record: &LoadedRecord) -> Names<RecordFile> {
+    if record.damage.is_some() {
+        return layout::of_damage();
     }
+    record.with_reading(|reading| layout::of(reading, &record.rules))
+}
+
+fn bin_name(index: u32) -> String {
+    format!("{index:0MIN_BIN_DIGITS$}.bin")
+}
+
+fn bin_index(name: &str) -> Option<u32> {
+    let digits = name.strip_suffix(".bin")?;
+    if digits.len() < MIN_BIN_DIGITS || !text::is_digits(digits) {
+        return None;
+    }
+    digits.parse().ok()
+}
+
+/// `index` counts through the bins of all features.
+fn bin_file(reading: &Reading, mut index: u32) -> Option<RecordFile> {
+    for (position, feature) in reading.message.features.iter().enumerate() {
+        let count = layout::bin_count(feature, &reading.meanings[position]);
+        if index < count {
+            return Some(RecordFile::of_item(position, index as usize, FileForm::Stored));
+        }
+        index -= count;
+    }
+    None
 }
 
 impl RecordFolder {
@@ -60,62 +92,66 @@ impl RecordFolder {
         self.record.with_reading(look)
     }
 
+    /// The entry of a folder that has this name, planned or not.
+    pub fn lookup(&self, folder: u32, name: &str) -> Option<u32> {
+        self.names.find(folder, name).or_else(|| self.lookup_bin(folder, name))
+    }
+
+    fn lookup_bin(&self, folder: u32, name: &str) -> Option<u32> {
+        let index = bin_index(name)?;
+        let marker = self.names.find(folder, layout::BINS_MARKER)?;
+        let Some(&RecordFile::Bins { first, count, .. }) = self.names.leaf(marker) else {
+            unreachable!("only a marker has this name");
+        };
+        if index >= count {
+            return None;
+        }
+        Some(self.names.len() + first + index)
+    }
+
+    /// The file at an entry; none for a folder.
+    pub fn file(&self, entry: u32) -> Option<RecordFile> {
+        let planned = self.names.len();
+        if entry < planned {
+            return self.names.leaf(entry).copied();
+        }
+        self.with_reading(|reading| bin_file(reading, entry - planned))
+    }
+
+    /// The path of a planned file within the folder.
+    pub fn path_of(&self, file: RecordFile) -> Option<String> {
+        let (entry, _) = self.names.leaves().find(|&(_, planned)| *planned == file)?;
+        Some(self.names.path(entry))
+    }
+
+    /// The size, if it is known without rendering.
+    pub fn stated_size(&self, file: RecordFile) -> Option<u64> {
+        self.with_reading(|reading| content::of(self, reading, file).ok()?.stated_size())
+    }
+
+    pub fn size(&self, file: RecordFile, cache: &Cache) -> Result<u64> {
+        let slot = self.slot_of(file, cache);
+        let input_bytes = self.payload().len() as u64;
+        self.with_reading(|reading| content::of(self, reading, file)?.size(slot, input_bytes))
+    }
+
+    pub fn read(&self, file: RecordFile, cache: &Cache, range: Range<u64>) -> Result<Bytes> {
+        let slot = self.slot_of(file, cache);
+        let bytes =
+            self.with_reading(|reading| content::of(self, reading, file)?.read(slot, self.payload(), range));
+        bytes.map_err(|error| error.about(self.record.name()))
+    }
+
+    /// `record.json`, past the cache.
+    pub fn json(&self) -> Vec<u8> {
+        self.with_reading(|reading| json::of_record(&self.names, reading))
+    }
+
     fn payload(&self) -> &Bytes {
         self.record.payload()
     }
 
-    /// The entry of a folder that has this name. It may be one that is computed, not planned.
-    pub fn lookup(&self, folder: u32, name: &str) -> Option<u32> {
-        self.names.find(folder, name).or_else(|| {
-            let index: u32 = name
-                .strip_suffix(".bin")
-                .filter(|digits| digits.len() >= 4 && text::is_digits(digits))?
-                .parse()
-                .ok()?;
-            let &File::Bins { first, count } = self.names.leaf(self.names.find(folder, layout::BINS)?)?
-            else {
-                return None;
-            };
-            (index < count).then(|| self.names.len() + first + index)
-        })
-    }
-
-    /// The file at an entry; none for a folder.
-    pub fn file(&self, entry: u32) -> Option<File> {
-        let Some(mut index) = entry.checked_sub(self.names.len()) else {
-            return self.names.leaf(entry).copied();
-        };
-        self.with_reading(|reading| {
-            let features = reading.message.features.iter().zip(&reading.meanings);
-            let mut counts =
-                features.map(|(feature, meaning)| layout::bin_count(feature, meaning)).enumerate();
-            let (feature, _) =
-                counts.find(|&(_, count)| index.checked_sub(count).map(|rest| index = rest).is_none())?;
-            Some(File::Of { feature: feature as u32, item: Some(index), part: Part::Stored })
-        })
-    }
-
-    /// The size, if it is known without rendering.
-    pub fn stated_size(&self, file: File) -> Option<u64> {
-        self.with_reading(|reading| self.content(reading, file).ok()?.stated_size())
-    }
-
-    pub fn size(&self, file: File, cache: &Cache) -> Result<u64> {
-        let slot = CacheSlot { cache, key: self.record.id.key(file.cache_key()) };
-        self.with_reading(|reading| self.content(reading, file)?.size(slot, self.payload().len() as u64))
-    }
-
-    pub fn read(&self, file: File, cache: &Cache, range: Range<u64>) -> Result<Bytes> {
-        let slot = CacheSlot { cache, key: self.record.id.key(file.cache_key()) };
-        let bytes =
-            self.with_reading(|reading| self.content(reading, file)?.read(slot, self.payload(), range));
-        bytes.map_err(|error| error.about(self.record.name()))
-    }
-
-    /// The path of a planned file within the folder.
-    pub fn path_of(&self, file: File) -> Option<String> {
-        (ROOT..self.names.len())
-            .find(|&entry| self.names.leaf(entry) == Some(&file))
-            .map(|entry| self.names.path(entry))
+    fn slot_of<'c>(&self, file: RecordFile, cache: &'c Cache) -> CacheSlot<'c> {
+        CacheSlot { cache, key: self.record.id.key(file.cache_key()) }
     }
 }

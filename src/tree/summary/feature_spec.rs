@@ -2,45 +2,53 @@
 
 use std::fmt::Write;
 
-use crate::message::FeatureKey;
-use crate::message::Kind;
-use crate::runtime::text::{excerpt, quoted};
+use crate::message::{FeatureKey, Kind};
+use crate::runtime::text::quoted;
 use crate::scan::{KeyStats, Stats};
 
 pub(super) fn python(stats: &Stats) -> String {
-    let has_steps = stats.keys.keys().any(|key| key.is_steps);
+    let has_steps = stats.keys.keys().any(FeatureKey::is_steps);
     let call = if has_steps {
         "parse_single_sequence_example(record, FEATURES, FEATURE_LISTS)"
     } else {
         "parse_single_example(record, FEATURES)"
     };
-    let mut out =
-        format!("\"\"\"Parsing specs that fit every record: tf.io.{call}\"\"\"\n\nimport tensorflow as tf\n");
-    if stats.message_types.keys().any(|name| !matches!(name.as_str(), "Example" | "SequenceExample")) {
+    let mut out = format!("\"\"\"Parsing specs that fit every record: tf.io.{call}\"\"\"\n");
+    out += "\nimport tensorflow as tf\n";
+
+    let is_example = |name: &String| matches!(name.as_str(), "Example" | "SequenceExample");
+    if !stats.message_types.keys().all(is_example) {
         return out + "\n# Some records are no Examples, so tf.io has no spec for them.\nFEATURES = {}\n";
     }
     if stats.has_more_keys {
         out += "\n# There are more keys than the schema holds; these are the first.";
     }
-    for (name, is_steps) in
-        [("FEATURES", false), ("FEATURE_LISTS", true)].into_iter().take(1 + usize::from(has_steps))
-    {
-        let _ = writeln!(out, "\n{name} = {{");
-        for (key, feature) in stats.keys.iter().filter(|(key, _)| key.is_steps == is_steps) {
-            let _ = match entry(key, feature, stats.intact_records()) {
-                Ok(entry) => writeln!(out, "    {entry},"),
-                Err(reason) => {
-                    writeln!(out, "    # {} is left out: {reason}.", quoted(&excerpt(&key.name, 80)))
-                }
-            };
-        }
-        out += "}\n";
+    out += &dictionary("FEATURES", stats, false);
+    if has_steps {
+        out += &dictionary("FEATURE_LISTS", stats, true);
     }
     out
 }
 
+/// Of the keys that have steps, or of those that have none.
+fn dictionary(name: &str, stats: &Stats, is_steps: bool) -> String {
+    let mut out = format!("\n{name} = {{\n");
+    for (key, key_stats) in &stats.keys {
+        if key.is_steps() != is_steps {
+            continue;
+        }
+        let line = match entry(key, key_stats, stats.intact_records()) {
+            Ok(entry) => format!("{entry},"),
+            Err(reason) => format!("# {} is left out: {reason}.", quoted(&key.to_string())),
+        };
+        let _ = writeln!(out, "    {line}");
+    }
+    out + "}\n"
+}
+
+/// The key and its spec, or why it has none.
 fn entry(key: &FeatureKey, stats: &KeyStats, records: u64) -> Result<String, &'static str> {
-    let name = quoted(str::from_utf8(&key.name).map_err(|_| "its key is not UTF-8")?);
+    let name = str::from_utf8(key.name()).map_err(|_| "its key is not UTF-8")?;
     let dtype = match stats.kind() {
         Some(Kind::Bytes) => "tf.string",
         Some(Kind::Float) => "tf.float32",
@@ -49,19 +57,34 @@ fn entry(key: &FeatureKey, stats: &KeyStats, records: u64) -> Result<String, &'s
         None => return Err("its kind changes"),
     };
     let is_everywhere = stats.present == records;
-    let length =
-        if key.is_steps { stats.step_length.fixed() } else { stats.length.fixed().filter(|_| is_everywhere) };
-    let shape = length
-        .filter(|&length| length > 0)
-        .map(|length| if length == 1 { "[]".into() } else { format!("[{length}]") });
-    Ok(match shape {
-        Some(shape) if key.is_steps => {
-            format!(
-                "{name}: tf.io.FixedLenSequenceFeature({shape}, {dtype}{})",
-                if is_everywhere { "" } else { ", allow_missing=True" }
-            )
-        }
-        Some(shape) => format!("{name}: tf.io.FixedLenFeature({shape}, {dtype})"),
-        None => format!("{name}: tf.io.VarLenFeature({dtype})"),
-    })
+    let fixed_spec = if key.is_steps() {
+        fixed_sequence_spec(stats, dtype, is_everywhere)
+    } else {
+        fixed_spec(stats, dtype, is_everywhere)
+    };
+    let spec = fixed_spec.unwrap_or_else(|| format!("VarLenFeature({dtype})"));
+    Ok(format!("{}: tf.io.{spec}", quoted(name)))
+}
+
+fn fixed_spec(stats: &KeyStats, dtype: &str, is_everywhere: bool) -> Option<String> {
+    // It would need a default, and any would be a guess.
+    if !is_everywhere {
+        return None;
+    }
+    let shape = shape(stats.length.fixed()?)?;
+    Some(format!("FixedLenFeature({shape}, {dtype})"))
+}
+
+fn fixed_sequence_spec(stats: &KeyStats, dtype: &str, is_everywhere: bool) -> Option<String> {
+    let shape = shape(stats.step_length.fixed()?)?;
+    let leniency = if is_everywhere { "" } else { ", allow_missing=True" };
+    Some(format!("FixedLenSequenceFeature({shape}, {dtype}{leniency})"))
+}
+
+fn shape(length: u64) -> Option<String> {
+    match length {
+        0 => None,
+        1 => Some("[]".into()),
+        _ => Some(format!("[{length}]")),
+    }
 }

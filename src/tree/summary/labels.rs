@@ -2,69 +2,110 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
+use crate::meaning::sidecars::LabelMap;
 use crate::message::FeatureKey;
-use crate::scan::KeyStats;
+use crate::runtime::text::key_text;
+use crate::scan::{ClassCounts, KeyStats};
 use crate::table::ScannedTable;
-use crate::tree::names::key_text;
 
-pub(super) fn json(table: &ScannedTable) -> Value {
-    let keys = table.stats().keys.iter();
-    Value::Object(
-        keys.filter_map(|(key, stats)| Some((key_text(&key.name).into(), of_key(table, key, stats)?)))
-            .collect(),
-    )
+#[derive(Serialize)]
+pub(super) struct KeyLabels<'t> {
+    names_from: Option<&'t str>,
+    pub classes: Vec<CountedClass<'t>>,
 }
 
-pub(super) fn of_key(table: &ScannedTable, key: &FeatureKey, stats: &KeyStats) -> Option<Value> {
+#[derive(Serialize)]
+pub(super) struct CountedClass<'t> {
+    id: Option<i64>,
+    name: Option<&'t str>,
+    /// None if the key has too many values to count.
+    count: Option<u64>,
+}
+
+pub(super) fn json(table: &ScannedTable) -> Value {
+    let mut by_key = Map::new();
+    for (key, stats) in &table.stats().keys {
+        if let Some(labels) = of_key(table, key, stats) {
+            by_key.insert(key_text(key.name()).into(), json!(labels));
+        }
+    }
+    Value::Object(by_key)
+}
+
+/// The classes that have an id, in its order, and then those that have only a text.
+pub(super) fn of_key<'t>(
+    table: &'t ScannedTable,
+    key: &FeatureKey,
+    stats: &'t KeyStats,
+) -> Option<KeyLabels<'t>> {
     let rules = &table.dataset().rules;
-    let stated = [&table.stats().box_classes, &table.stats().classes]
-        .into_iter()
-        .find(|classes| classes.key.as_ref() == Some(&key.name));
-    if stated.is_none() && !rules.is_class_key(&key.name) {
+    let stated = table.stats().classes_stated_by(key);
+    if stated.is_none() && !rules.is_class_key(key.name()) {
         return None;
     }
-    let names = rules.class_names(&key.name).or(rules.label_map.as_deref());
-    // Of the texts that records give an id, the most common.
-    let mut texts: Vec<_> = stated
-        .iter()
-        .flat_map(|it| &it.counts)
-        .filter_map(|(class, count)| Some((count, class.id?, class.text.as_deref()?)))
-        .collect();
-    texts.sort();
-    let texts: BTreeMap<i64, &str> = texts.into_iter().map(|(_, id, text)| (id, text)).collect();
-    let mut counts: BTreeMap<i64, u64> =
-        names.iter().flat_map(|names| names.items.keys()).map(|&id| (id, 0)).collect();
-    counts.extend(&stats.distinct.ints);
-    let mut by_text: Vec<(&str, u64)> = stats
-        .distinct
-        .texts
-        .iter()
-        .filter_map(|(text, &count)| Some((str::from_utf8(text).ok()?, count)))
-        .collect();
-    if stats.distinct.ints.is_empty()
-        && let Some(stated) = stated
-    {
-        by_text = stated
-            .counts
-            .iter()
-            .filter(|(class, _)| class.id.is_none())
-            .filter_map(|(class, &count)| Some((class.text.as_deref()?, count)))
-            .collect();
+    let label_map = rules.class_names(key.name()).or(rules.label_map.as_deref());
+    let own_names = stated.map_or_else(BTreeMap::new, ClassCounts::commonest_texts);
+
+    let mut counts = counts_by_id(stats, label_map);
+    let mut without_id = Vec::new();
+    for (text, count) in counts_by_text(stats, stated) {
+        match label_map.and_then(|map| map.id_of(text)) {
+            Some(id) => *counts.entry(id).or_default() += count,
+            None => without_id.push(CountedClass { id: None, name: Some(text), count: Some(count) }),
+        }
     }
-    by_text.retain(|(text, count)| {
-        names.and_then(|names| names.id_of(text)).map(|id| *counts.entry(id).or_default() += count).is_none()
-    });
-    let is_counted = !stats.distinct.is_over_limit || !by_text.is_empty();
-    let classes = counts.iter().map(|(&id, count)| {
-        json!({"id": id, "name": names.and_then(|names| names.name(id)).or(texts.get(&id).copied()), "count": is_counted.then_some(count)})
-    });
-    let classes: Vec<Value> = classes
-        .chain(by_text.iter().map(|(text, count)| json!({"id": null, "name": text, "count": count})))
-        .collect();
-    let own_names = (!texts.is_empty() || !by_text.is_empty()).then_some("the records");
-    (!classes.is_empty()).then(
-        || json!({"names_from": names.map(|names| names.origin.as_str()).or(own_names), "classes": classes}),
-    )
+
+    let is_counted = !stats.distinct.is_over_limit || !without_id.is_empty();
+    let names_from = match label_map {
+        Some(map) => Some(map.origin.as_str()),
+        None if own_names.is_empty() && without_id.is_empty() => None,
+        None => Some("the records"),
+    };
+    let mut classes = Vec::new();
+    for (id, count) in counts {
+        let name = label_map.and_then(|map| map.name(id)).or(own_names.get(&id).copied());
+        classes.push(CountedClass { id: Some(id), name, count: is_counted.then_some(count) });
+    }
+    classes.extend(without_id);
+    if classes.is_empty() {
+        return None;
+    }
+    Some(KeyLabels { names_from, classes })
+}
+
+/// It has the label map's ids too, whether or not any record does.
+fn counts_by_id(stats: &KeyStats, label_map: Option<&LabelMap>) -> BTreeMap<i64, u64> {
+    let mut counts = stats.distinct.ints.clone();
+    if let Some(map) = label_map {
+        for &id in map.items.keys() {
+            counts.entry(id).or_insert(0);
+        }
+    }
+    counts
+}
+
+/// The scan counts more and longer texts as classes than as a key's values, so those come first.
+fn counts_by_text<'t>(stats: &'t KeyStats, stated: Option<&'t ClassCounts>) -> BTreeMap<&'t str, u64> {
+    let mut counts = BTreeMap::new();
+    if let Some(stated) = stated
+        && stats.distinct.ints.is_empty()
+    {
+        for (class, &count) in &stated.counts {
+            if class.id.is_none()
+                && let Some(text) = &class.text
+            {
+                counts.insert(text.as_str(), count);
+            }
+        }
+        return counts;
+    }
+    for (text, &count) in &stats.distinct.texts {
+        if let Ok(text) = str::from_utf8(text) {
+            counts.insert(text, count);
+        }
+    }
+    counts
 }

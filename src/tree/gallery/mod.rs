@@ -1,0 +1,253 @@
+//! Folders with a file for each record, side by side: `files/KEY/`, and the exports' pictures and labels.
+//!
+//! Apart from labels, a gallery makes no bytes. Each of its files stands for one in the record's own
+//! folder, so the two share what the cache holds.
+
+mod exhibit;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub use exhibit::Exhibit;
+use exhibit::{GalleryEntry, Labeller};
+
+use super::folder::{self, Plan};
+use super::names::{ROOT, numbered, record_name, record_number, stem_of};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::record::{RecordFile, RecordFolder, media_file, media_file_of_item};
+use super::subject::Subject;
+use crate::error::{ErrorKind, Result};
+use crate::meaning::Reading;
+use crate::render::clamp;
+use crate::render::media::Media;
+use crate::table::{ScannedTable, Slice};
+
+/// Records that a listing looks at in one go.
+const BATCH: u64 = 256;
+
+/// The entry of the gallery itself.
+const TOP: u32 = 0;
+/// The entry of a record's file or folder.
+const RECORD: u32 = 1;
+/// The entry of the first value in a record's folder. The others follow, with steps run together.
+const FIRST_VALUE: u32 = 2;
+
+/// A place's item is a row.
+struct Gallery {
+    table: Arc<ScannedTable>,
+    exhibit: Exhibit,
+}
+
+/// A record's file or folder in a gallery.
+struct RecordNode {
+    name: String,
+    node: Node,
+    /// None for a folder.
+    size: Option<u64>,
+}
+
+/// A file in a record's folder in a gallery.
+struct ValueFile {
+    name: String,
+    size: u64,
+    original: RecordFile,
+}
+
+pub fn gallery(table: &Arc<ScannedTable>, exhibit: Exhibit) -> Node {
+    Node::of(NodeKind::Folder, Gallery { table: table.clone(), exhibit })
+}
+
+/// `files/`
+pub(super) fn files(subject: Subject) -> Node {
+    folder::folder(move || {
+        let table = subject.scanned()?;
+        let mut plan = Plan::default();
+        if table.stats().annotated > 0 {
+            let is_listed = table.dataset().rules.lists_derived;
+            plan.file(ROOT, "annotated", "", is_listed, gallery(table, Exhibit::Annotated));
+        }
+        for (key, stats) in &table.stats().keys {
+            if stats.has_media {
+                plan.key_folder(key.name(), |_| gallery(table, Exhibit::Feature(key.clone())));
+            }
+        }
+        Ok(plan)
+    })
+}
+
+/// The node in a gallery for a row that is known to have a file there.
+pub fn file_of(gallery: &Node, row: u64) -> Node {
+    Node::new(gallery.family.clone(), NodeKind::File, row, RECORD)
+}
+
+impl Gallery {
+    fn slice(&self, row: u64) -> Result<Slice<'_>> {
+        Ok(self.table.row(row).ok_or(ErrorKind::NotFound)?)
+    }
+
+    fn entry(&self, row: u64) -> Result<GalleryEntry> {
+        let entries = self.exhibit.entries(&self.slice(row)?)?;
+        Ok(entries[0])
+    }
+
+    fn record(&self, row: u64) -> Result<RecordFolder> {
+        let slice = self.slice(row)?;
+        RecordFolder::cached(slice.load(slice.rows[0])?, self.table.runtime())
+    }
+
+    fn record_node(self: &Arc<Self>, row: u64, entry: GalleryEntry) -> Option<RecordNode> {
+        let node = |kind| Node::new(self.clone(), kind, row, RECORD);
+        match entry {
+            GalleryEntry::Absent => None,
+            GalleryEntry::File { extension, size } => {
+                let name = format!("{}.{extension}", record_name(row));
+                Some(RecordNode { name, node: node(NodeKind::File), size: Some(size) })
+            }
+            GalleryEntry::Folder => {
+                Some(RecordNode { name: record_name(row), node: node(NodeKind::Folder), size: None })
+            }
+        }
+    }
+
+    fn value_node(self: &Arc<Self>, row: u64, index: u32) -> Node {
+        Node::new(self.clone(), NodeKind::File, row, FIRST_VALUE + index)
+    }
+
+    /// The position in a record of the feature that is shown.
+    fn feature_in(&self, reading: &Reading) -> Option<usize> {
+        match &self.exhibit {
+            Exhibit::Feature(key) => key.position_in(&reading.message),
+            _ => reading.scene.picture,
+        }
+    }
+
+    fn value_count(&self, record: &RecordFolder) -> usize {
+        record.with_reading(|reading| match self.feature_in(reading) {
+            Some(feature) => reading.meanings[feature].items().len(),
+            None => 0,
+        })
+    }
+
+    /// None if there is no such value, or it is no file.
+    fn value_file(&self, record: &RecordFolder, index: u32) -> Option<ValueFile> {
+        let index = index as usize;
+        record.with_reading(|reading| {
+            let feature = self.feature_in(reading)?;
+            let items = reading.meanings[feature].items();
+            let item = items.get(index)?;
+            let Media::File { file_type, size } = Media::of_item(item)? else { return None };
+            let name = format!("{}.{}", numbered(index, items.len()), file_type.extension());
+            Some(ValueFile { name, size, original: media_file_of_item(feature, index, item) })
+        })
+    }
+
+    /// The record's own file that an entry stands for.
+    fn original(&self, record: &RecordFolder, entry: u32) -> Result<RecordFile> {
+        record.record.require_intact()?;
+        if matches!(self.exhibit, Exhibit::Annotated) {
+            return Ok(RecordFile::Annotated);
+        }
+        if entry >= FIRST_VALUE {
+            let value = self.value_file(record, entry - FIRST_VALUE).ok_or(ErrorKind::NotFound)?;
+            return Ok(value.original);
+        }
+        record.with_reading(|reading| {
+            let feature = self.feature_in(reading).ok_or(ErrorKind::NotFound)?;
+            Ok(media_file(feature, &reading.meanings[feature]))
+        })
+    }
+
+    fn labels(&self, row: u64, make_labels: &Labeller) -> Result<Vec<u8>> {
+        let mut labels = None;
+        self.slice(row)?.each_picture(|_, picture| {
+            labels = picture.and_then(make_labels);
+            Ok(())
+        })?;
+        Ok(labels.ok_or(ErrorKind::NotFound)?)
+    }
+
+    fn lookup_record(self: &Arc<Self>, name: &str) -> Result<Node> {
+        let row = record_number(stem_of(name)).ok_or(ErrorKind::NotFound)?;
+        match self.record_node(row, self.entry(row)?) {
+            Some(found) if found.name == name => Ok(found.node),
+            _ => Err(ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn lookup_value(self: &Arc<Self>, row: u64, name: &str) -> Result<Node> {
+        let index = stem_of(name).parse().map_err(|_| ErrorKind::NotFound)?;
+        match self.value_file(&self.record(row)?, index) {
+            Some(found) if found.name == name => Ok(self.value_node(row, index)),
+            _ => Err(ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn list_records(self: &Arc<Self>, mut from: u64, visit: Visitor) -> Result<()> {
+        while let Some(slice) = self.table.slice(from..from.saturating_add(BATCH)) {
+            let entries = self.exhibit.entries(&slice)?;
+            for (row, entry) in slice.rows.iter().zip(entries) {
+                from = row.number + 1;
+                let Some(RecordNode { name, node, size }) = self.record_node(row.number, entry) else {
+                    continue;
+                };
+                if !visit(Entry { name: &name, node, size, next: from }) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn list_values(self: &Arc<Self>, row: u64, from: u64, visit: Visitor) -> Result<()> {
+        let record = self.record(row)?;
+        for index in from..self.value_count(&record) as u64 {
+            let Some(value) = self.value_file(&record, index as u32) else { continue };
+            let node = self.value_node(row, index as u32);
+            if !visit(Entry { name: &value.name, node, size: Some(value.size), next: index + 1 }) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl NodeFamily for Gallery {
+    fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
+        if folder.entry == TOP {
+            return self.lookup_record(name);
+        }
+        self.lookup_value(folder.item, name)
+    }
+
+    fn list(self: Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
+        if folder.entry == TOP {
+            return self.list_records(from, visit);
+        }
+        self.list_values(folder.item, from, visit)
+    }
+
+    fn size(&self, place: Place) -> Result<u64> {
+        if place.entry == RECORD {
+            return match self.entry(place.item)? {
+                GalleryEntry::File { size, .. } => Ok(size),
+                GalleryEntry::Folder => Ok(0),
+                GalleryEntry::Absent => Err(ErrorKind::NotFound.into()),
+            };
+        }
+        let record = self.record(place.item)?;
+        let file = self.original(&record, place.entry)?;
+        record.size(file, &self.table.runtime().cache)
+    }
+
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+        if let Exhibit::Labels(make_labels) = &self.exhibit {
+            let labels = self.labels(place.item, make_labels)?;
+            return Ok(Bytes::copy_from_slice(&labels[clamp(&range, labels.len())]));
+        }
+        let record = self.record(place.item)?;
+        let file = self.original(&record, place.entry)?;
+        record.read(file, &self.table.runtime().cache, range)
+    }
+}

@@ -1,0 +1,128 @@
+//! `README.txt`: the first thing that a newcomer reads. It needs one record, and never the scan.
+
+mod python;
+
+use std::fmt::Write;
+
+use super::PlacedTable;
+use super::names::record_name;
+use super::record::{RecordFolder, key_table};
+use super::subject::Subject;
+use crate::dataset::Dataset;
+use crate::error::Result;
+use crate::options::View;
+use crate::runtime::text::{self, counted};
+use crate::table::Table;
+
+pub(super) const NAME: &str = "README.txt";
+
+const KEYS_SHOWN: usize = 30;
+/// Damaged records at the start that are looked past.
+const RECORDS_TRIED: u64 = 16;
+
+const ABOUT_RECORDS: &str = "
+A record is one sample, such as one picture with its label. A feature is one named
+part of each record. Nothing here was converted: files are made as you read them.
+
+";
+
+const ABOUT_DOWNLOADS: &str = "
+The views of all records would download everything, so they are off. To get them,
+name them, as in --views records,arrays,summary, or run `tfr index` first.
+";
+
+const ABOUT_DAMAGE: &str = "
+A damaged record holds only DAMAGED.txt, and reading its row of an array fails.
+--skip-damaged leaves such records out.
+";
+
+pub(super) fn of_root(datasets: &[PlacedTable]) -> String {
+    let mut rows = Vec::new();
+    for PlacedTable { path, table } in datasets {
+        rows.push([format!("  {path}/"), files_of(table.dataset())]);
+    }
+    let count = counted(datasets.len(), "dataset");
+    let table = text::table(&rows);
+    format!(
+        "{count} of TFRecords, shown as ordinary files. Each has a README.txt that says\n\
+         what it holds and how to load it in Python.\n\n\
+         {table}"
+    )
+}
+
+pub(super) fn of_dataset(subject: &Subject) -> String {
+    let dataset = subject.dataset();
+    let name = text::printable(&dataset.name);
+    let files = files_of(dataset);
+    let mut out = format!("{name}: a TFRecord dataset ({files}), shown as ordinary read-only files.\n");
+    out += ABOUT_RECORDS;
+    out += &table_of_folders(subject);
+    if subject.scope.spares_downloads {
+        out += ABOUT_DOWNLOADS;
+    }
+    out += &about_first_record(subject);
+    if let Some(path) = &dataset.suggested_label_map
+        && let Some(file_name) = path.file_name()
+    {
+        let file_name = text::printable(file_name.as_encoded_bytes());
+        let _ = writeln!(
+            out,
+            "\nA label map lies in another folder. If it is this dataset's, --label-map with the path\n\
+             of {file_name} gives class names."
+        );
+    }
+    out + ABOUT_DAMAGE
+}
+
+fn files_of(dataset: &Dataset) -> String {
+    format!("{}, {}", counted(dataset.shards.len(), "file"), text::size(dataset.stored_bytes()))
+}
+
+fn table_of_folders(subject: &Subject) -> String {
+    let mut rows = Vec::new();
+    let mut add = |view: View, name: &str, content: &str| {
+        if subject.has(view) {
+            rows.push([format!("  {name}"), content.into()]);
+        }
+    };
+    add(View::Records, "records/", "a folder for each record; record.txt in it shows what it holds");
+    add(View::Arrays, "arrays/", "each feature across all records, as one numpy array");
+    add(View::Files, "files/", "each feature's pictures or sounds side by side, for a viewer");
+    add(View::Summary, "summary/", "schema.txt, class counts, a table of the records, problems");
+    add(View::By, "by/", "records by the value of a feature: by/KEY/VALUE/");
+    add(View::Export, "export/", "class folders, COCO and YOLO, for training tools");
+    add(View::Shards, "shards/", "each file as a dataset of its own: the quick way into a huge set");
+    text::table(&rows)
+}
+
+fn about_first_record(subject: &Subject) -> String {
+    let FirstRecord { row, folder } = match first_intact_record(&subject.table) {
+        Ok(Some(first)) => first,
+        Ok(None) => return "\nIt has no records that can be read.\n".into(),
+        // A file that cannot be read must not take the whole folder's listing with it.
+        Err(error) => return format!("\nIts first record cannot be read: {error}\n"),
+    };
+    let path = format!("records/{}", record_name(row));
+    folder.with_reading(|reading| {
+        let keys = key_table(&folder, reading, KEYS_SHOWN);
+        let python = python::example(subject, &path, &folder, reading);
+        format!("\nThe first record, {path}/, holds:\n\n{keys}{python}")
+    })
+}
+
+struct FirstRecord {
+    row: u64,
+    folder: RecordFolder,
+}
+
+fn first_intact_record(table: &Table) -> Result<Option<FirstRecord>> {
+    for number in 0..RECORDS_TRIED {
+        let Some(record) = table.load_unskipped(number)? else { break };
+        if record.damage.is_none() {
+            let row = if table.skips_damaged() { 0 } else { number };
+            let folder = RecordFolder::cached(record, &table.dataset().runtime)?;
+            return Ok(Some(FirstRecord { row, folder }));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,96 @@
+//! `record.txt` and `DAMAGED.txt`: a record in words.
+
+mod notes;
+mod offers;
+mod preview;
+
+use std::fmt::Write;
+
+use super::{RecordFile, RecordFolder};
+use crate::container::Damage;
+use crate::meaning::Reading;
+use crate::message::{Kind, List, Value};
+use crate::runtime::text::{self, counted, excerpt, grouped};
+use crate::table::LoadedRecord;
+
+const KEYS_SHOWN: usize = 200;
+const KEY_WIDTH: usize = 80;
+
+fn whereabouts(record: &LoadedRecord) -> String {
+    let file = text::printable(&record.file_name);
+    let mut out = format!("Record {} of {file}, at offset {}", record.number, record.location.extent.start);
+    if let Some(compression) = record.location.compression {
+        let _ = write!(out, " of the inflated {compression} stream");
+    }
+    out
+}
+
+pub(super) fn damage(record: &LoadedRecord, cause: &Damage) -> String {
+    let whereabouts = whereabouts(record);
+    let extent = &record.location.extent;
+    let size = counted(extent.end - extent.start, "byte");
+    format!(
+        "{whereabouts}, is damaged.\n\
+         Cause: {cause}.\n\
+         None of its {size} is served. Other records are checked on their own.\n\
+         `tfr check` lists all damage, and --skip-damaged leaves it out.\n"
+    )
+}
+
+pub(super) fn summary(folder: &RecordFolder, reading: &Reading) -> String {
+    let whereabouts = whereabouts(&folder.record);
+    let message_type = text::printable(reading.message.message_type.name());
+    let size = counted(folder.payload().len(), "byte");
+    let keys = counted(reading.message.features.len(), "key");
+
+    let mut out = format!("{whereabouts}: {message_type}, {size}, {keys}\n\n");
+    out += &key_table(folder, reading, KEYS_SHOWN);
+    out += &notes::paragraph(reading);
+    out += &offers::paragraph(reading);
+    out
+}
+
+/// A table of the first keys.
+pub fn key_table(folder: &RecordFolder, reading: &Reading, most_keys: usize) -> String {
+    let features = &reading.message.features;
+    if features.is_empty() {
+        return "It has no features.\n".into();
+    }
+    let shown = features.len().min(most_keys);
+    let mut rows = vec![["KEY", "KIND", "LENGTH", "FIRST VALUES", "PATH"].map(String::from)];
+    for (position, path) in main_paths(folder, shown).into_iter().enumerate() {
+        let feature = &features[position];
+        let kind = feature.value.lists().iter().find_map(List::kind).map_or("none", Kind::name);
+        let values = preview::of_feature(feature, &reading.meanings[position], &folder.record.rules);
+        rows.push([excerpt(feature.key, KEY_WIDTH), kind.into(), length(&feature.value), values, path]);
+    }
+
+    let mut out = text::table(&rows);
+    if features.len() > shown {
+        let more = counted(features.len() - shown, "more key");
+        let _ = writeln!(out, "... and {more}; record.json has them all");
+    }
+    out
+}
+
+fn length(value: &Value) -> String {
+    match value {
+        Value::List(list) => grouped(list.len() as u64),
+        Value::Steps(steps) => counted(steps.len(), "step"),
+    }
+}
+
+/// For each of the first features, the path of its first listed file. Empty if it has none.
+fn main_paths(folder: &RecordFolder, features: usize) -> Vec<String> {
+    let mut paths = vec![String::new(); features];
+    for (entry, file) in folder.names.leaves() {
+        if let RecordFile::Feature { feature, .. } = *file
+            && folder.names.is_listed(entry)
+            && let Some(path) = paths.get_mut(feature as usize)
+            && path.is_empty()
+        {
+            *path = folder.names.path(entry);
+        }
+    }
+    paths
+}

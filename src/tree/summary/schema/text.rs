@@ -1,0 +1,103 @@
+//! `schema.txt`: a line for each key, for people.
+
+use std::fmt::Write;
+
+use super::{format_names, kind_name, origin_names};
+use crate::meaning::shape_text;
+use crate::message::FeatureKey;
+use crate::runtime::limits;
+use crate::runtime::text::{self, counted, excerpt, grouped};
+use crate::scan::{KeyStats, NumberRange};
+use crate::table::ScannedTable;
+
+const KEY_WIDTH: usize = 120;
+const TEXT_WIDTH: usize = 20;
+const TEXTS_SHOWN: usize = 3;
+const MESSAGE_TYPES_SHOWN: usize = 4;
+
+pub fn text(table: &ScannedTable) -> String {
+    let stats = table.stats();
+    let mut rows = vec![["KEY", "KIND", "PRESENT", "LENGTH", "CONTENT", "VALUES"].map(String::from)];
+    for (key, key_stats) in &stats.keys {
+        rows.push([
+            excerpt(key.name(), KEY_WIDTH),
+            kind_name(key_stats).into(),
+            presence(key_stats, stats.intact_records()),
+            length(key, key_stats),
+            content(key_stats),
+            values(key_stats),
+        ]);
+    }
+    let mut out = format!("{}\n\n{}", headline(table), text::table(&rows));
+    if stats.has_more_keys {
+        let limit = grouped(limits::KEYS_IN_SCHEMA as u64);
+        let _ = writeln!(out, "\nSome keys are left out: the limit is {limit} keys of up to 4 KiB.");
+    }
+    out
+}
+
+fn headline(table: &ScannedTable) -> String {
+    let stats = table.stats();
+    let mut out = counted(table.len(), "record");
+    let types = text::first_few(stats.message_types.keys().map(text::printable), MESSAGE_TYPES_SHOWN);
+    if !types.is_empty() {
+        let _ = write!(out, " ({types})");
+    }
+    if stats.damaged > 0 {
+        let _ = write!(out, ", {} damaged", grouped(stats.damaged));
+        if table.skips_damaged() {
+            out += " left out";
+        }
+    }
+    out
+}
+
+fn presence(stats: &KeyStats, records: u64) -> String {
+    if stats.present == records { "all".into() } else { grouped(stats.present) }
+}
+
+fn length(key: &FeatureKey, stats: &KeyStats) -> String {
+    if key.is_steps() {
+        return format!("{} steps of {}", stats.length, stats.step_length);
+    }
+    stats.length.to_string()
+}
+
+fn content(stats: &KeyStats) -> String {
+    if stats.total.values == 0 {
+        return String::new();
+    }
+    let nature = stats.nature();
+    let what = if stats.file_types.is_empty() { nature.name().into() } else { format_names(stats).join("/") };
+    if let Some(dtype) = nature.dtype() {
+        // The other columns say all there is to say of plain numbers.
+        if stats.origins.is_empty() {
+            return what;
+        }
+        if let Some(dims) = stats.dims() {
+            return format!("{what} {dtype} {} from {}", shape_text(dims), origin_names(stats).join(", "));
+        }
+    }
+    if stats.value_size.is_seen() {
+        return format!("{what} of {} bytes", stats.value_size);
+    }
+    what
+}
+
+fn values(stats: &KeyStats) -> String {
+    let Some(NumberRange { low, high }) = stats.range else { return first_texts(stats) };
+    if low == high {
+        return low.to_string();
+    }
+    let distinct = stats.distinct.ints.len() + stats.distinct.texts.len();
+    if distinct == 0 {
+        return format!("{low} to {high}");
+    }
+    format!("{low} to {high}, {distinct} distinct")
+}
+
+fn first_texts(stats: &KeyStats) -> String {
+    let texts = stats.distinct.texts.iter();
+    let with_counts = texts.map(|(text, count)| format!("\"{}\" x{count}", excerpt(text, TEXT_WIDTH)));
+    text::first_few(with_counts, TEXTS_SHOWN)
+}
