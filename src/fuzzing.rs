@@ -26,7 +26,7 @@ pub struct Parsers {
 }
 
 /// A record as its container found it.
-pub struct FoundRecord {
+pub struct FramedRecord {
     pub extent: Range<u64>,
     /// None if it is damaged.
     pub payload: Option<Vec<u8>>,
@@ -65,12 +65,12 @@ impl Default for Parsers {
 }
 
 impl Parsers {
-    pub fn records(&self, file: Vec<u8>) -> Result<Vec<FoundRecord>> {
+    pub fn records(&self, file: Vec<u8>) -> Result<Vec<FramedRecord>> {
         let shard = self.shard(file);
         let mut records = Vec::new();
         for number in 0..shard.count()? {
             let payload = shard.read_one(number)?.ok().map(Vec::from);
-            records.push(FoundRecord { extent: shard.locate(number).extent, payload });
+            records.push(FramedRecord { extent: shard.locate(number).extent, payload });
         }
         Ok(records)
     }

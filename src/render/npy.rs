@@ -176,7 +176,8 @@ pub(super) fn wrong_size() -> Error {
 
 /// Where each of some rows ends, as int64, given where the first starts.
 pub fn offsets(start: u64, lengths: impl Iterator<Item = usize>) -> Vec<u8> {
-    let mut out = Vec::with_capacity(lengths.size_hint().0 * size_of::<u64>());
+    let (fewest_rows, _) = lengths.size_hint();
+    let mut out = Vec::with_capacity(fewest_rows * size_of::<u64>());
     let mut end = start;
     for length in lengths {
         end += length as u64;

@@ -31,7 +31,8 @@ pub fn in_parallel<T>(
     work: impl Fn(T) -> Result<()> + Sync,
 ) -> Result<()> {
     patience::slow()?;
-    let most_items = items.size_hint().1.unwrap_or(usize::MAX);
+    let (_, upper_bound) = items.size_hint();
+    let most_items = upper_bound.unwrap_or(usize::MAX);
     let items = Mutex::new(items);
     let first_error = Mutex::new(None);
     let has_failed = Arc::new(AtomicBool::new(false));

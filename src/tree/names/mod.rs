@@ -18,7 +18,7 @@ const NO_PARENT: u32 = u32::MAX;
 /// A tree of names, with a `T` for each that is no folder.
 pub struct Names<T> {
     entries: Box<[NameEntry<T>]>,
-    /// All entries but the root, by their [`SortKey`].
+    /// All entries but the root, by their [`NameOrder`].
     order: Box<[u32]>,
 }
 
@@ -32,15 +32,15 @@ struct NameEntry<T> {
 
 /// In the derived order, a folder's listing is one run of entries, and its unlisted ones follow.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct SortKey<'a> {
+struct NameOrder<'a> {
     parent: u32,
     is_unlisted: bool,
     name: &'a str,
 }
 
 impl<T> NameEntry<T> {
-    fn sort_key(&self) -> SortKey<'_> {
-        SortKey { parent: self.parent, is_unlisted: !self.is_listed, name: &self.name }
+    fn sort_key(&self) -> NameOrder<'_> {
+        NameOrder { parent: self.parent, is_unlisted: !self.is_listed, name: &self.name }
     }
 
     fn weight(&self) -> usize {
@@ -96,7 +96,7 @@ impl<T> Names<T> {
     /// A folder's entry, listed or not.
     pub fn find(&self, folder: u32, name: &str) -> Option<u32> {
         for is_unlisted in [false, true] {
-            if let Ok(position) = self.search(SortKey { parent: folder, is_unlisted, name }) {
+            if let Ok(position) = self.search(NameOrder { parent: folder, is_unlisted, name }) {
                 return Some(self.order[position]);
             }
         }
@@ -107,7 +107,7 @@ impl<T> Names<T> {
     pub fn listed(&self, folder: u32) -> &[u32] {
         let start_of_run = |is_unlisted| {
             let (Ok(position) | Err(position)) =
-                self.search(SortKey { parent: folder, is_unlisted, name: "" });
+                self.search(NameOrder { parent: folder, is_unlisted, name: "" });
             position
         };
         &self.order[start_of_run(false)..start_of_run(true)]
@@ -118,7 +118,7 @@ impl<T> Names<T> {
         self.entries.iter().map(|entry| entry.weight() + size_of::<u32>()).sum()
     }
 
-    fn search(&self, key: SortKey) -> Result<usize, usize> {
+    fn search(&self, key: NameOrder) -> Result<usize, usize> {
         self.order.binary_search_by(|&entry| self.entries[entry as usize].sort_key().cmp(&key))
     }
 }
