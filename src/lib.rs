@@ -63,7 +63,8 @@ pub use message::FeatureKey;
 pub use options::{Derived, Options, View};
 pub use runtime::patience::interruptible;
 pub use table::{
-    ArrayKind, ArraySpec, Column, FillTask, OrderOptions, PictureForm, Progress, Record, RowOrder, Sample,
-    SampleOptions, SampleValues, Samples, StepPlace, Table, TypedArray, TypedFeature, TypedValue,
+    ArrayKind, ArraySpec, Column, ColumnBuffers, ColumnLayout, ColumnarField, ColumnarReader, ElementType,
+    FillTask, OrderOptions, PictureForm, Preview, Progress, Record, RowOrder, Sample, SampleOptions,
+    SampleValues, Samples, StepPlace, Table, Thumbnail, TypedArray, TypedFeature, TypedValue,
 };
 pub use tree::{Entries, Node, NodeKind, Tree};

@@ -1,11 +1,13 @@
 //! `tfr_mount._native`: the library's table, as Python objects. `python/tfr_mount` is the package around it.
 
 mod arrays;
+mod arrow;
 mod commands;
 mod errors;
 mod objects;
 mod opening;
 mod order;
+mod preview;
 mod process_local;
 mod reader;
 mod waiting;

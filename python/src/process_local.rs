@@ -14,6 +14,11 @@ impl<T> ProcessLocal<T> {
     pub fn new(value: T) -> Self {
         Self { value: ManuallyDrop::new(value), process: std::process::id() }
     }
+
+    /// None in a child.
+    pub fn get_mut(&mut self) -> Option<&mut T> {
+        if self.process == std::process::id() { Some(&mut self.value) } else { None }
+    }
 }
 
 impl<T> Deref for ProcessLocal<T> {

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyBytes, PyCapsule, PyDict, PyList, PyString};
 use tfr_mount::{Column, OrderOptions, Sample, SampleValues, Samples, TypedValue};
 
 use crate::arrays::{NewArray, numpy_dtype};
+use crate::arrow::stream_capsule;
 use crate::errors::Sought;
 use crate::objects::{ObjectBuilder, Whence};
 use crate::order::Order;
+use crate::preview::{PreviewFields, preview};
 use crate::process_local::ProcessLocal;
 use crate::waiting::wait_for;
 
@@ -57,18 +59,15 @@ impl Reader {
     }
 
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let schema = PyDict::new(py);
-        for column in self.inferred_columns(py)? {
-            let fields = FeatureFields {
-                content: column.content(),
-                dtype: column.dtype().map(|dtype| numpy_dtype(py, dtype)).transpose()?,
-                shape: column.shape().map(Vec::from),
-                is_scalar: column.is_scalar(),
-                is_optional: column.is_optional(),
-            };
-            schema.set_item(column.name(), fields)?;
-        }
-        Ok(schema)
+        schema_of(py, self.inferred_columns(py)?)
+    }
+
+    fn arrow_stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        stream_capsule(py, &self.samples)
+    }
+
+    fn preview<'py>(&self, py: Python<'py>) -> PyResult<PreviewFields<'py>> {
+        preview(py, &self.samples)
     }
 
     fn class_names(&self, py: Python<'_>, name: &str) -> PyResult<BTreeMap<i64, String>> {
@@ -230,6 +229,21 @@ impl Reader {
         builder.finish(&self.samples)?;
         Ok(dicts)
     }
+}
+
+pub fn schema_of<'py>(py: Python<'py>, columns: &[Column]) -> PyResult<Bound<'py, PyDict>> {
+    let schema = PyDict::new(py);
+    for column in columns {
+        let fields = FeatureFields {
+            content: column.content(),
+            dtype: column.dtype().map(|dtype| numpy_dtype(py, dtype)).transpose()?,
+            shape: column.shape().map(Vec::from),
+            is_scalar: column.is_scalar(),
+            is_optional: column.is_optional(),
+        };
+        schema.set_item(column.name(), fields)?;
+    }
+    Ok(schema)
 }
 
 /// Reads rows into `home`, which their values borrow from.

@@ -7,6 +7,7 @@
     ds["label"]                              # one feature of all records
     for batch in ds.batches(256, shuffle=0): # shuffled batches, made ahead
         ...
+    polars.DataFrame(ds)                     # a table; pyarrow and DuckDB read it too
 
 numpy is imported when the first array is made, so that the commands start without it.
 """

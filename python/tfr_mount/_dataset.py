@@ -10,6 +10,7 @@ from ._batches import Batches
 from ._errors import InputError
 from ._handle import Handle
 from ._indices import is_one_row, row_number, row_numbers
+from ._notebook import as_html
 
 if TYPE_CHECKING:
     import numpy as np
@@ -164,6 +165,27 @@ class Dataset:
         len(self)
         self._handle.reader().schema()
         return Batches(self._handle, size, shuffle, shard, start, drop_last, prefetch)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """All rows as a table: `pyarrow.table(ds)`, `polars.DataFrame(ds)`, `duckdb.sql("from ds")`.
+
+        The first column, `_record`, is the row number; a key of that name becomes `_record~2`. An
+        absent key is null, and a tensor is nested lists. Pictures are the bytes of their files
+        whatever `decode` and `resize` say, and `ds[row]` has their pixels. A feature with no one type
+        or number of axes, and a tensor of strings, is given as it is stored. float16 becomes float32,
+        and a complex number a pair.
+
+        The first records fix the types. A later record with another key or type ends the reading
+        with an error, which `infer=None` avoids. Readers do not say which columns they want, so
+        choose them with `keys`. `requested_schema` is ignored, as the protocol allows.
+        """
+        stream = self._handle.reader().arrow_stream()
+        self._handle.warn()
+        return stream
+
+    def _repr_html_(self) -> str:
+        """The keys and the first pictures, for a notebook. It reads a few megabytes of the first records."""
+        return as_html(self._handle)
 
     def __repr__(self) -> str:
         """It reads nothing and is the same in every run, because Grain's checkpoints compare it."""

@@ -64,6 +64,12 @@ impl Rules {
         merged
     }
 
+    /// How many of a key's declared axes lie within the innermost one of no fixed size, if there is one.
+    pub fn axes_within_an_open_one(&self, key: &[u8]) -> Option<usize> {
+        let Spec::Array(array) = self.declaration(key).spec else { return None };
+        array.dims.iter().rev().position(|dim| dim.fixed().is_none())
+    }
+
     /// The shape of an Earth Engine band of this many values, if just one shape fits.
     #[inline]
     pub(super) fn patch_shape(&self, length: u64) -> Option<Shape> {

@@ -13,11 +13,13 @@ pub mod png;
 mod raster;
 mod rendering;
 pub mod resize;
+mod thumbnail;
 pub mod wav;
 
 use std::ops::Range;
 
 pub use rendering::{CacheSlot, Rendering};
+pub use thumbnail::thumbnail;
 
 /// The part of a range that lies within a length.
 pub fn clamp(range: &Range<u64>, length: usize) -> Range<usize> {

@@ -272,8 +272,14 @@ impl KeyStats {
 
     /// The dimensions, if it is an array with as many of them wherever it has values.
     pub fn dims(&self) -> Option<&[Bounds]> {
-        let is_array = self.shaped > 0 && !self.is_irregular && self.nature().dtype().is_some();
-        is_array.then_some(&self.dims)
+        self.nature().dtype()?;
+        self.regular_dims()
+    }
+
+    /// [`Self::dims`], even if the arrays differ in type.
+    pub fn regular_dims(&self) -> Option<&[Bounds]> {
+        let is_regular = self.shaped > 0 && !self.is_irregular;
+        is_regular.then_some(&self.dims)
     }
 
     /// The dimensions from this one on, if they never vary.

@@ -36,7 +36,8 @@ use gather::Gathering;
 pub use loaded::LoadedRecord;
 pub use record::Record;
 pub use samples::{
-    Column, FillTask, OrderOptions, PictureForm, RowOrder, Sample, SampleOptions, SampleValues, Samples,
+    Column, ColumnBuffers, ColumnLayout, ColumnarField, ColumnarReader, ElementType, FillTask, OrderOptions,
+    PictureForm, Preview, RowOrder, Sample, SampleOptions, SampleValues, Samples, Thumbnail,
 };
 pub use scanned::ScannedTable;
 pub use slice::Slice;
@@ -233,6 +234,10 @@ impl Table {
     /// Waits for the scan, and starts it if need be.
     pub(crate) fn scanned(&self) -> Result<&Arc<ScannedTable>> {
         self.state.scanned.get()
+    }
+
+    fn is_scanned(&self) -> bool {
+        self.state.scanned.peek().is_some()
     }
 
     /// A row's record. Only if damaged records are skipped does finding it need the scan.

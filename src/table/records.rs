@@ -29,7 +29,10 @@ fn are_neighbours(left: &WantedRecord, right: &WantedRecord) -> bool {
 impl Table {
     /// Reads and verifies a row's record. It indexes no further than that record.
     pub fn record(&self, row: u64) -> Result<Record> {
-        let id = self.require(row)?;
+        self.record_at(self.require(row)?, row)
+    }
+
+    pub(super) fn record_at(&self, id: RecordId, row: u64) -> Result<Record> {
         let shard = &self.dataset().shards[id.shard];
         let payload = shard.read_one(id.record)?.map_err(|damage| shard.report(id.record, &damage))?;
         Ok(Record::new(payload, self.dataset(), id, row))

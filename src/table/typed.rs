@@ -79,6 +79,18 @@ impl<'r> TypedFeature<'r> {
         self.value_of(meaning)
     }
 
+    /// Its numbers or bytes values as they are stored, whatever they mean.
+    pub(super) fn uninterpreted(&self) -> TypedValue<'r> {
+        let value = &self.feature.value;
+        match value {
+            Value::List(list) => as_stored(list),
+            Value::Steps(steps) if steps.iter().all(|step| matches!(step, List::Bytes(_))) => {
+                by_step(value, steps.iter().flat_map(List::strings).map(TypedValue::Bytes))
+            }
+            Value::Steps(steps) => TypedValue::List(steps.iter().map(as_stored).collect()),
+        }
+    }
+
     fn meaning(&self) -> Meaning<'r> {
         interpret(self.message, self.feature, self.rules)
     }

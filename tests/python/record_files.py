@@ -35,6 +35,16 @@ def example(row):
     return example_pb2.Example(features={"feature": features}).SerializeToString(deterministic=True)
 
 
+def sequence_example(context, feature_lists):
+    """Each feature list is a list of steps."""
+    features = {key: feature(values) for key, values in context.items()}
+    lists = {key: {"feature": map(feature, steps)} for key, steps in feature_lists.items()}
+    message = example_pb2.SequenceExample(
+        context={"feature": features}, feature_lists={"feature_list": lists}
+    )
+    return message.SerializeToString(deterministic=True)
+
+
 def masked_crc(data):
     crc = crc32c.crc32c(data)
     rotated = crc >> 15 | crc << 17
@@ -50,6 +60,17 @@ def write_rows(path, rows):
     """Each row is a dict of numbers, text, bytes, or lists of them."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"".join(framed(example(row)) for row in rows))
+    return path
+
+
+def damage(path, record):
+    """Flips a bit in the payload of a record."""
+    data = bytearray(path.read_bytes())
+    start = 0
+    for _ in range(record):
+        start += HEADER_BYTES + struct.unpack_from("<Q", data, start)[0] + 4
+    data[start + HEADER_BYTES] ^= 1
+    path.write_bytes(data)
     return path
 
 

@@ -1,5 +1,6 @@
 //! What one feature is in every row.
 
+use super::columnar::ColumnLayout;
 use super::pictures::{PictureForm, PictureTraits};
 use crate::error::{Error, Result};
 use crate::meaning::{DType, Rules};
@@ -18,6 +19,8 @@ pub struct Column {
     pub(super) shape: Option<Vec<Option<u64>>>,
     pub(super) is_optional: bool,
     pub(super) pictures: PictureTraits,
+    /// None if no one type holds all of its values.
+    pub(super) layout: Option<ColumnLayout>,
 }
 
 impl Column {
@@ -36,6 +39,7 @@ impl Column {
             shape,
             is_optional: stats.present < records,
             pictures: PictureTraits::of(key, stats, rules),
+            layout: ColumnLayout::of(key, stats, is_scalar, rules),
         }
     }
 
@@ -50,6 +54,7 @@ impl Column {
             shape: None,
             is_optional: true,
             pictures,
+            layout: None,
         }
     }
 

@@ -19,11 +19,13 @@ const INFERRED_BYTES: u64 = 64 << 20;
 
 pub(super) struct Columns {
     pub chosen: Vec<Column>,
+    /// The inferred records have more keys than a schema holds, so some of their own are unforeseen.
+    pub has_more_keys: bool,
     /// All keys of the inferred records, in order.
     foreseen: Vec<ForeseenKey>,
     /// Which other keys are wanted. None is all of them.
     patterns: Option<Vec<KeyPattern>>,
-    rules: Arc<Rules>,
+    pub rules: Arc<Rules>,
 }
 
 struct ForeseenKey {
@@ -61,10 +63,16 @@ impl Columns {
         Self::new(table, keys, table.scanned()?.stats())
     }
 
-    fn new(table: &Table, keys: Option<&[String]>, stats: &Stats) -> Result<Self> {
+    pub fn new(table: &Table, keys: Option<&[String]>, stats: &Stats) -> Result<Self> {
         let patterns = keys.map(|keys| keys.iter().map(|key| KeyPattern::new(key)).collect());
         let rules = table.dataset().rules.clone();
-        let mut columns = Self { chosen: Vec::new(), foreseen: Vec::new(), patterns, rules };
+        let mut columns = Self {
+            chosen: Vec::new(),
+            has_more_keys: stats.has_more_keys,
+            foreseen: Vec::new(),
+            patterns,
+            rules,
+        };
         let names = columns.foresee(stats);
         for pattern in columns.patterns.iter().flatten() {
             if !names.iter().any(|name| pattern.matches(name.as_bytes())) {
@@ -124,7 +132,7 @@ impl Columns {
         for (position, column) in chosen.iter().enumerate() {
             foreseen.push(ForeseenKey { key: column.key.clone(), column: Some(position) });
         }
-        Self { chosen, foreseen, patterns: Some(Vec::new()), rules: self.rules.clone() }
+        Self { chosen, has_more_keys: false, foreseen, patterns: Some(Vec::new()), rules: self.rules.clone() }
     }
 
     /// The chosen column with this key.

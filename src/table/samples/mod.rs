@@ -5,22 +5,26 @@
 //! [`Column`] is, and a later record that contradicts them is an error rather than another shape.
 
 mod column;
+mod columnar;
 mod columns;
 mod filling;
 mod order;
 mod permutation;
 mod pictures;
+mod preview;
 mod steps;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use column::Column;
+pub use columnar::{ColumnBuffers, ColumnLayout, ColumnarField, ColumnarReader, ElementType};
 use columns::Columns;
 pub use columns::SampleValues;
 pub use filling::FillTask;
 pub use order::{OrderOptions, RowOrder};
 pub use pictures::PictureForm;
+pub use preview::{Preview, Thumbnail};
 
 use super::steps::{Step, Steps};
 use super::{Record, Table};

@@ -78,7 +78,11 @@ impl PictureTraits {
         }
     }
 
-    fn is_picture(&self, array: &Array) -> bool {
+    pub fn has_pictures(&self) -> bool {
+        self.are_all_pictures || self.has_raw_pictures
+    }
+
+    pub fn is_picture(&self, array: &Array) -> bool {
         matches!(array.data, Data::Picture(..)) || self.has_raw_pictures && array.is_picture()
     }
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::columns::Columns;
-use super::{Column, Samples};
+use super::{Column, ColumnLayout, Samples};
 use crate::error::{Error, Result};
+use crate::meaning::Rules;
 use crate::message::FeatureKey;
 use crate::runtime::Lazy;
 use crate::runtime::text::key_text;
@@ -90,9 +91,24 @@ fn column_of(key: &StepKey, of_episodes: &Columns, stats: &Stats) -> Column {
         StepLayout::Numbered { members } => numbered_column(key, members.values().map(of_episode)),
         _ => spanning_column(key, of_episode(&key.key), &stats.keys[&key.key]),
     };
+    column.layout = layout_of(key, &column, stats, &of_episodes.rules);
     column.is_scalar = key.is_scalar;
     column.is_optional = key.is_optional;
     column
+}
+
+/// `column` has the shape of a step, and still the layout of an episode.
+fn layout_of(key: &StepKey, column: &Column, stats: &Stats, rules: &Rules) -> Option<ColumnLayout> {
+    let StepLayout::Numbered { members } = &key.layout else {
+        return Some(column.layout.as_ref()?.of_a_step(&stats.keys[&key.key], key.is_scalar, column.shape()));
+    };
+    let mut layouts =
+        members.values().map(|member| ColumnLayout::of(member, &stats.keys[member], key.is_scalar, rules));
+    let mut common = layouts.next()??;
+    for layout in layouts {
+        common = common.widened_for(&layout?)?;
+    }
+    Some(common)
 }
 
 /// It says only what all members agree on.

@@ -132,6 +132,11 @@ impl Steps {
         Ok(StepPlace { episode: episode as u64, step: row - self.starts[episode] })
     }
 
+    /// The row after an episode's last step.
+    pub fn end_of(&self, episode: u64) -> u64 {
+        self.starts[episode as usize + 1]
+    }
+
     /// The episodes all of whose steps are among these rows.
     pub fn episodes_within(&self, rows: &Range<u64>) -> Range<u64> {
         let first = self.starts.partition_point(|&start| start < rows.start);
