@@ -22,10 +22,10 @@ pub struct ColumnBuffers {
 }
 
 /// Why a value could not be added. The buffers are of no use afterwards.
-pub(super) enum Refusal {
+pub(super) enum AddFailure {
     /// It does not have the column's layout. This says what it is.
     Misfit(String),
-    Failure(Error),
+    Other(Error),
 }
 
 impl ColumnBuffers {
@@ -46,7 +46,7 @@ impl ColumnBuffers {
         &mut self,
         layout: &ColumnLayout,
         value: Option<&TypedValue>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), AddFailure> {
         self.is_present.push(value.is_some());
         if let Some(value) = value {
             return self.add(layout, 0, value);
@@ -54,7 +54,7 @@ impl ColumnBuffers {
         match layout.element {
             ElementType::Number(dtype) if layout.list_depth == 0 => {
                 let elements: u64 = layout.fixed_shape.iter().product();
-                self.grow(elements * dtype.size()).map_err(Refusal::Failure)?;
+                self.grow(elements * dtype.size()).map_err(AddFailure::Other)?;
             }
             _ => self.end_list(0, 0),
         }
@@ -62,7 +62,7 @@ impl ColumnBuffers {
     }
 
     /// `level` is the number of lists around the value.
-    fn add(&mut self, layout: &ColumnLayout, level: usize, value: &TypedValue) -> Result<(), Refusal> {
+    fn add(&mut self, layout: &ColumnLayout, level: usize, value: &TypedValue) -> Result<(), AddFailure> {
         match (value, layout.element) {
             (TypedValue::Array(array), _) => self.add_array(layout, level, array),
             (TypedValue::List(items), _) if level < layout.list_depth => {
@@ -72,30 +72,35 @@ impl ColumnBuffers {
                 }
                 Ok(())
             }
-            (TypedValue::List(items), _) => Err(Refusal::Misfit(format!("a list of {}", items.len()))),
-            (TypedValue::Text(_), ElementType::Number(_)) => Err(Refusal::Misfit("text".into())),
+            (TypedValue::List(items), _) => Err(AddFailure::Misfit(format!("a list of {}", items.len()))),
+            (TypedValue::Text(_), ElementType::Number(_)) => Err(AddFailure::Misfit("text".into())),
             (TypedValue::Text(text), _) => self.add_string(layout, level, text.as_bytes()),
             (TypedValue::Bytes(bytes), ElementType::Bytes) => self.add_string(layout, level, bytes),
             // A control character keeps a value from counting as text, but a column of text can hold it.
             (TypedValue::Bytes(bytes), ElementType::Text) if str::from_utf8(bytes).is_ok() => {
                 self.add_string(layout, level, bytes)
             }
-            (TypedValue::Bytes(_), _) => Err(Refusal::Misfit("bytes that are no text".into())),
+            (TypedValue::Bytes(_), _) => Err(AddFailure::Misfit("bytes that are no text".into())),
         }
     }
 
-    fn add_string(&mut self, layout: &ColumnLayout, level: usize, bytes: &[u8]) -> Result<(), Refusal> {
+    fn add_string(&mut self, layout: &ColumnLayout, level: usize, bytes: &[u8]) -> Result<(), AddFailure> {
         // A record whose steps all have one value gives them without a list for each step.
         for omitted_level in level..layout.list_depth {
             self.end_list(omitted_level, 1);
         }
         self.end_list(layout.list_depth, bytes.len() as u64);
-        self.reserve(bytes.len()).map_err(Refusal::Failure)?;
+        self.reserve(bytes.len()).map_err(AddFailure::Other)?;
         self.elements.extend_from_slice(bytes);
         Ok(())
     }
 
-    fn add_array(&mut self, layout: &ColumnLayout, level: usize, array: &TypedArray) -> Result<(), Refusal> {
+    fn add_array(
+        &mut self,
+        layout: &ColumnLayout,
+        level: usize,
+        array: &TypedArray,
+    ) -> Result<(), AddFailure> {
         let shape = array.shape();
         let list_axes = layout.list_depth - level;
         // An empty list fits whatever its kind.
@@ -106,21 +111,21 @@ impl ColumnBuffers {
         let has_the_type = layout.element == ElementType::Number(array.dtype());
         let has_the_shape = shape.get(list_axes..) == Some(&layout.fixed_shape);
         if !has_the_type || !has_the_shape {
-            return Err(Refusal::Misfit(describe(array)));
+            return Err(AddFailure::Misfit(describe(array)));
         }
 
         let mut lists: u64 = 1;
         for (axis, &length) in shape[..list_axes].iter().enumerate() {
             if lists > MOST_LISTS_IN_AN_ARRAY {
                 let error = Error::input(format!("{} makes too many lists", describe(array)));
-                return Err(Refusal::Failure(error.advise("keys= leaves it out")));
+                return Err(AddFailure::Other(error.advise("keys= leaves it out")));
             }
             for _ in 0..lists {
                 self.end_list(level + axis, length);
             }
             lists = lists.saturating_mul(length);
         }
-        self.grow(array.size()).and_then(|out| array.read(out)).map_err(Refusal::Failure)
+        self.grow(array.size()).and_then(|out| array.read(out)).map_err(AddFailure::Other)
     }
 
     fn end_list(&mut self, level: usize, length: u64) {

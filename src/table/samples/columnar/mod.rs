@@ -10,8 +10,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::vec;
 
+use buffers::AddFailure;
 pub use buffers::ColumnBuffers;
-use buffers::Refusal;
 pub use layout::{ColumnLayout, ElementType};
 
 use super::columns::Columns;
@@ -153,7 +153,7 @@ impl ColumnarReader {
                 value = uninterpreted(record, column, layout);
             }
             let added = features[position].add_row(layout, value.as_ref());
-            added.map_err(|refusal| sample.blame(&column.name, explain(refusal, sample, column, layout)))?;
+            added.map_err(|failure| sample.blame(&column.name, explain(failure, sample, column, layout)))?;
         }
         Ok(())
     }
@@ -178,10 +178,10 @@ fn without_a_column(columns: &Columns) -> Error {
     Error::input("the first records lack this key, so the table has no column for it").advise(LOOK_AT_ALL)
 }
 
-fn explain(refusal: Refusal, sample: &Sample, column: &Column, layout: &ColumnLayout) -> Error {
-    let found = match refusal {
-        Refusal::Misfit(found) => found,
-        Refusal::Failure(error) => return error,
+fn explain(failure: AddFailure, sample: &Sample, column: &Column, layout: &ColumnLayout) -> Error {
+    let found = match failure {
+        AddFailure::Misfit(found) => found,
+        AddFailure::Other(error) => return error,
     };
     if let RowContent::Record(_) = sample.content {
         let cause = format!("it holds {found}, but the first records made its column {layout}");
