@@ -39,6 +39,10 @@ pub(crate) enum Cause {
     Os(Arc<io::Error>),
     #[error("the file was cut, rewritten or replaced while in use; mount or run again")]
     SourceChanged,
+    /// A server has kept failing in a way that may pass, and says nothing of the data.
+    #[cfg_attr(not(feature = "remote"), allow(dead_code))]
+    #[error("{0}")]
+    ServerFailing(String),
     #[error("out of memory")]
     OutOfMemory,
     #[error("please report it, with the input if you can")]
@@ -111,10 +115,22 @@ impl Error {
 
     /// What the operating system said, if that is the cause.
     pub(crate) fn os_error(&self) -> Option<&io::Error> {
-        match &self.details.as_ref()?.cause {
-            Some(Cause::Os(error)) => Some(error),
+        match self.cause()? {
+            Cause::Os(error) => Some(error),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_source_changed(&self) -> bool {
+        matches!(self.cause(), Some(Cause::SourceChanged))
+    }
+
+    pub(crate) fn is_server_failing(&self) -> bool {
+        matches!(self.cause(), Some(Cause::ServerFailing(_)))
+    }
+
+    fn cause(&self) -> Option<&Cause> {
+        self.details.as_ref()?.cause.as_ref()
     }
 
     /// Whether this is about the caller's patience rather than about the data.

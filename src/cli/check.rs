@@ -4,6 +4,7 @@ use std::io::{Write, stdout};
 
 use serde_json::{Value, json};
 
+use super::arguments::Input;
 use super::browse::heading;
 use super::console::waiting;
 use super::{Exit, Outcome, Stop};
@@ -18,6 +19,15 @@ struct CheckTotals {
     files: usize,
     records: u64,
     problems: u64,
+}
+
+/// The tree, set to believe no saved index. Reading it then replaces each.
+pub fn open(input: &Input) -> Result<Tree> {
+    let tree = Tree::open(&input.sources, &input.options)?;
+    for shard in tree.catalog.shards() {
+        shard.ignore_saved_index();
+    }
+    Ok(tree)
 }
 
 pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
@@ -43,12 +53,25 @@ fn check_all(tree: &Tree, is_deep: bool) -> Result<Vec<CheckedDataset>> {
     let mut checked = Vec::new();
     for PlacedTable { path, table } in &tree.datasets {
         let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore)?;
+        fail_if_unreachable(&scan)?;
         checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan), scan });
     }
     if is_deep {
         check_deeply(&mut checked)?;
     }
     Ok(checked)
+}
+
+/// A server's trouble is no problem of the data, and leaves no verdict to give.
+fn fail_if_unreachable(scan: &Scan) -> Result<()> {
+    for shard in 0..scan.dataset.shards.len() {
+        if let Err(error) = scan.count_of(shard)
+            && error.is_server_failing()
+        {
+            return Err(error);
+        }
+    }
+    Ok(())
 }
 
 fn to_json(with_problems: &[CheckedDataset], totals: &CheckTotals) -> Value {

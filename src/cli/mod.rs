@@ -56,7 +56,9 @@ fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
             with_tree(&input, |tree| survey::count(tree, lists_files))
         }
         Command::Schema { input, json } => with_tree(&input, |tree| survey::schema(tree, json)),
-        Command::Check { input, json, deep } => with_tree(&input, |tree| check::run(tree, json, deep)),
+        Command::Check { input, json, deep } => {
+            run_on(check::open(&input)?, |tree| check::run(tree, json, deep))
+        }
         Command::Index { input } => with_tree(&input, survey::index),
         Command::Status { mount_point, json } => status::print(&mount_point, json),
         Command::Completions { shell, command } => manuals::completions(shell, &command),
@@ -64,9 +66,12 @@ fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
     }
 }
 
-/// Opens the tree, runs a command on it, and counts any damage that it met.
 fn with_tree(input: &Input, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
-    let tree = Tree::open(&input.sources, &input.options)?;
+    run_on(Tree::open(&input.sources, &input.options)?, command)
+}
+
+/// Runs a command, and counts any damage that it met.
+fn run_on(tree: Tree, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
     tree.catalog.warn_of_unknown_keys();
     for join in &tree.catalog.joins {
         log::info!("{join}");

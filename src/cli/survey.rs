@@ -16,8 +16,8 @@ use crate::tree::{PlacedTable, Tree};
 
 /// Reads headers only, so a record whose payload is spoilt counts; --skip-damaged reads all.
 pub fn count(tree: &Tree, lists_files: bool) -> Outcome {
-    // A file that fails has been reported, and the others are still counted.
-    let exit = if index_all(tree).is_ok() { Exit::Done } else { Exit::Failed };
+    // A sum of some of the files would be taken for the answer.
+    index_all(tree).map_err(|error| error.about("the count is incomplete, so none is given"))?;
 
     let mut out = BufWriter::new(stdout().lock());
     let mut total = 0;
@@ -32,7 +32,7 @@ pub fn count(tree: &Tree, lists_files: bool) -> Outcome {
     }
     writeln!(out, "{total}")?;
     out.flush()?;
-    Ok(exit)
+    Ok(Exit::Done)
 }
 
 fn index_all(tree: &Tree) -> Result<()> {

@@ -4,14 +4,13 @@ use super::deflate::{Codec, Inflater, Pause};
 use super::other_format::{OtherFormat, looks_like_snappy_blocks};
 use super::tfrecord::frame::{self, HEADER_BYTES};
 use crate::error::Result;
-use crate::source::SharedSource;
+use crate::source::{GZIP_MAGIC, SharedSource};
 
 const HEAD_BYTES: usize = 512;
 /// A file larger than this is not searched for a frame.
 const MAX_SEARCHED_BYTES: u64 = 16 << 20;
 /// A deflate stream that gives no header from this much input is something else.
 const MAX_INPUT_FOR_HEADER: u64 = 1 << 20;
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
 /// What a file's first bytes show, with its compression if it has one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +25,16 @@ pub enum Format {
 }
 
 pub fn detect(source: &SharedSource) -> Result<Format> {
+    let format = format_of(source)?;
+    if matches!(format, Format::Records(_)) || !source.facts().is_remote {
+        return Ok(format);
+    }
+    // One bad answer of a server must not cost the whole file.
+    source.doubt(0..MAX_INPUT_FOR_HEADER);
+    format_of(source)
+}
+
+fn format_of(source: &SharedSource) -> Result<Format> {
     let head = source.read(0, HEAD_BYTES)?;
     if head.is_empty() {
         return Ok(Format::Empty(None));

@@ -31,6 +31,9 @@ pub trait Container: Send + Sync {
     /// What has been found so far. It reads nothing.
     fn known(&self) -> Known;
 
+    /// Has the file indexed afresh, which replaces any saved index. Nothing has been reached yet.
+    fn ignore_saved_index(&self);
+
     /// Indexes until the record is found or the file ends, and says whether it was found.
     fn reach(&self, record: u64) -> Result<bool>;
 

@@ -34,6 +34,11 @@ impl Shard {
         self.container.known()
     }
 
+    /// Has the file indexed afresh, which replaces any saved index. Call it before any reading.
+    pub fn ignore_saved_index(&self) {
+        self.container.ignore_saved_index();
+    }
+
     /// Indexes until the record is found or the file ends, and says whether it was found.
     pub fn reach(&self, record: u64) -> Result<bool> {
         self.container.reach(record)

@@ -21,7 +21,7 @@ use std::time::Instant;
 use file_name::FileName;
 use group::{DEFAULT_NAME, Joining, SplitWord, group};
 use inventory::{Candidate, Inventory};
-use probe::probe_all;
+use probe::{fail_if_unreachable, probe_all};
 use rejection::{RejectedFile, nothing_found};
 use rule_maker::RuleMaker;
 use sidecars::Sidecars;
@@ -59,6 +59,7 @@ pub fn discover(
     let rule_maker = RuleMaker::new(options, &mut finder)?;
     let inventory = Inventory::take(sources, &mut finder)?;
     let probes = probe_all(&inventory.candidates, deadline, runtime);
+    fail_if_unreachable(&inventory.candidates, &probes)?;
     let Sifted { data, lost, unrelated } = sift(&inventory.candidates, probes, &finder.unreadable);
     if data.is_empty() {
         let rejected = lost.into_iter().chain(unrelated).collect();

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::inventory::Candidate;
 use crate::container::{Format, detect};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::runtime::sync::Mutex;
 use crate::runtime::{Runtime, guarded};
 use crate::source::SharedSource;
@@ -52,6 +52,19 @@ pub fn probe_all(candidates: &[Candidate], deadline: Option<Instant>, runtime: &
         }
         probes[candidate] = probe;
     }
+}
+
+/// A server's trouble says nothing of a file, and going on without it would give partial answers.
+pub fn fail_if_unreachable(candidates: &[Candidate], probes: &[Probe]) -> Result<()> {
+    for (candidate, probe) in candidates.iter().zip(probes) {
+        let is_named_url = candidate.is_named && candidate.source.facts().is_remote;
+        if let Probe::Failed(error) = probe
+            && (is_named_url || error.is_server_failing())
+        {
+            return Err(error.clone());
+        }
+    }
+    Ok(())
 }
 
 fn jobs_by_urgency(candidates: &[Candidate]) -> Vec<ProbeJob> {

@@ -169,6 +169,15 @@ impl Cache {
         }
     }
 
+    /// Forgets a value that has turned out to be wrong.
+    pub fn remove(&self, key: CacheKey) {
+        let mut contents = self.contents.lock();
+        if let Some(removed) = contents.entries.pop(&key) {
+            contents.used -= removed.weight;
+        }
+        contents.giants.retain(|giant| giant.key != key);
+    }
+
     fn insert_ordinary(&self, key: CacheKey, cached: Cached) {
         let mut evicted = Vec::new();
         let mut contents = self.contents.lock();

@@ -30,7 +30,6 @@ const QUICK_BYTES: u64 = 2 << 20;
 pub enum Patience {
     #[default]
     Endless,
-    #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
     None,
     /// Until the function says to give up.
     Until(Rc<dyn Fn() -> bool>),

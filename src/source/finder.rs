@@ -53,7 +53,12 @@ impl<'a> Finder<'a> {
     pub fn find(&mut self, source: &Path) -> Result<SourceFiles> {
         if is_url(source) {
             #[cfg(feature = "remote")]
-            return super::remote::find(&source.to_string_lossy(), self.anonymous, self.runtime);
+            return super::remote::find(
+                &source.to_string_lossy(),
+                self.anonymous,
+                self.runtime,
+                &mut self.unreadable,
+            );
             #[cfg(not(feature = "remote"))]
             return Err(Error::input("this build reads no URLs; install it with the `remote` feature"));
         }

@@ -7,12 +7,14 @@ mod local;
 mod remote;
 mod trace;
 
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
 
 pub use finder::{Finder, SourceFiles, Unreadable, UnreadableKind};
 pub use id::{SourceId, normal_path};
@@ -22,6 +24,8 @@ use crate::error::{Cause, Error, Result};
 use crate::runtime::limits;
 use crate::runtime::text::{self, shown};
 use crate::state::StateKey;
+
+pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
 /// How a source differs from when it was found.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +61,15 @@ pub trait Source: Send + Sync {
     fn prefetch(&self, _range: Range<u64>) -> Result<()> {
         Ok(())
     }
+
+    /// How many bytes from this offset on arrive together. A read of more may have to wait twice.
+    fn bytes_at_hand(&self, _offset: u64) -> usize {
+        usize::MAX
+    }
+
+    /// Has later reads of this range give only bytes on which two fetches agree, if it is remote.
+    /// It fetches nothing itself. The range may reach past the end.
+    fn doubt(&self, _range: Range<u64>) {}
 
     /// The name and identity of its saved state, if it can be told from its other versions.
     fn state_key(&self) -> Option<StateKey>;
@@ -100,11 +113,25 @@ impl dyn Source {
 
     /// All of a small file, such as a label map.
     pub fn read_sidecar(&self) -> Result<Bytes> {
-        if self.size() > limits::SIDECAR_BYTES {
+        self.check_sidecar_size(self.size())?;
+        let stored = self.read(0, self.size() as usize)?;
+        // A bucket may keep a file gzipped under its own name, and inflate it for other clients.
+        if !self.facts().is_remote || !stored.starts_with(GZIP_MAGIC) {
+            return Ok(stored);
+        }
+        let mut inflated = Vec::new();
+        let mut decoder = MultiGzDecoder::new(&stored[..]).take(limits::SIDECAR_BYTES + 1);
+        decoder.read_to_end(&mut inflated).map_err(|error| Error::io(self.shown(), error))?;
+        self.check_sidecar_size(inflated.len() as u64)?;
+        Ok(inflated.into())
+    }
+
+    fn check_sidecar_size(&self, size: u64) -> Result<()> {
+        if size > limits::SIDECAR_BYTES {
             let limit = text::size(limits::SIDECAR_BYTES);
             return Err(Error::input(format!("{}: larger than the limit of {limit}", self.shown())));
         }
-        self.read(0, self.size() as usize)
+        Ok(())
     }
 }
 

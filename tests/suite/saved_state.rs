@@ -209,3 +209,14 @@ fn scans_keep_their_file_names_under_every_kind_of_rule() {
         assert_eq!(scratch.shell("cd state; ls *.scan").out, format!("{name}.scan\n"), "{folder}{options}");
     }
 }
+
+#[test]
+fn check_indexes_a_local_file_afresh_and_saves_that() {
+    let scratch = Scratch::with(numbered(0..3));
+    scratch.tfr("count data").ok();
+    let saved_file = || scratch.shell("ls -i cache/tfr-mount/*.index").ok().out;
+    let before = saved_file();
+    assert_says(&scratch.tfr("count data -vv").ok().err, &["loaded the saved index"]);
+    assert!(!scratch.tfr("check data -vv").ok().err.contains("loaded the saved index"));
+    assert_ne!(saved_file(), before);
+}

@@ -6,6 +6,7 @@
 //! of most. After that, any span is inflated again from its own checkpoint, or failing that from the
 //! nearest one before it.
 
+mod doubt;
 mod first_pass;
 mod inflate;
 mod spans;

@@ -83,7 +83,12 @@ impl<'a> Indexer<'a> {
         Self { stream, position, ahead: None, buffer: Bytes::new(), buffer_start: 0, min_read_bytes: 0 }
     }
 
-    /// None at the end of the stream.
+    /// Where the next record starts.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// None at the end of the stream. After an error it can be called again.
     pub fn next(&mut self) -> Result<Option<FoundRecord>> {
         let start = self.position;
         let site = match self.ahead.take() {

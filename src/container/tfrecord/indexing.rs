@@ -2,11 +2,13 @@
 //!
 //! Only the thread that has the turn at indexing calls anything here.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::TfRecordFile;
 use super::frame::FOOTER_BYTES;
 use super::index::Index;
-use super::indexer::{FoundRecord, Indexer};
 use super::saved::{freeze_compressed, freeze_index, thaw_compressed, thaw_index};
+use super::step::{IndexStep, StepEnding, Stepper};
 use super::stream::Stream;
 use crate::container::deflate::Compressed;
 use crate::container::{Container, Damage, Format, detect};
@@ -14,9 +16,12 @@ use crate::error::Result;
 use crate::source::Change;
 use crate::state::latest;
 
-/// The most that is indexed before waiters get to see it.
-const STEP_RECORDS: u64 = 16_384;
-const STEP_BYTES: u64 = 32 << 20;
+/// What one turn at indexing hands to the next.
+#[derive(Default)]
+pub struct IndexingBaton {
+    /// Whatever is not yet indexed before this offset has been doubted.
+    doubted_end: u64,
+}
 
 /// A file's stream, with all that is known of its records before any walking.
 struct OpenedStream {
@@ -30,7 +35,7 @@ impl TfRecordFile {
             Some(saved) => saved,
             None => self.start()?,
         };
-        let is_first = self.stream.set(stream).is_ok();
+        let is_first = self.first_stream.set(stream).is_ok();
         debug_assert!(is_first, "only one thread has the turn");
         self.report_damage(&index, 0);
         *self.index.write() = index;
@@ -38,6 +43,9 @@ impl TfRecordFile {
     }
 
     fn restore(&self) -> Option<OpenedStream> {
+        if self.ignores_saved_index.load(Relaxed) {
+            return None;
+        }
         let key = self.source.state_key()?;
         let (mut saved, blobs) = self.runtime.store.load::<latest::Index>(&key)?;
         let entries = blobs.get(blobs.len().checked_sub(1)?).ok()?;
@@ -74,11 +82,38 @@ impl TfRecordFile {
     }
 
     /// Indexes a step further, but reads nothing more once `wanted` is found.
-    pub(super) fn extend(&self, stream: &Stream, wanted: u64) -> Result<()> {
-        let first = self.known().records;
+    pub(super) fn extend(&self, stream: &Stream, wanted: u64, baton: &mut IndexingBaton) -> Result<()> {
         let start = self.index.read().end;
-        let step = walk(stream, start, wanted - first)?;
+        let mut stepper = Stepper::new(stream, start, self.is_remote().then_some(baton.doubted_end));
+        while let Some(still_wanted) = wanted.checked_sub(self.known().records) {
+            let ending = match stepper.step(still_wanted) {
+                Ok(IndexStep { found, ending }) => {
+                    self.publish(&found, stream)?;
+                    ending
+                }
+                // A span that does not inflate as it did before may have been fetched wrong.
+                Err(error)
+                    if error.is_source_changed() && self.is_remote() && baton.doubted_end < u64::MAX =>
+                {
+                    StepEnding::BeforeSuspect { end: u64::MAX }
+                }
+                Err(error) => return Err(error),
+            };
+            if let StepEnding::BeforeSuspect { end } = ending {
+                let start = self.index.read().end;
+                self.doubt(start..end);
+                baton.doubted_end = end;
+            }
+            if ending != StepEnding::BeforeWaiting {
+                break;
+            }
+        }
+        Ok(())
+    }
 
+    /// Adds what a step has found to the index, where readers see it.
+    fn publish(&self, step: &Index, stream: &Stream) -> Result<()> {
+        let first = self.known().records;
         let change = self.source.change();
         let is_rewritten = match change {
             Change::None => false,
@@ -89,8 +124,8 @@ impl TfRecordFile {
             return Err(self.changed());
         }
         log::debug!("{}: indexed {} records from record {first} on", self.source.shown(), step.len());
-        self.report_damage(&step, first);
-        self.index.write().append(&step);
+        self.report_damage(step, first);
+        self.index.write().append(step);
         if !step.is_complete {
             return Ok(());
         }
@@ -135,40 +170,4 @@ impl TfRecordFile {
         let index = self.index.read();
         store.save(&key, &freeze_index(&index, compression), windows, Some(&index.entries));
     }
-}
-
-/// One step of indexing from the offset `start`. It ends early once it has its record `wanted`.
-fn walk(stream: &Stream, start: u64, wanted: u64) -> Result<Index> {
-    let mut indexer = Indexer::new(stream, start);
-    let mut step = Index::starting_at(start);
-    let stream_fault = || stream.compressed().and_then(Compressed::fault).map(Damage::Stream);
-    while !step.is_complete {
-        match indexer.next() {
-            // What cut the record short is the fault in its stream, if there is one.
-            Ok(Some(FoundRecord { end, content: Err(Damage::Cut) })) => {
-                step.push(end, Err(stream_fault().unwrap_or(Damage::Cut)));
-                step.is_complete = true;
-            }
-            Ok(Some(FoundRecord { end, content })) => step.push(end, content),
-            Ok(None) => {
-                if let Some(fault) = stream_fault() {
-                    step.push(step.end, Err(fault));
-                }
-                step.is_complete = true;
-            }
-            Err(error) if step.len() == 0 => return Err(error),
-            // Keep what was found; the next step meets the error again, if it is needed.
-            Err(_) => break,
-        }
-        while let Some(FoundRecord { end, content }) = indexer.next_in_buffer() {
-            step.push(end, content);
-        }
-        let is_enough = step.len() > wanted || step.len() >= STEP_RECORDS || step.end - start > STEP_BYTES;
-        // At the very end, one more round costs nothing and completes the index.
-        let is_at_end = stream.length() == Some(step.end);
-        if is_enough && !is_at_end {
-            break;
-        }
-    }
-    Ok(step)
 }

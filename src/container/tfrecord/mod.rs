@@ -7,14 +7,17 @@
 //! indexed, by its length and a fingerprint of its stored CRC, before it blames a bad checksum on
 //! damage: a record of a rewritten file is an error, and never a wrong or a "damaged" record.
 
+mod doubt;
 pub(super) mod frame;
 mod index;
 mod indexer;
 mod indexing;
 mod saved;
+mod step;
 mod stream;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -22,6 +25,7 @@ use smallvec::SmallVec;
 
 use frame::{FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
 use index::{Fingerprint, Index};
+use indexing::IndexingBaton;
 use stream::Stream;
 
 use super::deflate::Compressed;
@@ -35,9 +39,12 @@ use crate::state::latest;
 pub struct TfRecordFile {
     source: SharedSource,
     /// Set by the first turn at indexing, before the index has any record.
-    stream: OnceLock<Stream>,
+    first_stream: OnceLock<Stream>,
+    /// Takes the first one's place, if that is compressed and may have come from a bad fetch.
+    confirmed_stream: OnceLock<Stream>,
     index: RwLock<Index>,
-    indexing: Turns<()>,
+    indexing: Turns<IndexingBaton>,
+    ignores_saved_index: AtomicBool,
     runtime: Arc<Runtime>,
 }
 
@@ -47,10 +54,22 @@ struct IndexedFrame {
     fingerprint: Fingerprint,
 }
 
+/// What to do about a frame that is not as it should be.
+#[derive(Clone, Copy, PartialEq)]
+enum OnMismatch {
+    LookAgain,
+    Judge,
+}
+
 impl Container for TfRecordFile {
     fn known(&self) -> Known {
         let index = self.index.read();
         Known { records: index.len(), damaged: index.damage.len() as u64, is_complete: index.is_complete }
+    }
+
+    fn ignore_saved_index(&self) {
+        debug_assert!(self.stream().is_none(), "nothing has been reached");
+        self.ignores_saved_index.store(true, Relaxed);
     }
 
     fn reach(&self, record: u64) -> Result<bool> {
@@ -58,23 +77,24 @@ impl Container for TfRecordFile {
             let known = self.known();
             known.is_complete || known.records > record
         };
-        while let Some(_turn) = self.indexing.take_unless(is_settled)? {
-            match self.stream.get() {
+        while let Some(mut baton) = self.indexing.take_unless(is_settled)? {
+            match self.stream() {
                 None => self.open()?,
-                Some(stream) => self.extend(stream, record)?,
+                Some(stream) => self.extend(stream, record, &mut baton)?,
             }
         }
         Ok(self.known().records > record)
     }
 
     fn read(&self, records: Range<u64>, visit: &mut dyn FnMut(u64, Payload) -> Result<()>) -> Result<()> {
+        let on_mismatch = if self.is_remote() { OnMismatch::LookAgain } else { OnMismatch::Judge };
         let mut first = records.start;
         while first < records.end {
             // A stretch of broken framing may be of any size, so it is never read.
             let Some((damaged, damage)) = self.first_damage(first..records.end) else {
-                return self.read_frames(first..records.end, visit);
+                return self.read_frames(first..records.end, on_mismatch, visit);
             };
-            self.read_frames(first..damaged, visit)?;
+            self.read_frames(first..damaged, on_mismatch, visit)?;
             visit(damaged, Err(damage))?;
             first = damaged + 1;
         }
@@ -118,15 +138,21 @@ impl TfRecordFile {
     pub fn new(source: SharedSource, runtime: &Arc<Runtime>) -> Self {
         Self {
             source,
-            stream: OnceLock::new(),
+            first_stream: OnceLock::new(),
+            confirmed_stream: OnceLock::new(),
             index: RwLock::default(),
             indexing: Turns::default(),
+            ignores_saved_index: AtomicBool::new(false),
             runtime: runtime.clone(),
         }
     }
 
+    fn stream(&self) -> Option<&Stream> {
+        self.confirmed_stream.get().or(self.first_stream.get())
+    }
+
     fn compressed(&self) -> Option<&Compressed> {
-        self.stream.get()?.compressed()
+        self.stream()?.compressed()
     }
 
     fn changed(&self) -> Error {
@@ -143,6 +169,7 @@ impl TfRecordFile {
     fn read_frames(
         &self,
         records: Range<u64>,
+        on_mismatch: OnMismatch,
         visit: &mut dyn FnMut(u64, Payload) -> Result<()>,
     ) -> Result<()> {
         if records.is_empty() {
@@ -163,11 +190,23 @@ impl TfRecordFile {
         }
         drop(index);
 
-        let bytes = self.read_extent(extent)?;
+        let may_look_again = on_mismatch == OnMismatch::LookAgain;
+        let bytes = match self.read_extent(extent) {
+            // A span that does not inflate as it did before may have been fetched wrong.
+            Err(error) if may_look_again && error.is_source_changed() => {
+                return self.look_again(records, visit);
+            }
+            outcome => outcome?,
+        };
         let mut start = 0;
-        for (record, IndexedFrame { length, fingerprint }) in records.zip(frames) {
+        for (record, IndexedFrame { length, fingerprint }) in records.clone().zip(frames) {
             let end = start + length;
-            let payload = match self.damage_in(&bytes[start..end], fingerprint)? {
+            let check = FrameCheck::of(&bytes[start..end], fingerprint);
+            if !check.is_passed() && may_look_again {
+                return self.look_again(record..records.end, visit);
+            }
+            let damage = if check.is_passed() { None } else { self.judge(check)? };
+            let payload = match damage {
                 None => Ok(bytes.slice(start + HEADER_BYTES..end - FOOTER_BYTES)),
                 Some(damage) => Err(damage),
             };
@@ -177,8 +216,21 @@ impl TfRecordFile {
         Ok(())
     }
 
+    fn look_again(
+        &self,
+        records: Range<u64>,
+        visit: &mut dyn FnMut(u64, Payload) -> Result<()>,
+    ) -> Result<()> {
+        patience::slow()?;
+        let index = self.index.read();
+        let extent = index.offset(records.start)..index.offset(records.end);
+        drop(index);
+        self.doubt(extent);
+        self.read_frames(records, OnMismatch::Judge, visit)
+    }
+
     fn read_extent(&self, extent: Range<u64>) -> Result<Bytes> {
-        let stream = self.stream.get().expect("a record is reached only once the stream is open");
+        let stream = self.stream().expect("a record is reached only once the stream is open");
         let length = (extent.end - extent.start) as usize;
         let bytes = stream.read(extent.start, length)?;
         if stream.compressed().is_some_and(Compressed::has_lost_windows)
@@ -192,21 +244,49 @@ impl TfRecordFile {
         Ok(bytes)
     }
 
-    /// Verifies both of a frame's checksums. The error is a file that is no longer what was indexed.
-    fn damage_in(&self, frame: &[u8], fingerprint: Fingerprint) -> Result<Option<Damage>> {
-        let stored_crc = &frame[frame.len().saturating_sub(FOOTER_BYTES)..];
-        let stated_length = frame::payload_length(frame).and_then(|length| length.checked_add(OVERHEAD));
-        let is_as_indexed = stated_length == Some(frame.len() as u64) && stored_crc.starts_with(&fingerprint);
-        let is_intact = frame::checksum(frame::payload(frame)) == stored_crc;
-        if is_as_indexed && is_intact {
-            return Ok(None);
-        }
+    /// The damage of a frame that has failed its check. The error is a file that is no longer what was indexed.
+    fn judge(&self, check: FrameCheck) -> Result<Option<Damage>> {
         patience::slow()?;
+        // A pinned object cannot have been rewritten, so it is the fingerprint that came from a bad fetch.
+        let is_pinned = self.is_remote() && self.source.state_key().is_some();
         match self.source.change() {
-            Change::None if stated_length.is_none() => Ok(Some(Damage::Header)),
-            Change::None if !is_intact => Ok(Some(Damage::Payload)),
-            Change::Grown if is_as_indexed => Ok(Some(Damage::Payload)),
+            Change::None if !check.has_valid_header => Ok(Some(Damage::Header)),
+            Change::None if !check.is_intact => Ok(Some(Damage::Payload)),
+            Change::None if is_pinned && check.has_indexed_length => Ok(None),
+            Change::Grown if check.is_as_indexed() => Ok(Some(Damage::Payload)),
             _ => Err(self.changed()),
         }
+    }
+}
+
+/// What a frame's two checksums and the index say of it.
+#[derive(Clone, Copy)]
+struct FrameCheck {
+    has_valid_header: bool,
+    has_indexed_length: bool,
+    has_indexed_fingerprint: bool,
+    /// The payload matches its checksum.
+    is_intact: bool,
+}
+
+impl FrameCheck {
+    #[inline]
+    fn of(frame: &[u8], fingerprint: Fingerprint) -> Self {
+        let stored_crc = &frame[frame.len().saturating_sub(FOOTER_BYTES)..];
+        let stated_length = frame::payload_length(frame).and_then(|length| length.checked_add(OVERHEAD));
+        Self {
+            has_valid_header: stated_length.is_some(),
+            has_indexed_length: stated_length == Some(frame.len() as u64),
+            has_indexed_fingerprint: stored_crc.starts_with(&fingerprint),
+            is_intact: frame::checksum(frame::payload(frame)) == stored_crc,
+        }
+    }
+
+    fn is_as_indexed(self) -> bool {
+        self.has_indexed_length && self.has_indexed_fingerprint
+    }
+
+    fn is_passed(self) -> bool {
+        self.is_as_indexed() && self.is_intact
     }
 }

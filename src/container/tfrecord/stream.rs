@@ -39,7 +39,7 @@ impl Stream {
     /// At least `needed` bytes unless the stream ends first, and about `wanted` if they cost a read.
     pub fn read_some(&self, offset: u64, needed: usize, wanted: usize) -> Result<Bytes> {
         match self {
-            Self::Plain(source) => source.read(offset, wanted.max(needed)),
+            Self::Plain(source) => source.read(offset, wanted.min(source.bytes_at_hand(offset)).max(needed)),
             Self::Compressed(compressed) => {
                 let span = compressed.rest_of_span(offset)?;
                 if span.len() >= needed { Ok(span) } else { copy_from_spans(compressed, offset, needed) }

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::runtime::patience;
@@ -20,17 +21,25 @@ impl Executor {
         }
     }
 
-    /// Waits within this thread's patience. Giving up cancels the request.
-    pub fn wait_for<T>(&self, request: impl Future<Output = T>) -> Result<T> {
+    /// Waits within this thread's patience. None if the work is not done after `limit`.
+    pub fn wait_up_to<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<Option<T>> {
         let runtime = self.runtime.as_ref().expect("it is taken only by drop");
-        let mut request = pin!(request);
-        loop {
+        let started = Instant::now();
+        let mut work = pin!(work);
+        while let Some(time_left) = limit.checked_sub(started.elapsed()) {
             patience::slow()?;
-            let for_a_while = async { tokio::time::timeout(patience::POLL, &mut request).await };
+            let for_a_while = async { tokio::time::timeout(time_left.min(patience::POLL), &mut work).await };
             if let Ok(outcome) = runtime.block_on(for_a_while) {
-                return Ok(outcome);
+                return Ok(Some(outcome));
             }
         }
+        Ok(None)
+    }
+
+    /// Sleeps within this thread's patience.
+    pub fn pause(&self, length: Duration) -> Result<()> {
+        self.wait_up_to(length, std::future::pending::<()>())?;
+        Ok(())
     }
 }
 

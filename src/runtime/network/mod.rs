@@ -1,16 +1,31 @@
 //! The connections to buckets and web servers, and the threads that drive them.
+//!
+//! The library for object stores finds credentials, and addresses and signs requests. Sending them,
+//! waiting, trying again and reading the answers are ours, and the same for every kind of server.
 
+mod answer;
 mod client;
-mod credentials;
 mod executor;
 mod failure;
-mod transport;
+mod gcs;
+mod keys;
+mod page;
+mod profile;
+mod retry;
+mod s3;
+mod settings;
+mod signing;
+mod version;
+mod web;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use client::Client;
+pub use client::{Client, Freshness, Presence};
 use executor::Executor;
+pub use page::{ListedObject, Listing, ListingDepth};
+pub use signing::is_addressable;
+pub use version::ObjectVersion;
 
 use super::sync::Mutex;
 use crate::error::Result;

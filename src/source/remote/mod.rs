@@ -5,25 +5,29 @@
 //! small read after a jump, such as one record of a shuffled epoch: it fetches only its own bytes.
 
 mod ahead;
+mod doubts;
 mod listing;
 mod prefetched;
+mod walk;
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
+use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
-use object_store::{GetOptions, ObjectMeta};
 
 use ahead::{BlockHistory, MAX_BLOCKS_AHEAD};
+use doubts::BlockDoubts;
 pub use listing::{beside, find};
 use prefetched::PrefetchedRanges;
 
 use super::trace::{ReadKind, ReadTrace};
-use super::{Change, Facts, SharedSource, Source, SourceId, changed, normal_path};
-use crate::error::Result;
-use crate::runtime::cache::{Cache, Owner};
-use crate::runtime::network::Client;
+use super::{Change, Facts, SharedSource, Source, SourceId, normal_path};
+use crate::error::{Cause, Error, Result};
+use crate::runtime::cache::{Cache, CacheKey, Owner};
+use crate::runtime::network::{Client, Freshness, ListedObject, ObjectVersion};
 use crate::runtime::sync::Mutex;
+use crate::runtime::text::shown;
 use crate::runtime::{Runtime, patience};
 use crate::state::StateKey;
 
@@ -35,53 +39,47 @@ const CACHE_PARTS: u64 = 8;
 
 struct RemoteObject {
     facts: Facts,
-    /// The version that was found.
-    meta: ObjectMeta,
+    /// It is empty on the web.
+    key: String,
+    /// The one that was found.
+    version: ObjectVersion,
     client: Arc<Client>,
     history: Mutex<BlockHistory>,
     prefetched: PrefetchedRanges,
     /// Its name space in the cache, for its blocks.
     owner: Owner,
+    doubts: BlockDoubts,
+    /// Doubted blocks have a name space of their own, which a fetch that was under way cannot enter.
+    confirmed_owner: Owner,
     runtime: Arc<Runtime>,
     /// For fetches in the background, which must not keep it alive.
     this: Weak<Self>,
 }
 
-/// A strong ETag without its quotes. Weak ones cannot pin a range.
-fn entity_tag(meta: &ObjectMeta) -> Option<&str> {
-    let tag = meta.e_tag.as_deref()?;
-    if tag.starts_with("W/") {
-        return None;
-    }
-    let tag = tag.trim_matches('"');
-    if tag.is_empty() { None } else { Some(tag) }
-}
-
-fn is_same_version(ours: &ObjectMeta, theirs: &ObjectMeta) -> bool {
-    if ours.size != theirs.size {
-        return false;
-    }
-    match (entity_tag(ours), entity_tag(theirs)) {
-        (Some(our_tag), Some(their_tag)) => our_tag == their_tag,
-        _ => ours.last_modified.timestamp() == theirs.last_modified.timestamp(),
-    }
+/// The blocks that a range of bytes touches.
+fn blocks_of(range: &Range<u64>) -> Range<u64> {
+    range.start / BLOCK_BYTES..range.end.div_ceil(BLOCK_BYTES)
 }
 
 impl RemoteObject {
-    fn found(meta: ObjectMeta, client: &Arc<Client>, runtime: &Arc<Runtime>) -> SharedSource {
+    fn found(object: ListedObject, client: &Arc<Client>, runtime: &Arc<Runtime>) -> SharedSource {
+        let ListedObject { key, version } = object;
         let facts = Facts {
-            path: client.url_of(&meta.location).into(),
-            size: meta.size,
-            modified: meta.last_modified.into(),
+            path: client.url_of(&key).into(),
+            size: version.size,
+            modified: version.modified.unwrap_or(UNIX_EPOCH),
             is_remote: true,
         };
         Arc::<Self>::new_cyclic(|this| Self {
             facts,
-            meta,
+            key,
+            version,
             client: client.clone(),
             history: Mutex::default(),
             prefetched: PrefetchedRanges::default(),
             owner: Owner::default(),
+            doubts: BlockDoubts::default(),
+            confirmed_owner: Owner::default(),
             runtime: runtime.clone(),
             this: this.clone(),
         })
@@ -93,44 +91,45 @@ impl RemoteObject {
         if cache.capacity() > streaming.capacity() { cache } else { streaming }
     }
 
+    fn is_doubted(&self, block: u64) -> bool {
+        self.doubts.has_any_of(block..block + 1)
+    }
+
+    fn cache_key(&self, block: u64) -> CacheKey {
+        if self.is_doubted(block) { self.confirmed_owner.key(block) } else { self.owner.key(block) }
+    }
+
     fn is_cached(&self, block: u64) -> bool {
-        self.cache().get::<Bytes>(self.owner.key(block)).is_some()
+        self.cache().get::<Bytes>(self.cache_key(block)).is_some()
     }
 
     fn block(&self, block: u64, kind: ReadKind) -> Result<Arc<Bytes>> {
         let start = block * BLOCK_BYTES;
-        let end = self.facts.size.min(start + BLOCK_BYTES);
-        self.cache().load(self.owner.key(block), || self.fetch(start..end, kind))
+        let range = start..self.facts.size.min(start + BLOCK_BYTES);
+        if self.is_doubted(block) {
+            return self.cache().load(self.confirmed_owner.key(block), || self.confirm(block, range, kind));
+        }
+        self.cache().load(self.owner.key(block), || {
+            let content = self.fetch(range, kind, Freshness::Any)?;
+            self.doubts.note_fetch(block, &content);
+            Ok(content)
+        })
     }
 
-    fn fetch(&self, range: Range<u64>, kind: ReadKind) -> Result<Bytes> {
+    fn confirm(&self, block: u64, range: Range<u64>, kind: ReadKind) -> Result<Bytes> {
+        let fetch = || self.fetch(range.clone(), kind, Freshness::FromOrigin);
+        self.doubts.confirm(block, fetch)?.ok_or_else(|| {
+            let cause = format!("the server sends other bytes each time for those from {} on", range.start);
+            let error = Error::io(shown(&self.facts.path), Cause::ServerFailing(cause));
+            error.advise("check any proxy on the way, or try again later")
+        })
+    }
+
+    fn fetch(&self, range: Range<u64>, kind: ReadKind, freshness: Freshness) -> Result<Bytes> {
         let trace = ReadTrace::start(kind);
-        let Some(bytes) = self.client.run(&self.facts.path, || self.request(range.clone()))? else {
-            return Err(changed(&self.facts.path));
-        };
+        let bytes = self.client.read(&self.key, &self.version, range.clone(), freshness)?;
         trace.finish(&self.facts, range.start, bytes.len(), &self.runtime.meters);
         Ok(bytes)
-    }
-
-    /// None if the object is no longer the version that was found.
-    async fn request(&self, range: Range<u64>) -> object_store::Result<Option<Bytes>> {
-        let length = range.end - range.start;
-        let if_match = entity_tag(&self.meta).map(|tag| format!("\"{tag}\""));
-        let options = GetOptions { range: Some(range.into()), if_match, ..GetOptions::default() };
-        let response = match self.client.store.get_opts(&self.meta.location, options).await {
-            Ok(response) => response,
-            Err(object_store::Error::Precondition { .. }) => return Ok(None),
-            Err(error) => return Err(error),
-        };
-        // Not every server honours If-Match.
-        if !is_same_version(&self.meta, &response.meta) {
-            return Ok(None);
-        }
-        let bytes = response.bytes().await?;
-        if bytes.len() as u64 != length {
-            return Err(object_store::Error::Generic { store: "range", source: "the body is short".into() });
-        }
-        Ok(Some(bytes))
     }
 
     /// Notes that a block is being read, and requests those that will be wanted next.
@@ -178,7 +177,9 @@ impl Source for RemoteObject {
 
     fn read_exact(&self, offset: u64, length: usize) -> Result<Bytes> {
         let end = offset + length as u64;
-        if let Some(bytes) = self.prefetched.copy_of(offset..end, self.cache()) {
+        // Only whole blocks are confirmed.
+        let is_trusted = !self.doubts.has_any_of(blocks_of(&(offset..end)));
+        if is_trusted && let Some(bytes) = self.prefetched.copy_of(offset..end, self.cache()) {
             return Ok(bytes);
         }
         let first_block = offset / BLOCK_BYTES;
@@ -186,9 +187,9 @@ impl Source for RemoteObject {
         let is_cached = (first_block..=last_block).all(|block| self.is_cached(block));
         if !is_cached {
             patience::slow()?;
-            if (length as u64) < LARGE_READ_BYTES && self.jumps_to(first_block) {
+            if is_trusted && (length as u64) < LARGE_READ_BYTES && self.jumps_to(first_block) {
                 // The response may be a part of a larger buffer, which the caller would keep alive.
-                let fetched = self.fetch(offset..end, ReadKind::Fetch)?;
+                let fetched = self.fetch(offset..end, ReadKind::Fetch, Freshness::Any)?;
                 return Ok(Bytes::copy_from_slice(&fetched));
             }
         }
@@ -207,21 +208,30 @@ impl Source for RemoteObject {
     /// Blocks would bring the range's neighbours along, and those ahead of it too.
     fn prefetch(&self, range: Range<u64>) -> Result<()> {
         let range = range.start..range.end.min(self.facts.size);
-        let mut blocks = range.start / BLOCK_BYTES..range.end.div_ceil(BLOCK_BYTES);
-        if range.is_empty() || blocks.all(|block| self.is_cached(block)) {
+        let is_of_no_use = range.is_empty() || self.doubts.has_any_of(blocks_of(&range));
+        if is_of_no_use || blocks_of(&range).all(|block| self.is_cached(block)) {
             return Ok(());
         }
-        self.prefetched.add(range.start, self.cache(), || self.fetch(range, ReadKind::FetchAhead))
+        self.prefetched
+            .add(range.start, self.cache(), || self.fetch(range, ReadKind::FetchAhead, Freshness::Any))
+    }
+
+    fn bytes_at_hand(&self, offset: u64) -> usize {
+        (BLOCK_BYTES - offset % BLOCK_BYTES) as usize
+    }
+
+    fn doubt(&self, range: Range<u64>) {
+        for block in blocks_of(&(range.start..range.end.min(self.facts.size))) {
+            self.doubts.doubt(block);
+            self.cache().remove(self.owner.key(block));
+        }
     }
 
     /// Holds nothing of this machine, so that any other can use the saved state.
     fn state_key(&self) -> Option<StateKey> {
-        let modified = self.meta.last_modified.timestamp();
-        let version = match entity_tag(&self.meta) {
+        let version = match self.version.strong_tag() {
             Some(tag) => tag.to_owned(),
-            // The library gives this time if the server states none.
-            None if modified == 0 => return None,
-            None => format!("{modified} {}", self.client.query_hash),
+            None => format!("{} {}", self.version.lasting_time()?, self.client.query_hash),
         };
         let subject = self.facts.path.as_os_str().as_encoded_bytes().into();
         let identity = format!("{} {version}", self.facts.size);

@@ -1,9 +1,28 @@
 //! Buckets and URLs, against a server on loopback.
 
+mod bad_bodies;
+mod credentials;
+mod listings;
+mod patience;
+mod web;
+
 use std::time::Duration;
 
 use crate::support::server::{Fault, SECRET, Server};
 use crate::support::*;
+
+/// Gives up on a failing server at once.
+const HASTY: (&str, &str) = ("TFR_RETRY_SECONDS", "0.2");
+
+/// With two records in `d.tfrecord`.
+fn small_server() -> Server {
+    Server::new([("d.tfrecord", framed(numbered(0..2)))])
+}
+
+/// Of 20 kB each, which do not compress. A hundred fill about one block of 2 MiB.
+fn large_records(count: u64) -> Vec<Vec<u8>> {
+    (0..count).map(|n| example([("n", ints([n as i64])), ("noise", strings([noise(n, 20_000)]))])).collect()
+}
 
 fn tfds_set(shards: i64, stated: i64) -> Server {
     let shard = |n: i64| {
@@ -88,10 +107,10 @@ fn passing_faults_are_retried_and_lasting_ones_are_not_saved_as_damage() {
     let (scratch, server) = (Scratch::new(), Server::new([("d.tfrecord", framed(numbered(0..100)))]));
     server.state().faults = [Fault::Status(503); 99].into();
     assert_says(
-        &server.run(&scratch, TFR, "index s3://bucket/").exits(2).err,
+        &server.tfr_with(&scratch, &[HASTY], "index s3://bucket/").exits(2).err,
         &["s3://bucket/d.tfrecord", "503"],
     );
-    server.state().faults = [Fault::Status(503), Fault::Reset, Fault::ShortBody, Fault::Stall].into();
+    server.state().faults = [Fault::Status(503), Fault::Reset, Fault::ShortBody].into();
     let run = server.run(&scratch, TFR, "cat s3://bucket/ -p arrays/n.npy").ok();
     assert_eq!(
         (Npy::parse(&run.bytes), &*run.err, server.state().faults.len()),
@@ -135,11 +154,9 @@ fn secrets_reach_no_message() {
     for fault in [None, Some(Fault::Status(403)), Some(Fault::Status(400)), Some(Fault::Reset)] {
         for source in ["s3://bucket/", &signed] {
             server.state().faults = fault.into_iter().cycle().take(99).collect();
-            let run = server.run(&scratch, TFR, &format!("show {source} -vv")).exits(if fault.is_some() {
-                2
-            } else {
-                0
-            });
+            let run = server
+                .tfr_with(&scratch, &[HASTY], &format!("show {source} -vv"))
+                .exits(if fault.is_some() { 2 } else { 0 });
             let said = run.out + &run.err;
             assert!(said.contains("d.tfrecord") && !said.contains(SECRET), "{said}");
         }
