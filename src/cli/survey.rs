@@ -86,6 +86,13 @@ pub fn index(tree: &Tree) -> Outcome {
     scanned?;
     indexed?;
 
+    for shard in tree.catalog.shards() {
+        if shard.source.facts().is_remote && shard.source.size() > 0 && shard.source.state_key().is_none() {
+            let error =
+                Error::input("no index can be saved, because the server states no version of the file");
+            return Err(error.about(shard.source.shown()).advise("download the file").into());
+        }
+    }
     let store = &tree.catalog.runtime.store;
     let folder = match store.folder() {
         Some(folder) if !store.failed() => folder,

@@ -23,7 +23,7 @@ fn a_server_that_asks_for_a_wait_gets_it() {
                     Answer::new(status, "").with(name, value).with("date", "Mon, 01 Jan 2024 00:00:00 GMT");
             }
         });
-        let run = server.tfr_with(&Scratch::new(), &[SHORT_STALL], "count s3://bucket/").ok();
+        let run = server.run(&Scratch::new(), TFR, "count s3://bucket/").ok();
         assert_eq!(run.out, "2\n");
         assert_eq!(server.state().requests, 3, "{value}");
     }

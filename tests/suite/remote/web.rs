@@ -169,6 +169,8 @@ fn a_last_modified_that_is_always_now_is_a_warning_and_no_change() {
     assert_eq!(run.out, "2\n");
     assert_says(&run.err, &["lasting Last-Modified", "no index is saved"]);
     assert!(!scratch.path("cache/tfr-mount").exists());
+    let run = server.run(&scratch, TFR, &format!("index {}", server.url_of("d.tfrecord")));
+    assert_says(&run.exits(2).err, &["no index can be saved"]);
 }
 
 /// As Google does it: to those who do not accept gzip, all of the object inflated and of no stated length.
