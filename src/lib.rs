@@ -1,6 +1,8 @@
-//! TFRecord datasets as a tree of ordinary files: pictures, `.npy` arrays and JSON.
+//! TFRecord datasets as typed rows and arrays, and as a tree of ordinary files.
 //!
-//! This is the tree that `tfr-mount` serves and `tfr` prints; `docs/layout.md` names its paths.
+//! - A [`Table`] is a dataset as rows: its length, typed records, and any rows of an array.
+//! - [`Samples`] gives a table's rows by name and in shuffled orders, for training.
+//! - A [`Tree`] has the paths that `tfr-mount` serves and `tfr` prints; `docs/layout.md` names them.
 //!
 //! ```
 //! use tfr_mount::{Options, Tree};
