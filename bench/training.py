@@ -28,10 +28,10 @@ def in_child(work: str, source: Path, python: str = sys.executable, is_indexed: 
 
 
 def are_the_same_pictures(ours: list[float], theirs: list[float]) -> bool:
-    """The labels agree exactly. Two filters round differently, so the pixels agree only nearly."""
+    """The labels agree exactly. tf.data's fast IDCT and its cast round down, by about a level in all."""
     our_labels, our_pixels = ours
     their_labels, their_pixels = theirs
-    return our_labels == their_labels and math.isclose(our_pixels, their_pixels, rel_tol=0.01)
+    return our_labels == their_labels and math.isclose(our_pixels, their_pixels, rel_tol=0.02)
 
 
 def are_the_same_sums(ours: float, theirs: float) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 from ._batches import Batches
 from ._errors import InputError
 from ._handle import Handle
-from ._indices import is_one_row, row_number, row_numbers
+from ._indices import MOST_ROWS, is_one_row, row_number, row_numbers
 from ._notebook import as_html
 
 if TYPE_CHECKING:
@@ -70,6 +70,9 @@ class Dataset:
         shape, and otherwise a list.
         """
         reader = self._handle.reader()
+        # For small records, the general way below would be a tenth of the time.
+        if type(index) is int and 0 <= index < MOST_ROWS:
+            return reader.row(index)
         if is_one_row(index):
             return reader.row(row_number(index, reader))
         if isinstance(index, str):

@@ -8,7 +8,7 @@ from . import _native
 from ._errors import NoSuchRow
 
 # The native code takes no larger number, and no dataset has as many rows.
-_MOST_ROWS = 2**63
+MOST_ROWS = 2**63
 
 
 def is_one_row(index: Any) -> bool:
@@ -21,7 +21,7 @@ def row_number(index: Any, reader: _native.Reader) -> int:
     if isinstance(index, bool):
         raise TypeError("True and False are no indices; for a mask, give numpy.flatnonzero(mask)")
     row = operator.index(index)
-    if 0 <= row < _MOST_ROWS:
+    if 0 <= row < MOST_ROWS:
         return row
     length = reader.length()
     if -length <= row < 0:
