@@ -77,7 +77,7 @@ impl Parsers {
 
     pub fn record(&self, payload: &[u8], rules: &RuleTexts) -> Result<ParsedRecord> {
         let shard = self.shard(framed(payload));
-        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &Arc::new(rules.parse()));
+        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &Arc::new(rules.parse()))?;
         Ok(ParsedRecord { folder: RecordFolder::uncached(record), runtime: self.runtime.clone() })
     }
 
@@ -119,11 +119,11 @@ impl ParsedRecord {
 
 impl ParsedFile<'_> {
     pub fn size(&self) -> Result<u64> {
-        self.record.folder.size(self.file, &self.record.runtime.cache)
+        self.record.folder.size(self.file, &self.record.runtime)
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {
-        self.record.folder.read(self.file, &self.record.runtime.cache, 0..u64::MAX).map(Vec::from)
+        self.record.folder.read(self.file, &self.record.runtime, 0..u64::MAX).map(Vec::from)
     }
 }
 

@@ -152,7 +152,7 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
 fn describe(record: Arc<LoadedRecord>, runtime: &Arc<Runtime>) -> Result<Bytes> {
     let file = if record.damage.is_some() { RecordFile::Damage } else { RecordFile::Summary };
     let folder = RecordFolder::cached(record, runtime)?;
-    folder.read(file, &runtime.cache, 0..u64::MAX)
+    folder.read(file, runtime, 0..u64::MAX)
 }
 
 /// A file that cannot be read to its end is reported, and the others go on.
@@ -194,7 +194,7 @@ fn append_json_lines(
             shard.report(number, damage);
             return Ok(());
         }
-        let record = LoadedRecord::new(shard, number, payload, rules);
+        let record = LoadedRecord::new(shard, number, payload, rules)?;
         lines.append(&mut RecordFolder::uncached(record).json());
         Ok(())
     })

@@ -34,7 +34,7 @@ pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
     let mut checked = waiting(tree, || check_all(tree, is_deep))?;
     let totals = CheckTotals {
         files: tree.catalog.shards().count(),
-        records: checked.iter().map(|dataset| dataset.scan.stats.records).sum(),
+        records: checked.iter().map(|dataset| dataset.scan.records).sum(),
         problems: checked.iter().map(|dataset| dataset.report.count()).sum(),
     };
     checked.retain(|dataset| dataset.report.count() > 0);
@@ -54,7 +54,7 @@ fn check_all(tree: &Tree, is_deep: bool) -> Result<Vec<CheckedDataset>> {
     for PlacedTable { path, table } in &tree.datasets {
         let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore)?;
         fail_if_unreachable(&scan)?;
-        checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan), scan });
+        checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan)?, scan });
     }
     if is_deep {
         check_deeply(&mut checked)?;

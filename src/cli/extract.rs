@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::arguments::{Extract, Input};
 use super::console::{self, JobProgress};
 use super::{Exit, Outcome, browse, with_tree};
@@ -157,26 +159,45 @@ impl<'a> Extractor<'a> {
         self.create(&to.path, || symlink(Path::new(&*target), &to.path))
     }
 
-    /// A file is written whole or not at all. One that is damaged is reported, and the rest go on.
+    /// A file gets its name only once it is whole. One that is damaged is reported, and the rest go on.
     fn write_file(&self, node: &Node, path: &Path) -> Result<()> {
-        let mut file = self.create(path, || File::create_new(path))?;
-        let copied = browse::copy(node, |chunk| {
-            self.bytes_written.add(chunk.len() as u64);
-            file.write_all(chunk).map_err(|error| cannot_write(path, error))
-        });
-        let Err(error) = copied else {
+        if path.symlink_metadata().is_ok() {
+            self.require_replaceable(path)?;
+        }
+        let partial_path = partial_path_of(path);
+        let written = self.write_new_file(node, &partial_path, path);
+        let renamed =
+            written.and_then(|()| fs::rename(&partial_path, path).map_err(|error| cannot_write(path, error)));
+        let Err(error) = renamed else {
             self.files_written.add(1);
-            // Some filesystems keep no times, and the file is good without.
-            let _ = file.set_modified(node.modified());
             return Ok(());
         };
 
         // The first error is the one to report.
-        let _ = fs::remove_file(path);
+        let _ = fs::remove_file(&partial_path);
         if error.kind() != ErrorKind::Damaged {
             return Err(error);
         }
         self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(path)));
+        Ok(())
+    }
+
+    /// Errors name `final_path`.
+    fn write_new_file(&self, node: &Node, path: &Path, final_path: &Path) -> Result<()> {
+        let created = match File::create_new(path) {
+            // An interrupted run has left it.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                fs::remove_file(path).and_then(|()| File::create_new(path))
+            }
+            created => created,
+        };
+        let mut file = created.map_err(|error| cannot_write(final_path, error))?;
+        browse::copy(node, |chunk| {
+            self.bytes_written.add(chunk.len() as u64);
+            file.write_all(chunk).map_err(|error| cannot_write(final_path, error))
+        })?;
+        // Some filesystems keep no times, and the file is good without.
+        let _ = file.set_modified(node.modified());
         Ok(())
     }
 
@@ -193,22 +214,32 @@ impl<'a> Extractor<'a> {
     fn create<T>(&self, path: &Path, create: impl Fn() -> io::Result<T>) -> Result<T> {
         let mut created = create();
         let is_taken = created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
-        if is_taken && self.overwrite {
-            self.remove_unless_source(path)?;
-            created = create();
+        if is_taken {
+            self.require_replaceable(path)?;
+            created = fs::remove_file(path).and_then(|()| create());
         }
         created.map_err(|error| cannot_write(path, error))
     }
 
-    fn remove_unless_source(&self, path: &Path) -> Result<()> {
+    /// For a path that exists.
+    fn require_replaceable(&self, path: &Path) -> Result<()> {
+        if !self.overwrite {
+            return Err(cannot_write(path, io::ErrorKind::AlreadyExists.into()));
+        }
         let is_source =
             path.symlink_metadata().is_ok_and(|meta| self.sources.contains(&FileId::new(path, &meta)));
         if is_source {
             let error = Error::input(format!("{} is a source, and is never overwritten", shown(path)));
             return Err(error.advise("choose another folder"));
         }
-        fs::remove_file(path).map_err(|error| cannot_write(path, error))
+        Ok(())
     }
+}
+
+/// It is the same in every run, so a second run clears what an interrupted one has left.
+fn partial_path_of(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default();
+    path.with_file_name(format!(".tfr-partial-{:016x}", xxh3_64(name.as_encoded_bytes())))
 }
 
 fn cannot_write(path: &Path, error: io::Error) -> Error {

@@ -21,7 +21,7 @@ use crate::fuse::log_file::LogFile;
 use crate::fuse::mount_point::{self, MountPoint, shell_path};
 use crate::fuse::{self, Mount, Settings};
 use crate::runtime::text::{self, counted, shown};
-use crate::runtime::{Pool, guarded};
+use crate::runtime::{Pool, allocator, guarded};
 use crate::table::index_shards;
 use crate::tree::{PlacedTable, Tree};
 
@@ -82,6 +82,7 @@ fn is_running(pid: u32) -> bool {
 }
 
 fn mount_and_serve(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Outcome {
+    allocator::prepare_for_many_threads();
     let (sources, given_mount_point) = sources_and_mount_point(&arguments.paths)?;
     let mut mount_point = MountPoint::check(given_mount_point, sources)?;
     let tree = Arc::new(Tree::open_by(sources, &arguments.options, Some(Instant::now() + DISCOVERY_TIME))?);

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::render::json::pretty;
 use crate::runtime::text::{counted, grouped, shown};
 use crate::table::{Table, index_shards};
-use crate::tree::summary::schema;
+use crate::tree::summary::{csv, schema};
 use crate::tree::{PlacedTable, Tree};
 
 /// Reads headers only, so a record whose payload is spoilt counts; --skip-damaged reads all.
@@ -61,7 +61,7 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
     }
     for PlacedTable { path, table } in &tree.datasets {
         let scanned = waiting(tree, || table.scanned())?;
-        write!(out, "{}{}", heading(tree, path), schema::text(scanned))?;
+        write!(out, "{}{}", heading(tree, path), schema::text(scanned, &*scanned.stats()?))?;
     }
     Ok(Exit::Done)
 }
@@ -70,13 +70,24 @@ fn schemas_as_json(tree: &Tree) -> Result<Value> {
     let mut by_path = Map::new();
     for PlacedTable { path, table } in &tree.datasets {
         let scanned = waiting(tree, || table.scanned())?;
-        by_path.insert(path.clone(), schema::json(scanned));
+        by_path.insert(path.clone(), json!(schema::json(scanned, &*scanned.stats()?)));
     }
     // A dataset that is alone lies at the root, and needs no wrapping.
     match by_path.remove("") {
         Some(only_schema) => Ok(only_schema),
         None => Ok(json!({"datasets": by_path})),
     }
+}
+
+/// Saves where the rows of table.csv lie, so that `ls -l summary` reads no record. A bucket is not
+/// worth downloading twice for that.
+fn measure_tables(tree: &Tree) -> Result<()> {
+    for PlacedTable { table, .. } in &tree.datasets {
+        if !table.dataset().is_remote() {
+            csv::file(table.scanned()?)?.size()?;
+        }
+    }
+    Ok(())
 }
 
 pub fn index(tree: &Tree) -> Outcome {
@@ -93,7 +104,12 @@ pub fn index(tree: &Tree) -> Outcome {
             return Err(error.about(shard.source.shown()).advise("download the file").into());
         }
     }
+    waiting(tree, || measure_tables(tree))?;
+
     let store = &tree.catalog.runtime.store;
+    if let Some(warning) = store.excess() {
+        log::warn!("{warning}");
+    }
     let folder = match store.folder() {
         Some(folder) if !store.failed() => folder,
         _ => {

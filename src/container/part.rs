@@ -12,6 +12,10 @@ pub struct PayloadPart {
 }
 
 impl PayloadPart {
+    pub fn len(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+
     /// None unless `part` borrows from `payload`.
     pub fn of(payload: &[u8], part: &[u8]) -> Option<Self> {
         let start = part.as_ptr().addr().checked_sub(payload.as_ptr().addr())?;

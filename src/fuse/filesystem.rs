@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use fuser::{
-    Errno, FileHandle, Filesystem, INodeNo, InitFlags, IoctlFlags, KernelConfig, LockOwner, OpenFlags,
+    Errno, FileHandle, Filesystem, FopenFlags, INodeNo, IoctlFlags, KernelConfig, LockOwner, OpenFlags,
     ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEntry, ReplyIoctl, ReplyOpen, ReplyStatfs,
     Request, RequestId,
 };
@@ -17,6 +17,7 @@ use fuser::{
 use super::Settings;
 use super::caller::Caller;
 use super::inode_tree::{BLOCK_SIZE, InodeTree};
+use super::kernel::Kernel;
 use super::replies::{AwaitedEntry, FuseReply, ListingReply};
 use super::trace::{Replied, RequestTrace};
 use crate::error::{ErrorKind, Result};
@@ -24,25 +25,16 @@ use crate::runtime::guarded;
 use crate::runtime::patience::Patience;
 use crate::tree::Tree;
 
-/// An older kernel that lacks one of these is slower, and still right.
-const WANTED_CAPABILITIES: [InitFlags; 3] = [
-    // Attributes come with a listing, but only for a reader that goes on to ask for them.
-    InitFlags::FUSE_DO_READDIRPLUS.union(InitFlags::FUSE_READDIRPLUS_AUTO),
-    // A slow lookup holds up no other in its folder.
-    InitFlags::FUSE_PARALLEL_DIROPS,
-    InitFlags::FUSE_CACHE_SYMLINKS,
-];
-/// Once this many reads are waiting, the kernel holds back all others.
-const MAX_BACKGROUND_REQUESTS: u16 = 256;
 const MAX_NAME_BYTES: u32 = 255;
 
 pub struct TreeFs {
     tree: Arc<InodeTree>,
+    kernel: Kernel,
 }
 
 impl TreeFs {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
-        Self { tree: Arc::new(InodeTree::new(tree, settings)) }
+        Self { tree: Arc::new(InodeTree::new(tree, settings)), kernel: Kernel::default() }
     }
 
     /// Replies on this thread if the work is quick. If it is not, it is parked and done again.
@@ -113,6 +105,16 @@ fn send<R: FuseReply>(tree: &InodeTree, reply: R, outcome: Result<R::Content>) -
     }
 }
 
+/// Nothing is kept for an open file or folder, so the best answer is that the kernel need not ask.
+fn answer_open(reply: ReplyOpen, can_open_unasked: bool) -> Replied {
+    if can_open_unasked {
+        reply.error(Errno::ENOSYS);
+        return Replied::Failed(Errno::ENOSYS);
+    }
+    reply.opened(FileHandle(0), FopenFlags::FOPEN_KEEP_CACHE);
+    Replied::Done
+}
+
 fn first_entry(tree: &InodeTree, ino: INodeNo, offset: u64) -> Result<Option<AwaitedEntry>> {
     let mut first = None;
     tree.list(ino, offset, &mut |name, &inode| {
@@ -124,13 +126,7 @@ fn first_entry(tree: &InodeTree, ino: INodeNo, offset: u64) -> Result<Option<Awa
 
 impl Filesystem for TreeFs {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
-        // One at a time, because fuser refuses them all if the kernel lacks one.
-        for capability in WANTED_CAPABILITIES {
-            if let Err(lacking) = config.add_capabilities(capability) {
-                log::debug!("the kernel lacks {lacking:?}");
-            }
-        }
-        config.set_max_background(MAX_BACKGROUND_REQUESTS).expect("only zero is refused");
+        self.kernel = Kernel::negotiate(config);
         Ok(())
     }
 
@@ -161,17 +157,14 @@ impl Filesystem for TreeFs {
         self.serve(request, trace, reply, move |tree| tree.read(ino, 0, libc::PATH_MAX as u32));
     }
 
-    /// After one ENOSYS, the kernel opens and closes files without asking.
     fn open(&self, _: &Request, ino: INodeNo, _: OpenFlags, _: bool, reply: ReplyOpen) {
         let trace = RequestTrace::begin(format_args!("open ino={ino}"));
-        reply.error(Errno::ENOSYS);
-        trace.end(Replied::Failed(Errno::ENOSYS));
+        trace.end(answer_open(reply, self.kernel.opens_files_unasked));
     }
 
     fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         let trace = RequestTrace::begin(format_args!("opendir ino={ino}"));
-        reply.error(Errno::ENOSYS);
-        trace.end(Replied::Failed(Errno::ENOSYS));
+        trace.end(answer_open(reply, self.kernel.opens_folders_unasked));
     }
 
     fn read(

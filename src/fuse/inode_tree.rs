@@ -13,6 +13,7 @@ use super::inodes::Inodes;
 use super::parking::Parking;
 use super::status::Snapshots;
 use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::patience::Patience;
 use crate::tree::{Entry, Node, NodeKind, STATUS_FILE, Tree};
 
 /// The tree never changes, so the kernel may remember it.
@@ -23,6 +24,10 @@ pub const BLOCK_SIZE: u32 = 4096;
 pub const NO_INODE: INodeNo = INodeNo(0);
 /// The kernel lists a name with this size but keeps none of it, and asks when it needs the true one.
 const SIZE_DEFERRED: u64 = u64::MAX;
+/// A lookup gives this for a file whose size is slow to find, and the kernel asks again before it tells
+/// anybody. Should it read first, the short read at the true end puts that right; too small a size
+/// would give an empty copy instead.
+const SIZE_UNKNOWN: u64 = 1 << 62;
 /// `st_blocks` counts in these, whatever the block size is.
 const SECTOR_SIZE: u64 = 512;
 /// `.` and `..` come first in a listing.
@@ -43,6 +48,7 @@ pub struct InodeTree {
 pub struct LookedUp {
     pub attributes: FileAttr,
     pub lifetime: Duration,
+    pub attributes_lifetime: Duration,
 }
 
 /// An entry of a listing, but for its name.
@@ -80,15 +86,23 @@ impl InodeTree {
         match found {
             Ok(node) => self.looked_up(&node, FOREVER),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                Ok(LookedUp { attributes: self.attributes_of(NO_INODE, &folder, 0), lifetime: FOREVER })
+                let attributes = self.attributes_of(NO_INODE, &folder, 0);
+                Ok(LookedUp { attributes, lifetime: FOREVER, attributes_lifetime: FOREVER })
             }
             Err(error) => Err(error),
         }
     }
 
+    /// It does not wait for a size. While a lookup waits, the kernel queues all others of the same
+    /// name where no signal reaches them; a request for attributes has no such queue.
     fn looked_up(&self, node: &Node, lifetime: Duration) -> Result<LookedUp> {
         let ino = self.inodes.number(node)?;
-        Ok(LookedUp { attributes: self.attributes_of(ino, node, node.size()?), lifetime })
+        let (size, attributes_lifetime) = match Patience::None.apply(|| node.size()) {
+            Ok(size) => (size, lifetime),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => (SIZE_UNKNOWN, Duration::ZERO),
+            Err(error) => return Err(error),
+        };
+        Ok(LookedUp { attributes: self.attributes_of(ino, node, size), lifetime, attributes_lifetime })
     }
 
     pub fn attributes(&self, ino: INodeNo) -> Result<FileAttr> {

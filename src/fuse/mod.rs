@@ -6,6 +6,7 @@ mod filesystem;
 mod fusermount;
 mod inode_tree;
 mod inodes;
+mod kernel;
 pub mod log_file;
 pub mod mount_point;
 mod mount_table;

@@ -26,8 +26,8 @@ pub trait FuseReply: Send + 'static {
 impl FuseReply for ReplyEntry {
     type Content = LookedUp;
 
-    fn succeed(self, LookedUp { attributes, lifetime }: LookedUp) -> Replied {
-        self.entry(&lifetime, &attributes, GENERATION);
+    fn succeed(self, LookedUp { attributes, lifetime, attributes_lifetime }: LookedUp) -> Replied {
+        self.entry_with_ttls(&attributes_lifetime, &lifetime, &attributes, GENERATION);
         if attributes.ino == NO_INODE { Replied::Missing } else { Replied::Found(attributes.ino) }
     }
 

@@ -176,6 +176,10 @@ fn list(items: impl Iterator<Item = String>) -> String {
 }
 
 fn map(entries: impl Iterator<Item = (String, String)>) -> String {
-    let entries: Vec<_> = entries.map(|(key, value)| format!("{key}: {value}")).collect();
-    format!("{{{}}}", entries.join(", "))
+    let mut spelt = String::from("{");
+    for (position, (key, value)) in entries.enumerate() {
+        let separator = if position == 0 { "" } else { ", " };
+        spelt.extend([separator, &key, ": ", &value]);
+    }
+    spelt + "}"
 }

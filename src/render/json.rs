@@ -94,16 +94,32 @@ pub fn text_value(text: &Value, out: &mut Vec<u8>) {
 
 /// JSON made with serde, for people to read as well.
 pub fn pretty(value: &impl serde::Serialize) -> Vec<u8> {
-    let json = serde_json::to_string_pretty(value).expect("no map of ours has keys that JSON cannot hold");
-    let mut out = Vec::with_capacity(json.len() + 1);
-    for c in json.chars() {
-        // serde_json escapes the line breaks within strings, so this one is its layout.
-        if c == '\n' {
-            out.push(b'\n');
-        } else {
-            harmless_character(c, &mut out);
-        }
-    }
+    let mut out = Vec::new();
+    let mut serializer = serde_json::Serializer::pretty(HarmlessJson { out: &mut out });
+    value.serialize(&mut serializer).expect("no map of ours has keys that JSON cannot hold");
     out.push(b'\n');
     out
+}
+
+/// Escapes what serde_json would leave to act on a terminal.
+struct HarmlessJson<'a> {
+    out: &'a mut Vec<u8>,
+}
+
+impl Write for HarmlessJson<'_> {
+    fn write(&mut self, json: &[u8]) -> std::io::Result<usize> {
+        for c in str::from_utf8(json).expect("serde_json writes whole characters").chars() {
+            // serde_json escapes the line breaks within strings, so this one is its layout.
+            if c == '\n' {
+                self.out.push(b'\n');
+            } else {
+                harmless_character(c, self.out);
+            }
+        }
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }

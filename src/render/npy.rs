@@ -162,7 +162,7 @@ fn expect_filled(unfilled: &[u8]) -> Result<()> {
     if unfilled.is_empty() { Ok(()) } else { Err(wrong_size()) }
 }
 
-pub(super) fn copy_exactly(bytes: &[u8], out: &mut [u8]) -> Result<()> {
+pub fn copy_exactly(bytes: &[u8], out: &mut [u8]) -> Result<()> {
     if bytes.len() != out.len() {
         return Err(wrong_size());
     }

@@ -7,11 +7,8 @@ use bytes::Bytes;
 use super::{clamp, npy};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, Data};
-use crate::runtime::cache::{Cache, CacheKey};
-use crate::runtime::patience;
-
-/// Writing text costs about this many times as much as copying what it is written from.
-const TEXT_COST: u64 = 8;
+use crate::runtime::cache::CacheKey;
+use crate::runtime::{Runtime, patience};
 
 /// One file: a short head, and a body that may be costly.
 pub struct Rendering<'a> {
@@ -22,22 +19,32 @@ pub struct Rendering<'a> {
 enum FileBody<'a> {
     Slice(&'a [u8]),
     Made(MadeBody<'a>),
-    /// Arrays of one size, each made when it is read.
-    Stack(&'a [Array<'a>]),
+    Stack(StackBody<'a>),
+}
+
+/// Parts of one size, each made when it is read.
+struct StackBody<'a> {
+    count: usize,
+    part_size: u64,
+    part: Box<dyn Fn(usize) -> Rendering<'a> + 'a>,
 }
 
 /// Bytes that are made whole when first read, and then cached.
 struct MadeBody<'a> {
     /// None if only making them can tell.
     size: Option<u64>,
+    /// It reads a source, which may stall, so it must hold no permit meanwhile.
+    is_fetched: bool,
     make: Box<dyn Fn() -> Result<Vec<u8>> + 'a>,
 }
 
 /// Where made bytes are cached. The parts of a stack take the keys after this one.
 #[derive(Clone, Copy)]
 pub struct CacheSlot<'a> {
-    pub cache: &'a Cache,
+    pub runtime: &'a Runtime,
     pub key: CacheKey,
+    /// What writing a text of the whole input takes, as the bytes that could be copied meanwhile.
+    pub input_effort: u64,
 }
 
 impl<'a> Rendering<'a> {
@@ -46,11 +53,24 @@ impl<'a> Rendering<'a> {
     }
 
     pub fn sized(size: u64, make: impl Fn() -> Result<Vec<u8>> + 'a) -> Self {
-        Self::of(FileBody::Made(MadeBody { size: Some(size), make: Box::new(make) }))
+        Self::of(FileBody::Made(MadeBody { size: Some(size), is_fetched: false, make: Box::new(make) }))
+    }
+
+    /// [`Self::sized`] for bytes that are not made from memory.
+    pub fn fetched(size: u64, fetch: impl Fn() -> Result<Vec<u8>> + 'a) -> Self {
+        Self::of(FileBody::Made(MadeBody { size: Some(size), is_fetched: true, make: Box::new(fetch) }))
+    }
+
+    pub fn stack(count: usize, part_size: u64, part: impl Fn(usize) -> Self + 'a) -> Self {
+        Self::of(FileBody::Stack(StackBody { count, part_size, part: Box::new(part) }))
     }
 
     pub fn text(make: impl Fn() -> Vec<u8> + 'a) -> Self {
-        Self::of(FileBody::Made(MadeBody { size: None, make: Box::new(move || Ok(make())) }))
+        Self::of(FileBody::Made(MadeBody {
+            size: None,
+            is_fetched: false,
+            make: Box::new(move || Ok(make())),
+        }))
     }
 
     pub fn npy(array: &'a Array<'a>) -> Self {
@@ -62,7 +82,8 @@ impl<'a> Rendering<'a> {
             return Self::slice(stored);
         }
         if let Data::Stack(parts) = &array.data {
-            return Self::of(FileBody::Stack(parts));
+            let part_size = parts.first().map_or(0, Array::size);
+            return Self::stack(parts.len(), part_size, |index| Self::elements_of(&parts[index]));
         }
         Self::sized(array.size(), move || Ok(npy::bytes(array)?.into_owned()))
     }
@@ -81,18 +102,17 @@ impl<'a> Rendering<'a> {
         let body_size = match &self.body {
             FileBody::Slice(bytes) => bytes.len() as u64,
             FileBody::Made(body) => body.size?,
-            FileBody::Stack(parts) => part_size(parts) * parts.len() as u64,
+            FileBody::Stack(stack) => stack.part_size * stack.count as u64,
         };
         Some(self.head.len() as u64 + body_size)
     }
 
-    /// `input_bytes` is about how much a file of unstated size has to be made from.
-    pub fn size(&self, slot: CacheSlot, input_bytes: u64) -> Result<u64> {
+    pub fn size(&self, slot: CacheSlot) -> Result<u64> {
         if let Some(size) = self.stated_size() {
             return Ok(size);
         }
         let FileBody::Made(body) = &self.body else { unreachable!("only a made body can lack a size") };
-        let body = body.load(slot, input_bytes)?;
+        let body = body.load(slot)?;
         Ok((self.head.len() + body.len()) as u64)
     }
 
@@ -118,18 +138,21 @@ impl<'a> Rendering<'a> {
                 Ok(if is_stored { stored.slice_ref(wanted) } else { Bytes::copy_from_slice(wanted) })
             }
             FileBody::Made(body) => {
-                let made = body.load(slot, stored.len() as u64)?;
+                let made = body.load(slot)?;
                 Ok(made.slice(clamp(&range, made.len())))
             }
-            FileBody::Stack(parts) => read_stack(parts, slot, stored, range),
+            FileBody::Stack(stack) => stack.read(slot, stored, range),
         }
     }
 }
 
 impl MadeBody<'_> {
-    fn load(&self, slot: CacheSlot, input_bytes: u64) -> Result<Bytes> {
-        let made = slot.cache.load(slot.key, || {
-            patience::slow_if_large(self.size.unwrap_or(TEXT_COST * input_bytes))?;
+    fn load(&self, slot: CacheSlot) -> Result<Bytes> {
+        let made = slot.runtime.cache.load(slot.key, || {
+            let effort = self.size.unwrap_or(slot.input_effort);
+            patience::slow_if_large(effort)?;
+            let working_bytes = if self.is_fetched { 0 } else { effort };
+            let _permit = slot.runtime.making.take(working_bytes)?;
             let bytes = (self.make)()?;
             debug_assert!(self.size.is_none_or(|size| size == bytes.len() as u64), "a size formula is wrong");
             if self.size.is_some_and(|size| size != bytes.len() as u64) {
@@ -149,28 +172,19 @@ impl CacheSlot<'_> {
     }
 }
 
-fn part_size(parts: &[Array]) -> u64 {
-    parts.first().map_or(0, Array::size)
-}
-
-fn read_stack<'a>(
-    parts: &'a [Array<'a>],
-    slot: CacheSlot,
-    stored: &Bytes,
-    range: Range<u64>,
-) -> Result<Bytes> {
-    let part_size = part_size(parts);
-    if part_size == 0 {
-        return Ok(Bytes::new());
+impl StackBody<'_> {
+    fn read(&self, slot: CacheSlot, stored: &Bytes, range: Range<u64>) -> Result<Bytes> {
+        if self.part_size == 0 {
+            return Ok(Bytes::new());
+        }
+        let touched_parts = range.start / self.part_size..range.end.div_ceil(self.part_size);
+        let mut joined = Vec::new();
+        for index in clamp(&touched_parts, self.count) {
+            let within_part = counted_from(index as u64 * self.part_size, &range);
+            joined.extend_from_slice(&(self.part)(index).read(slot.of_part(index), stored, within_part)?);
+        }
+        Ok(joined.into())
     }
-    let touched_parts = range.start / part_size..range.end.div_ceil(part_size);
-    let mut joined = Vec::new();
-    for index in clamp(&touched_parts, parts.len()) {
-        let part = Rendering::elements_of(&parts[index]);
-        let within_part = counted_from(index as u64 * part_size, &range);
-        joined.extend_from_slice(&part.read(slot.of_part(index), stored, within_part)?);
-    }
-    Ok(joined.into())
 }
 
 /// What lies after `origin` of a range, counted from there.

@@ -1,7 +1,7 @@
 //! Pictures stretched to one size.
 
-use std::cell::Cell;
 use std::fmt::Display;
+use std::sync::Mutex;
 
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::{U8, U8x2, U8x3, U8x4};
@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::meaning::{Array, DType, Data};
 use crate::runtime::patience;
 
-/// The most memory that a thread keeps between pictures. Full HD in colour fits.
-const KEPT_SCRATCH_BYTES: usize = 8 << 20;
+/// The most memory that is kept between pictures. Two of full HD in colour fit.
+const KEPT_SCRATCH_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Resize {
@@ -40,8 +40,26 @@ struct ResizeScratch {
     resizer: Resizer,
 }
 
-thread_local! {
-    static SCRATCH: Cell<Option<ResizeScratch>> = const { Cell::new(None) };
+/// It is shared, because a mount has a thread for each reader. It is only ever tried, and never waited
+/// for, so a forked child that inherits it locked merely does without.
+static SPARE_SCRATCH: Mutex<Vec<ResizeScratch>> = Mutex::new(Vec::new());
+
+impl ResizeScratch {
+    fn take_spare() -> Self {
+        SPARE_SCRATCH.try_lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
+    }
+
+    fn size(&self) -> usize {
+        self.decoded.capacity() + self.resizer.size_of_internal_buffers()
+    }
+
+    fn keep_as_spare(self) {
+        if let Ok(mut spares) = SPARE_SCRATCH.try_lock()
+            && spares.iter().map(Self::size).sum::<usize>() + self.size() <= KEPT_SCRATCH_BYTES
+        {
+            spares.push(self);
+        }
+    }
 }
 
 /// A picture's samples, row by row.
@@ -56,11 +74,9 @@ impl Resize {
     /// Overwrites all of `out` with the resized picture. Fails unless it fits exactly.
     pub fn fill(self, picture: &Array, out: &mut [u8]) -> Result<()> {
         patience::slow_if_large(picture.size().max(out.len() as u64))?;
-        let mut scratch = SCRATCH.take().unwrap_or_default();
+        let mut scratch = ResizeScratch::take_spare();
         let outcome = self.resize(picture, &mut scratch, out);
-        if scratch.decoded.capacity() + scratch.resizer.size_of_internal_buffers() <= KEPT_SCRATCH_BYTES {
-            SCRATCH.set(Some(scratch));
-        }
+        scratch.keep_as_spare();
         outcome
     }
 

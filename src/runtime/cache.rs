@@ -16,7 +16,7 @@ use bytes::Bytes;
 use lru::LruCache;
 
 use super::sync::{Condvar, Mutex};
-use super::{Pool, patience};
+use super::{Pool, allocator, patience};
 use crate::error::Result;
 
 /// What the map, the list and the allocator spend on an entry.
@@ -57,6 +57,13 @@ pub trait Weigh: Any + Send + Sync {
 impl Weigh for Bytes {
     fn weight(&self) -> usize {
         self.len()
+    }
+}
+
+/// Loading nothing makes those who need some work done share it.
+impl Weigh for () {
+    fn weight(&self) -> usize {
+        0
     }
 }
 
@@ -201,7 +208,7 @@ impl Cache {
         drop(contents);
         drop(evicted);
         if is_trim_due {
-            return_free_memory();
+            allocator::return_free_memory();
         }
     }
 
@@ -221,15 +228,6 @@ impl Cache {
         }
         drop(contents);
         drop(evicted);
-    }
-}
-
-/// glibc keeps what one thread frees from the others, so a churning cache would outgrow its bound.
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only gives back pages that hold no allocation.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }
 

@@ -21,7 +21,9 @@ pub const DEPTH: usize = 32;
 /// Bytes of text shown in full in JSON.
 pub const JSON_TEXT_BYTES: usize = 64 << 10;
 /// Bytes in a label map or metadata file.
-pub const SIDECAR_BYTES: u64 = 64 << 20;
+pub const SIDECAR_BYTES: u64 = 32 << 20;
+/// Classes in a label map. Each takes some hundred bytes for as long as its dataset is open.
+pub const LABEL_MAP_CLASSES: usize = 100_000;
 /// Keys in a dataset's schema.
 pub const KEYS_IN_SCHEMA: usize = 10_000;
 /// Bytes in a key of a schema.
@@ -34,7 +36,7 @@ pub const CLASSES: usize = 32_768;
 pub const EXAMPLES_OF_PROBLEM: usize = 10;
 /// Warnings that are logged and kept for `tfr status`.
 pub const WARNINGS: usize = 200;
-/// Bytes of saved state in the default index folder.
+/// Bytes of saved state in one index folder.
 pub const SAVED_STATE_BYTES: u64 = 4 << 30;
 /// Bytes of remote data above which nothing is scanned unasked.
 pub const REMOTE_SCAN_BYTES: u64 = 1 << 30;

@@ -1,6 +1,8 @@
 //! What every stage may use: the [`Runtime`] and its parts, waiting, limits and text helpers.
 
+pub mod allocator;
 pub mod cache;
+mod held_folders;
 mod lazy;
 pub mod limits;
 #[cfg(feature = "remote")]
@@ -8,6 +10,7 @@ pub mod network;
 mod open_files;
 pub mod os;
 pub mod patience;
+mod permits;
 pub mod sync;
 pub mod text;
 mod threads;
@@ -20,8 +23,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use cache::{Cache, CacheKey, Weigh};
+use held_folders::HeldFolders;
 pub use lazy::Lazy;
 use open_files::OpenFiles;
+use permits::Permits;
 use sync::Mutex;
 pub use threads::{Pool, guarded, in_parallel};
 pub use turns::Turns;
@@ -30,6 +35,8 @@ use crate::error::Result;
 use crate::state::Store;
 
 const MIN_STREAMING_CACHE: u64 = 16 << 20;
+/// The memory of work under way, of each kind that needs a permit.
+const WORKING_BYTES_PER_CORE: u64 = 4 << 20;
 const PROBATION_SLOTS: usize = 1 << 15;
 
 /// Everything that the datasets of one opening share. No thread, descriptor or connection belongs
@@ -43,7 +50,12 @@ pub struct Runtime {
     pub store: Store,
     pub cores: usize,
     pub pool: Pool,
+    /// For decoding, drawing and inflating, which wait for nothing.
+    pub making: Permits,
+    /// For a block of a whole-dataset file, whose making may wait for a permit of the kind above.
+    pub blocks: Permits,
     pub open_files: OpenFiles,
+    pub held_folders: HeldFolders,
     #[cfg(feature = "remote")]
     pub network: network::Network,
     pub meters: Meters,
@@ -83,14 +95,18 @@ impl Meter {
 impl Runtime {
     pub fn new(cache_size: u64, index_dir: Option<PathBuf>) -> Arc<Self> {
         let pool = Pool::default();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let streaming_share = cache_size / 16;
         Arc::new(Self {
             cache: Cache::new(cache_size - streaming_share, &pool),
             streaming: Cache::new(streaming_share.max(MIN_STREAMING_CACHE), &pool),
             cache_size,
             store: Store::new(index_dir),
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            cores,
             pool,
+            making: Permits::new(cores as u64 * WORKING_BYTES_PER_CORE),
+            blocks: Permits::new(cores as u64 * WORKING_BYTES_PER_CORE),
+            held_folders: HeldFolders::default(),
             open_files: OpenFiles::default(),
             #[cfg(feature = "remote")]
             network: network::Network::default(),
@@ -125,6 +141,11 @@ impl Runtime {
         let value = self.streaming.load(key, load)?;
         slot.store(hash, Relaxed);
         Ok(value)
+    }
+
+    /// Whether [`Self::load_on_probation`] would find the value.
+    pub fn has_cached<T: Weigh>(&self, key: CacheKey) -> bool {
+        self.streaming.get::<T>(key).is_some() || self.cache.get::<T>(key).is_some()
     }
 
     /// The cache for something that is read once as a rule. It stays out of the main one if it can.

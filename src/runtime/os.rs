@@ -45,10 +45,11 @@ impl FileTime {
 
 #[cfg(unix)]
 mod unix {
+    use std::ffi::CString;
     use std::fs::{self, DirBuilder, File, Metadata};
     use std::io;
     use std::mem::MaybeUninit;
-    use std::os::fd::AsRawFd;
+    use std::os::fd::{AsRawFd, FromRawFd};
     use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
     use std::path::Path;
 
@@ -77,14 +78,22 @@ mod unix {
         }
     }
 
-    /// Whether an open file has lost its last name.
-    pub fn is_unlinked(meta: &Metadata) -> bool {
-        meta.nlink() == 0
-    }
-
     /// Opens a file for reading. It does not hang if a pipe was put in the file's place.
     pub fn open_without_waiting(path: &Path) -> io::Result<File> {
         File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+    }
+
+    /// [`open_without_waiting`] for a path below an open folder, whatever that is now called.
+    pub fn open_within(folder: &File, path: &Path) -> io::Result<File> {
+        let path = CString::new(path.as_os_str().as_encoded_bytes())?;
+        let flags = libc::O_RDONLY | libc::O_NONBLOCK | libc::O_CLOEXEC;
+        // SAFETY: the path ends in a NUL, and a descriptor that the call gives belongs to nobody else.
+        unsafe {
+            match libc::openat(folder.as_raw_fd(), path.as_ptr(), flags) {
+                -1 => Err(io::Error::last_os_error()),
+                descriptor => Ok(File::from_raw_fd(descriptor)),
+            }
+        }
     }
 
     /// Appends up to `length` bytes to a vector that has room for them, and gives their count.
@@ -210,13 +219,13 @@ mod windows {
         FileStamp { serial: meta.creation_time(), size: meta.len(), modified, changed: modified }
     }
 
-    /// Losing a name leaves a stamp as it was here, so the answer never matters.
-    pub fn is_unlinked(_meta: &Metadata) -> bool {
-        false
-    }
-
     pub fn open_without_waiting(path: &Path) -> io::Result<File> {
         File::open(path)
+    }
+
+    /// A folder does not open as a file here, so none is ever held.
+    pub fn open_within(_folder: &File, _path: &Path) -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn append_from(file: &File, offset: u64, length: usize, bytes: &mut Vec<u8>) -> io::Result<usize> {

@@ -48,7 +48,24 @@ pub struct LabelledPicture {
     pub boxes: Option<Vec<BoundingBox>>,
 }
 
-impl ScanChunk {
+/// The summaries of a few of a chunk's features, which are stored and cached together.
+pub struct FeatureGroup {
+    pub(super) summaries: Vec<FeatureSummary>,
+}
+
+pub struct ChunkPictures {
+    /// Sorted by position.
+    pub(super) pictures: Vec<LabelledPicture>,
+}
+
+impl FeatureSummary {
+    pub(super) fn inline_bytes(&self) -> u64 {
+        self.inline_values.as_ref().map_or(0, |lists| lists.bytes.len() as u64)
+    }
+}
+
+/// Each method takes a key that belongs to this group, whether or not the chunk has it.
+impl FeatureGroup {
     /// Whether a key's values can be had without reading any record.
     pub fn has_values_of(&self, key: &FeatureKey) -> bool {
         self.summary(key)
@@ -66,14 +83,15 @@ impl ScanChunk {
         }
     }
 
-    pub fn picture(&self, position: u32) -> Option<&LabelledPicture> {
+    fn summary(&self, key: &FeatureKey) -> Option<&FeatureSummary> {
+        self.summaries.iter().find(|summary| summary.key == *key)
+    }
+}
+
+impl ChunkPictures {
+    pub fn at(&self, position: u32) -> Option<&LabelledPicture> {
         let found = self.pictures.binary_search_by_key(&position, |picture| picture.position).ok()?;
         Some(&self.pictures[found])
-    }
-
-    fn summary(&self, key: &FeatureKey) -> Option<&FeatureSummary> {
-        let found = self.features.binary_search_by(|summary| summary.key.cmp(key)).ok()?;
-        Some(&self.features[found])
     }
 }
 
@@ -121,15 +139,23 @@ impl<'a> FeatureCursor<'a> {
     }
 }
 
-impl Weigh for ScanChunk {
+/// A summary or a picture itself, and the allocator's share of its vectors.
+const ENTRY_BYTES: usize = 256;
+
+impl Weigh for FeatureGroup {
     fn weight(&self) -> usize {
-        /// An entry itself, and the allocator's share of its vectors.
-        const ENTRY_BYTES: usize = 256;
         let mut weight = 0;
-        for summary in &self.features {
+        for summary in &self.summaries {
             weight += ENTRY_BYTES + summary.key.name.len() + size_of_val(&summary.size_runs[..]);
             weight += summary.inline_values.as_ref().map_or(0, |lists| lists.bytes.capacity());
         }
+        weight
+    }
+}
+
+impl Weigh for ChunkPictures {
+    fn weight(&self) -> usize {
+        let mut weight = 0;
         for picture in &self.pictures {
             // Twice, for the names of the boxes' classes.
             weight += ENTRY_BYTES + 2 * picture.boxes.as_deref().map_or(0, size_of_val);

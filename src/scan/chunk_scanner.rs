@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::checks;
 use super::chunk::{LabelledPicture, ScanChunk};
 use super::key_scanner::{CurrentRecord, KeyScanner};
 use super::key_stats::Finiteness;
 use super::problem::Problem;
 use super::sizes::FeatureSizes;
 use super::stats::Stats;
+use super::{checks, inline};
 use crate::container::Shard;
 use crate::error::Result;
 use crate::meaning::{Reading, Rules, interpret, is_plain};
@@ -16,10 +16,6 @@ use crate::message::{Arena, Feature, FeatureKey, Message};
 use crate::render::annotate;
 use crate::render::media::Media;
 use crate::runtime::{limits, text};
-
-/// A key whose values take no more than one part in so many of the records has them copied inline.
-const INLINE_SHARE: u64 = 32;
-const LEAST_INLINE_ROOM: u64 = 256;
 
 pub(super) struct ScannedRun {
     pub chunk: ScanChunk,
@@ -30,10 +26,10 @@ pub(super) struct ScannedRun {
 
 pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Result<ScannedRun> {
     shard.reach(records.end - 1)?;
-    let inline_room = (shard.bytes_of(&records) / INLINE_SHARE).max(LEAST_INLINE_ROOM) as usize;
+    let record_bytes = shard.bytes_of(&records);
     let mut scanner = ChunkScanner {
         rules,
-        inline_room,
+        inline_room: inline::room_for_a_key(record_bytes),
         keys: Vec::new(),
         next_key: 0,
         pictures: Vec::new(),
@@ -64,6 +60,7 @@ pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Res
         stats.keys.insert(key.summary.key.clone(), key.stats);
         features.push(key.summary);
     }
+    inline::limit_total(&mut features, stats.records, record_bytes);
     Ok(ScannedRun { chunk: ScanChunk { features, pictures }, stats, damaged })
 }
 

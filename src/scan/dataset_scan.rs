@@ -2,31 +2,44 @@
 
 use std::sync::Arc;
 
-use super::chunk::ScanChunk;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::chunk::{ChunkPictures, FeatureGroup};
 use super::chunk_scanner::scan_run;
-use super::shard_scan::{CHUNK_BYTES, CHUNK_RECORDS, ChunkEntry, ShardScan, load_chunk};
+use super::shard_scan::{CHUNK_BYTES, CHUNK_RECORDS, ShardScan, state_key};
 use super::stats::Stats;
+use super::stored_chunks::{ChunkEntry, ChunkOrigin, StoredChunks, unusable};
 use crate::container::Shard;
 use crate::dataset::Dataset;
 use crate::error::Result;
-use crate::runtime::cache::Owner;
+use crate::meaning::RULES_REVISION;
+use crate::message::FeatureKey;
+use crate::runtime::cache::{CacheKey, Owner};
 use crate::runtime::sync::Mutex;
 use crate::runtime::{in_parallel, patience};
-use crate::state::Blobs;
+use crate::source::Change;
+use crate::state::{Blobs, StateKey, latest};
 
 /// Each thread holds a chunk's records in memory.
 const MOST_THREADS: usize = 12;
 /// Threads that scan a bucket mostly wait.
 const LEAST_REMOTE_THREADS: usize = 4;
 
+/// No part of a chunk has this key in the cache.
+const STATS_KEY: u64 = u64::MAX;
+
 pub struct Scan {
     pub dataset: Arc<Dataset>,
-    pub stats: Stats,
+    /// Damaged ones included.
+    pub records: u64,
+    pub damaged: u64,
+    /// Its one blob is the statistics, which for a hundred datasets would not fit in memory.
+    stored_stats: Blobs,
     /// Those of the shards that could be read, in the order of their records.
     pub chunks: Vec<PlacedChunk>,
     /// For each shard, or why it could not be read.
     shards: Vec<Result<ScannedShard>>,
-    /// Its name space in the cache, for its chunks.
+    /// Its name space in the cache, for its statistics and the parts of its chunks.
     id: Owner,
 }
 
@@ -39,7 +52,7 @@ pub struct PlacedChunk {
 
 struct ScannedShard {
     records: u64,
-    blobs: Blobs,
+    stored: StoredChunks,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,20 +84,38 @@ impl Scan {
         outcomes.sort_by_key(|(position, _)| *position);
 
         let stats = stats.into_inner();
-        let mut scan = Self { dataset, stats, chunks: Vec::new(), shards: Vec::new(), id: Owner::default() };
+        let mut scan = Self {
+            records: stats.records,
+            damaged: stats.damaged,
+            stored_stats: dataset.runtime.store.blobs(),
+            dataset,
+            chunks: Vec::new(),
+            shards: Vec::new(),
+            id: Owner::default(),
+        };
+        scan.stored_stats.push(&postcard::to_stdvec(&latest::Stats::from(stats)).map_err(unusable)?);
         let mut earlier_records = 0;
         for (shard, outcome) in outcomes {
-            scan.shards.push(outcome.map(|ShardScan { chunks, blobs, .. }| {
+            scan.shards.push(outcome.map(|ShardScan { chunks, stored, .. }| {
                 let records = chunks.last().map_or(0, |chunk| chunk.records.end);
                 for entry in chunks {
                     let first_record = earlier_records + entry.records.start;
                     scan.chunks.push(PlacedChunk { entry, shard, first_record });
                 }
                 earlier_records += records;
-                ScannedShard { records, blobs }
+                ScannedShard { records, stored }
             }));
         }
         Ok(scan)
+    }
+
+    /// What was learnt of the whole.
+    pub fn stats(&self) -> Result<Arc<Stats>> {
+        self.dataset.runtime.cache.load(self.id.key(STATS_KEY), || {
+            patience::slow()?;
+            let saved: latest::Stats = postcard::from_bytes(&self.stored_stats.get(0)?).map_err(unusable)?;
+            Ok(saved.into())
+        })
     }
 
     /// A shard's count of records, or why it could not be read.
@@ -99,14 +130,57 @@ impl Scan {
         &self.dataset.shards[chunk.shard]
     }
 
-    /// What was learnt of each record of a chunk.
-    pub fn chunk(&self, position: usize) -> Result<Arc<ScanChunk>> {
-        self.dataset.runtime.cache.load(self.id.key(position as u64), || {
-            patience::slow()?;
-            let placed = &self.chunks[position];
-            let scanned = self.shards[placed.shard].as_ref().expect("only a shard that was read has chunks");
-            load_chunk(&self.dataset, self.shard_of(placed), &placed.entry, &scanned.blobs)
-        })
+    /// What was learnt of a key in each record of a chunk.
+    pub fn features(&self, chunk: usize, key: &FeatureKey) -> Result<Arc<FeatureGroup>> {
+        let part = self.chunks[chunk].entry.part_of(key);
+        let load = || self.stored(chunk).features(&self.origin(chunk), part);
+        self.dataset.runtime.cache.load(self.cache_key(chunk, part), load)
+    }
+
+    /// What the exports need of each record of a chunk.
+    pub fn pictures(&self, chunk: usize) -> Result<Arc<ChunkPictures>> {
+        let load = || self.stored(chunk).pictures(&self.origin(chunk));
+        self.dataset.runtime.cache.load(self.cache_key(chunk, latest::PICTURES_PART), load)
+    }
+
+    /// For a chunk whose records are no longer as they were scanned. The next process scans its shard again.
+    pub fn discard_saved(&self, chunk: usize) {
+        self.stored(chunk).discard_saved_file();
+    }
+
+    /// The key of what is saved about all of the scan's records together. None if a source has changed.
+    pub fn state_key(&self, purpose: &[u8]) -> Option<StateKey> {
+        let mut subject = purpose.to_vec();
+        let mut identity = Xxh3::new();
+        identity.update(&RULES_REVISION.to_le_bytes());
+        for shard in &self.dataset.shards {
+            if shard.source.change() != Change::None {
+                return None;
+            }
+            let key = state_key(&self.dataset, shard)?;
+            subject.extend(key.subject);
+            identity.update(&key.identity);
+            identity.update(shard.source.name().as_bytes());
+        }
+        for chunk in &self.chunks {
+            identity.update(&chunk.first_record.to_le_bytes());
+            identity.update(bytemuck::cast_slice(&chunk.entry.damaged));
+        }
+        Some(StateKey { subject, identity: identity.digest128().to_le_bytes().into() })
+    }
+
+    fn cache_key(&self, chunk: usize, part: u32) -> CacheKey {
+        self.id.key((chunk as u64) << u32::BITS | u64::from(part))
+    }
+
+    fn stored(&self, chunk: usize) -> &StoredChunks {
+        let scanned = self.shards[self.chunks[chunk].shard].as_ref();
+        &scanned.expect("only a shard that was read has chunks").stored
+    }
+
+    fn origin(&self, chunk: usize) -> ChunkOrigin<'_> {
+        let placed = &self.chunks[chunk];
+        ChunkOrigin { dataset: &self.dataset, shard: self.shard_of(placed), entry: &placed.entry }
     }
 }
 
@@ -140,7 +214,7 @@ pub fn bytes_to_download(dataset: &Dataset) -> u64 {
     dataset.shards.iter().filter(is_to_download).map(|shard| shard.source.size()).sum()
 }
 
-/// Whether every shard has a saved scan, stale or not.
+/// Whether every shard has a saved scan that can be used.
 pub fn is_scan_saved(dataset: &Dataset) -> bool {
     dataset.shards.iter().all(|shard| ShardScan::is_saved(dataset, shard))
 }

@@ -31,7 +31,7 @@ struct HashedRecord {
 
 /// Adds to each dataset's report.
 pub fn check_deeply(datasets: &mut [CheckedDataset]) -> Result<()> {
-    let records: u64 = datasets.iter().map(|dataset| dataset.scan.stats.records).sum();
+    let records: u64 = datasets.iter().map(|dataset| dataset.scan.records).sum();
     let hashes =
         (records <= limits::COMPARED_RECORDS).then(|| Mutex::new(Vec::with_capacity(records as usize)));
     if hashes.is_none() {

@@ -1,7 +1,7 @@
 //! The scan: one pass over every record, which all that concerns a whole dataset rests on.
 //!
-//! It only learns. A shard is scanned in chunks, on all cores. What is learnt of the whole stays in
-//! memory as [`Stats`]; what is learnt of each record goes to disk with its [`ScanChunk`].
+//! It only learns. A shard is scanned in chunks, on all cores. What is learnt of the whole is its
+//! [`Stats`], and what is learnt of each record is in its chunk. Both lie on disk, and in the cache.
 
 // Each module uses only those of the groups above it. First, what is learnt.
 mod chunk;
@@ -17,8 +17,10 @@ mod stats;
 mod checks;
 mod chunk_scanner;
 mod dataset_scan;
+mod inline;
 mod key_scanner;
 mod shard_scan;
+mod stored_chunks;
 
 // Saving and reporting it.
 mod deep;

@@ -11,6 +11,7 @@ use super::key_stats::{KeyStats, Tallies};
 use super::nature::Nature;
 use super::problem::{Problem, Tally};
 use crate::dataset::{Notice, NoticeKind};
+use crate::error::Result;
 use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, grouped};
@@ -38,7 +39,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn of(scan: &Scan) -> Self {
+    pub fn of(scan: &Scan) -> Result<Self> {
+        let all_stats = scan.stats()?;
         let mut report = Self::default();
         for notice in &scan.dataset.notices {
             report.add_notice(notice);
@@ -46,13 +48,13 @@ impl Report {
         for shard in 0..scan.dataset.shards.len() {
             report.add_shard(scan, shard);
         }
-        for (&problem, tally) in &scan.stats.problems {
+        for (&problem, tally) in &all_stats.problems {
             report.add_tally(scan, problem, tally, None);
         }
-        for (key, stats) in &scan.stats.keys {
+        for (key, stats) in &all_stats.keys {
             report.add_changes(scan, key, stats);
         }
-        report
+        Ok(report)
     }
 
     fn add_notice(&mut self, notice: &Notice) {

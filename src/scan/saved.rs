@@ -6,9 +6,9 @@ use super::key_stats::KeyStats;
 use super::nature::Nature;
 use super::number_range::NumberRange;
 use super::problem::{Occurrence, Problem, Tally};
-use super::shard_scan::ChunkEntry;
 use super::sizes::{Bounds, FeatureSizes};
 use super::stats::{ClassCounts, Stats};
+use super::stored_chunks::ChunkEntry;
 use crate::meaning::{BoundingBox, Class, DType, FileType, Number, Origin, PictureFormat};
 use crate::message::{FeatureKey, Kind};
 use crate::render::media::Media;
@@ -83,7 +83,7 @@ mirror_struct!(Distinct <=> saved::Distinct: ints by pairs, texts by pairs, is_o
 mirror_struct!(Tally <=> saved::Tally: count, first by each);
 mirror_struct!(ClassCounts <=> saved::ClassCounts: key, counts by pairs, is_over_limit);
 mirror_struct!(Class <=> saved::Class: id, text);
-mirror_struct!(ChunkEntry <=> saved::ChunkEntry: records, damaged, blob);
+mirror_struct!(ChunkEntry <=> saved::ChunkEntry: records, damaged, blob, groups);
 
 mirror_struct!(ScanChunk <=> saved::Chunk: features by each, pictures by each);
 mirror_struct!(FeatureSummary <=> saved::FeatureSummary: key by one, size_runs by each, inline_values by optional);

@@ -6,6 +6,7 @@ use super::key_stats::KeyStats;
 use super::problem::{Problem, Tally};
 use crate::meaning::Class;
 use crate::message::FeatureKey;
+use crate::runtime::cache::Weigh;
 use crate::runtime::limits;
 
 #[derive(Default)]
@@ -120,5 +121,25 @@ impl Stats {
                 self.keys.pop_last();
             }
         }
+    }
+}
+
+impl Weigh for Stats {
+    fn weight(&self) -> usize {
+        /// A key's entry in the map, and its tallies.
+        const KEY_BYTES: usize = 2048;
+        /// An entry of a map of counts, and the allocator's share of its text.
+        const COUNT_BYTES: usize = 64;
+        let mut weight = 0;
+        for (key, stats) in &self.keys {
+            weight += KEY_BYTES + key.name.len() + stats.distinct.ints.len() * COUNT_BYTES / 2;
+            for text in stats.distinct.texts.keys() {
+                weight += COUNT_BYTES + text.len();
+            }
+        }
+        for class in self.classes.counts.keys().chain(self.box_classes.counts.keys()) {
+            weight += 2 * COUNT_BYTES + class.text.as_ref().map_or(0, String::len);
+        }
+        weight
     }
 }

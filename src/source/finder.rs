@@ -70,7 +70,9 @@ impl<'a> Finder<'a> {
             }
             Err(error) => self.matches_of(source).ok_or_else(|| no_such_source(&error)),
         };
-        found.map_err(|error| error.about(shown(source)))
+        let found = found.map_err(|error| error.about(shown(source)))?;
+        self.runtime.held_folders.hold(&found.folder);
+        Ok(found)
     }
 
     /// The files directly in a folder that have a wanted name. One that cannot be listed has none.

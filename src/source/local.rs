@@ -57,7 +57,7 @@ impl LocalFile {
             return Ok(file);
         }
         patience::slow()?;
-        let file = os::open_without_waiting(&self.absolute).map_err(|error| self.failure(error))?;
+        let file = self.runtime.held_folders.open(&self.absolute).map_err(|error| self.failure(error))?;
         let meta = file.metadata().map_err(|error| self.failure(error))?;
         if FileStamp::from(&meta).serial != self.stamp.serial {
             return Err(changed(&self.facts.path));
@@ -128,19 +128,15 @@ impl Source for LocalFile {
     }
 
     fn change(&self) -> Change {
-        let Ok(file) = self.file() else { return Change::Altered };
-        let Ok(meta) = file.metadata() else { return Change::Altered };
-        let mut now = FileStamp::from(&meta);
-        if os::is_unlinked(&meta) {
-            // Losing its name moves a file's change time, but what we hold open is as it was.
-            now.changed = self.stamp.changed;
-        }
+        let Ok(file) = self.file() else { return Change::Lost };
+        let Ok(meta) = file.metadata() else { return Change::Lost };
+        let now = FileStamp::from(&meta);
         if now == self.stamp {
             Change::None
-        } else if now.size > self.stamp.size {
-            Change::Grown
+        } else if now.size >= self.stamp.size {
+            Change::PerhapsHarmless
         } else {
-            Change::Altered
+            Change::Lost
         }
     }
 

@@ -31,9 +31,11 @@ pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     None,
-    /// It is longer, so what it had may well be as it was.
-    Grown,
-    Altered,
+    /// It is longer, or only its times have moved, as after `chmod`, `touch` or `ln`. What it had may
+    /// well be as it was, and only its bytes can tell.
+    PerhapsHarmless,
+    /// It is shorter, or gone.
+    Lost,
 }
 
 /// What is known of a source without reading it.

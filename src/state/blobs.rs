@@ -1,12 +1,17 @@
 //! Byte strings that are kept out of memory: in a saved file, or in the process's scratch file.
+//!
+//! Anybody may delete or replace a saved file at any time. A blob is then lost, and its owner makes
+//! it again and puts it back with [`Blobs::replace`].
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use super::envelope::{self, Seal};
 use super::latest::BlobExtent;
+use super::parts;
+use super::scratch::ScratchFile;
 use crate::error::{Error, Result};
 use crate::runtime::os;
 use crate::runtime::sync::RwLock;
@@ -15,48 +20,25 @@ pub(super) fn extent_of(blob: &[u8], offset: u64) -> BlobExtent {
     BlobExtent { offset, length: blob.len() as u64, crc: crc32c::crc32c(blob) }
 }
 
-fn read_extent(file: &File, extent: BlobExtent) -> io::Result<Vec<u8>> {
-    // Checked first, so that a spoilt length allocates nothing.
-    if extent.offset.saturating_add(extent.length) > file.metadata()?.len() {
-        return Err(io::ErrorKind::UnexpectedEof.into());
-    }
-    let mut blob = vec![0; extent.length as usize];
-    os::read_exact_at(file, &mut blob, extent.offset)?;
-    if crc32c::crc32c(&blob) != extent.crc {
-        return Err(io::Error::other("wrong checksum"));
-    }
-    Ok(blob)
+pub(super) fn wrong_checksum() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "wrong checksum")
 }
 
-/// One nameless file for all blobs of a store: it costs one descriptor, and no crash leaves it behind.
-pub(super) struct ScratchFile {
-    folder: Option<PathBuf>,
-    /// None inside, if no folder can be written.
-    file: OnceLock<Option<File>>,
-    length: AtomicU64,
+/// It is opened for each read, because there may be more shards than descriptors.
+#[derive(Clone)]
+pub(super) struct SavedFile {
+    pub path: PathBuf,
+    pub seal: Seal,
 }
 
-impl ScratchFile {
-    pub(super) fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, file: OnceLock::new(), length: AtomicU64::new(0) }
-    }
-
-    fn file(&self) -> io::Result<&File> {
-        let file =
-            self.file.get_or_init(|| self.create_beside_index().or_else(|_| tempfile::tempfile()).ok());
-        file.as_ref().ok_or_else(|| io::ErrorKind::NotFound.into())
-    }
-
-    fn create_beside_index(&self) -> io::Result<File> {
-        let folder = self.folder.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        os::create_private_folder(folder)?;
-        tempfile::tempfile_in(folder)
-    }
-
-    fn append(&self, blob: &[u8]) -> io::Result<BlobExtent> {
-        let offset = self.length.fetch_add(blob.len() as u64, Relaxed);
-        os::write_all_at(self.file()?, blob, offset)?;
-        Ok(extent_of(blob, offset))
+impl SavedFile {
+    /// Fails if the path now leads to a file with other content.
+    fn open(&self) -> io::Result<File> {
+        let file = File::open(&self.path)?;
+        if envelope::seal_of(&file) != Some(self.seal) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        Ok(file)
     }
 }
 
@@ -65,25 +47,31 @@ enum BlobHome {
     SavedFile(BlobExtent),
     ScratchFile(BlobExtent),
     /// The disk is full.
-    Memory(Arc<[u8]>),
+    Memory {
+        blob: Arc<[u8]>,
+        extent: BlobExtent,
+    },
+    Nowhere,
 }
 
-/// A list of blobs that only grows.
+/// Gives the bytes of one blob that have an offset and a length.
+type ReadWithin<'a> = &'a dyn Fn(u64, u64) -> io::Result<Vec<u8>>;
+
+/// Numbered blobs.
 pub struct Blobs {
     scratch: Arc<ScratchFile>,
-    /// It is opened for each read, because there may be more shards than descriptors.
-    saved_file: PathBuf,
+    saved_file: Option<SavedFile>,
     homes: RwLock<Vec<BlobHome>>,
 }
 
 impl Blobs {
     pub(super) fn new(scratch: Arc<ScratchFile>) -> Self {
-        Self::saved(scratch, PathBuf::new(), Vec::new())
+        Self { scratch, saved_file: None, homes: RwLock::default() }
     }
 
-    pub(super) fn saved(scratch: Arc<ScratchFile>, saved_file: PathBuf, extents: Vec<BlobExtent>) -> Self {
+    pub(super) fn saved(scratch: Arc<ScratchFile>, file: SavedFile, extents: Vec<BlobExtent>) -> Self {
         let homes = extents.into_iter().map(BlobHome::SavedFile).collect();
-        Self { scratch, saved_file, homes: RwLock::new(homes) }
+        Self { scratch, saved_file: Some(file), homes: RwLock::new(homes) }
     }
 
     pub fn len(&self) -> usize {
@@ -92,51 +80,102 @@ impl Blobs {
 
     /// Adds a blob and gives its number.
     pub fn push(&self, blob: &[u8]) -> usize {
-        let home = match self.scratch.append(blob) {
-            Ok(extent) => BlobHome::ScratchFile(extent),
-            Err(_) => BlobHome::Memory(blob.into()),
-        };
+        let home = self.house(blob);
         let mut homes = self.homes.write();
         homes.push(home);
         homes.len() - 1
     }
 
+    /// Gives a number this blob, whether or not it has had one.
+    pub fn replace(&self, number: usize, blob: &[u8]) {
+        let home = self.house(blob);
+        let mut homes = self.homes.write();
+        if homes.len() <= number {
+            homes.resize(number + 1, BlobHome::Nowhere);
+        }
+        homes[number] = home;
+    }
+
+    /// [`Self::push`] for a blob that [`Self::get_part`] reads.
+    pub fn push_parts(&self, parts: &[Vec<u8>]) -> usize {
+        self.push(&parts::join(parts))
+    }
+
+    /// [`Self::replace`] for a blob that [`Self::get_part`] reads.
+    pub fn replace_parts(&self, number: usize, parts: &[Vec<u8>]) {
+        self.replace(number, &parts::join(parts));
+    }
+
     pub fn get(&self, number: usize) -> Result<Vec<u8>> {
-        self.read(number).map_err(|error| Error::io("saved state", error))
+        self.read(number, |extent, read| {
+            let blob = read(0, extent.length)?;
+            if crc32c::crc32c(&blob) == extent.crc { Ok(blob) } else { Err(wrong_checksum()) }
+        })
     }
 
-    /// Some bytes of a blob. Its checksum is of the whole, so the caller needs one of its own.
-    pub fn get_unverified_part(&self, number: usize, offset: u64, length: u64) -> Result<Vec<u8>> {
-        self.read_part(number, offset, length).map_err(|error| Error::io("saved state", error))
+    pub fn get_part(&self, number: usize, part: u32) -> Result<Vec<u8>> {
+        self.read(number, |_, read| parts::read(part, read))
     }
 
-    fn read_part(&self, number: usize, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        let end = offset.saturating_add(length);
-        let read_from = |file: &File, extent: BlobExtent| {
-            if end > extent.length {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-            let mut part = vec![0; length as usize];
-            os::read_exact_at(file, &mut part, extent.offset + offset)?;
-            Ok(part)
+    /// Removes the file that they were loaded from. One that has been put in its place is left alone.
+    pub fn discard_saved_file(&self) {
+        if let Some(saved_file) = &self.saved_file
+            && saved_file.open().is_ok()
+        {
+            // If it stays, it is found wanting again.
+            let _ = fs::remove_file(&saved_file.path);
+        }
+    }
+
+    fn house(&self, blob: &[u8]) -> BlobHome {
+        match self.scratch.append(blob) {
+            Ok(offset) => BlobHome::ScratchFile(extent_of(blob, offset)),
+            Err(_) => BlobHome::Memory { blob: blob.into(), extent: extent_of(blob, 0) },
+        }
+    }
+
+    fn read(
+        &self,
+        number: usize,
+        take: impl Fn(BlobExtent, ReadWithin) -> io::Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let from_file = |file: &File, extent: BlobExtent| {
+            take(extent, &|offset, length| read_within(file, extent, offset, length))
         };
         let home = self.homes.read().get(number).cloned();
-        match home.ok_or(io::ErrorKind::NotFound)? {
-            BlobHome::SavedFile(extent) => read_from(&File::open(&self.saved_file)?, extent),
-            BlobHome::ScratchFile(extent) => read_from(self.scratch.file()?, extent),
-            BlobHome::Memory(blob) => {
-                let part = blob.get(offset as usize..end as usize).ok_or(io::ErrorKind::UnexpectedEof)?;
-                Ok(part.to_vec())
+        let outcome = match home {
+            Some(BlobHome::SavedFile(extent)) => self.read_saved_file(|file| from_file(file, extent)),
+            Some(BlobHome::ScratchFile(extent)) => {
+                self.scratch.file().and_then(|file| from_file(file, extent))
             }
-        }
+            Some(BlobHome::Memory { blob, extent }) => take(extent, &|offset, length| {
+                require_within(blob.len() as u64, offset, length)?;
+                Ok(blob[offset as usize..][..length as usize].to_vec())
+            }),
+            Some(BlobHome::Nowhere) | None => Err(io::ErrorKind::NotFound.into()),
+        };
+        outcome.map_err(|error| Error::io("saved state", error))
     }
 
-    fn read(&self, number: usize) -> io::Result<Vec<u8>> {
-        let home = self.homes.read().get(number).cloned();
-        match home.ok_or(io::ErrorKind::NotFound)? {
-            BlobHome::SavedFile(extent) => read_extent(&File::open(&self.saved_file)?, extent),
-            BlobHome::ScratchFile(extent) => read_extent(self.scratch.file()?, extent),
-            BlobHome::Memory(blob) => Ok(blob.to_vec()),
+    /// A file that turns out to be spoilt is removed, so that the next process saves a sound one.
+    fn read_saved_file(&self, read: impl FnOnce(&File) -> io::Result<Vec<u8>>) -> io::Result<Vec<u8>> {
+        let file = self.saved_file.as_ref().expect("only a saved file has such blobs").open()?;
+        let outcome = read(&file);
+        if outcome.is_err() {
+            self.discard_saved_file();
         }
+        outcome
     }
+}
+
+/// Checked before a read, so that a spoilt length allocates nothing.
+fn require_within(size: u64, offset: u64, length: u64) -> io::Result<()> {
+    if offset.saturating_add(length) > size { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
+}
+
+fn read_within(file: &File, extent: BlobExtent, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+    require_within(extent.length, offset, length)?;
+    let mut bytes = vec![0; length as usize];
+    os::read_exact_at(file, &mut bytes, extent.offset + offset)?;
+    Ok(bytes)
 }

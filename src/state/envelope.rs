@@ -7,14 +7,25 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
 use super::blobs::extent_of;
-use super::v1::Preamble;
+use super::v1::{BlobExtent, Preamble};
 use crate::runtime::os;
 
 const MAGIC: &[u8; 8] = b"tfrstate";
 const HEAD_BYTES: usize = MAGIC.len() + 4;
 const FOOT_BYTES: usize = 8 + 4;
 
+/// The table's length and checksum. The table has the checksums of all blobs, so files that have the
+/// same seal have the same content.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Seal {
+    table_length: u64,
+    table_crc: u32,
+    /// Where the table ends.
+    offset: u64,
+}
+
 pub struct Envelope {
+    pub seal: Seal,
     pub version: u32,
     pub preamble: Preamble,
     pub value: Vec<u8>,
@@ -57,18 +68,26 @@ pub fn read(file: &File) -> Option<Envelope> {
     os::read_exact_at(file, &mut head, 0).ok()?;
     let version = u32::from_le_bytes(head.strip_prefix(MAGIC)?.try_into().ok()?);
 
-    let table_end = file.metadata().ok()?.len().checked_sub(FOOT_BYTES as u64)?;
-    let mut foot = [0; FOOT_BYTES];
-    os::read_exact_at(file, &mut foot, table_end).ok()?;
-    let table_length = u64::from_le_bytes(*foot.first_chunk()?);
-    let table_crc = u32::from_le_bytes(*foot.last_chunk()?);
-
-    let table_start = table_end.checked_sub(table_length)?;
-    let mut table = vec![0; table_length as usize];
+    let seal = seal_of(file)?;
+    let table_start = seal.offset.checked_sub(seal.table_length)?;
+    let mut table = vec![0; seal.table_length as usize];
     os::read_exact_at(file, &mut table, table_start).ok()?;
-    if crc32c::crc32c(&table) != table_crc {
+    if crc32c::crc32c(&table) != seal.table_crc {
         return None;
     }
-    let (preamble, value) = postcard::take_from_bytes(&table).ok()?;
-    Some(Envelope { version, preamble, value: value.into() })
+    let (preamble, value) = postcard::take_from_bytes::<Preamble>(&table).ok()?;
+    let is_before_the_table = |blob: &BlobExtent| blob.offset.saturating_add(blob.length) <= table_start;
+    if !preamble.blobs.iter().all(is_before_the_table) {
+        return None;
+    }
+    Some(Envelope { seal, version, preamble, value: value.into() })
+}
+
+pub fn seal_of(file: &File) -> Option<Seal> {
+    let offset = file.metadata().ok()?.len().checked_sub(FOOT_BYTES as u64)?;
+    let mut foot = [0; FOOT_BYTES];
+    os::read_exact_at(file, &mut foot, offset).ok()?;
+    let table_length = u64::from_le_bytes(*foot.first_chunk()?);
+    let table_crc = u32::from_le_bytes(*foot.last_chunk()?);
+    Some(Seal { table_length, table_crc, offset })
 }

@@ -4,19 +4,24 @@
 //! enum would decode without an error, and wrongly. Therefore no live type is ever saved: each
 //! version has copies of its own, which are never edited, and golden bytes that hold them still.
 //!
-//! To change a format, copy the last version's module, edit the copy, point [`latest`] at it, teach
+//! To change a format, add a module that redefines the types that change, point [`latest`] at it, teach
 //! `migrate.rs` to read the older one, and add a fixture under `tests/fixtures/state`.
 
 mod blobs;
 mod envelope;
-mod migrate;
+mod maps;
+pub mod migrate;
+mod parts;
+mod scratch;
 mod store;
 pub mod v1;
+pub mod v2;
 
 pub use blobs::Blobs;
+pub use maps::{MapEntries, ScratchMap};
 pub use store::{StateKey, Store};
 /// The version that is written.
-pub use v1 as latest;
+pub use v2 as latest;
 #[cfg(feature = "fuse")]
 pub use {crate::runtime::os::create_private_folder, store::default_folder};
 

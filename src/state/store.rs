@@ -4,6 +4,7 @@
 //! is a favour: whatever goes wrong here costs time, never a result.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,11 +14,14 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::blobs::{Blobs, ScratchFile};
+use super::blobs::{Blobs, SavedFile};
 use super::envelope;
+use super::maps::ScratchMaps;
 use super::migrate::{EXTENSIONS, Saved};
+use super::scratch::ScratchFile;
 use crate::error::os_words;
-use crate::runtime::{limits, os};
+use crate::runtime::sync::Mutex;
+use crate::runtime::{limits, os, text};
 
 const TEMPORARY_PREFIX: &str = ".tfr-saving-";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -37,6 +41,10 @@ pub struct Store {
     /// Files are for their owner alone, unless the folder is set up for a group (`chmod g+ws`).
     is_for_a_group: bool,
     scratch: Arc<ScratchFile>,
+    pub maps: ScratchMaps,
+    /// The files that have been loaded or saved. Pruning spares them.
+    in_use: Mutex<HashSet<PathBuf>>,
+    bytes_in_use: AtomicU64,
     bytes_since_pruning: AtomicU64,
     /// Why something could not be saved, in words.
     first_failure: OnceLock<String>,
@@ -54,9 +62,13 @@ pub fn default_folder() -> Option<PathBuf> {
 impl Store {
     pub fn new(index_dir: Option<PathBuf>) -> Self {
         let folder = index_dir.or_else(default_folder);
+        let scratch = Arc::new(ScratchFile::new(folder.clone()));
         Self {
             is_for_a_group: folder.as_deref().is_some_and(os::is_for_a_group),
-            scratch: Arc::new(ScratchFile::new(folder.clone())),
+            maps: ScratchMaps::new(Blobs::new(scratch.clone())),
+            scratch,
+            in_use: Mutex::default(),
+            bytes_in_use: AtomicU64::new(0),
             folder,
             // Other processes have saved too, so the first save prunes.
             bytes_since_pruning: AtomicU64::new(PRUNING_INTERVAL_BYTES),
@@ -78,6 +90,20 @@ impl Store {
         self.first_failure.get().cloned()
     }
 
+    /// A warning, if what this store has loaded or saved is more than a folder keeps.
+    pub fn excess(&self) -> Option<String> {
+        let bytes = self.bytes_in_use.load(Relaxed);
+        if bytes <= limits::SAVED_STATE_BYTES {
+            return None;
+        }
+        Some(format!(
+            "this state takes {}, but a folder keeps {}, so saving any other there removes some of it; \
+             give it an --index-dir of its own",
+            text::size(bytes),
+            text::size(limits::SAVED_STATE_BYTES),
+        ))
+    }
+
     /// An empty list of blobs, kept on disk for as long as the store lives.
     pub fn blobs(&self) -> Blobs {
         Blobs::new(self.scratch.clone())
@@ -86,11 +112,6 @@ impl Store {
     fn path<T: Saved>(&self, key: &StateKey) -> Option<PathBuf> {
         let name = format!("{:032x}.{}", xxh3_128(&key.subject), T::EXTENSION);
         Some(self.folder()?.join(name))
-    }
-
-    /// Whether there is a file for the subject, stale or not.
-    pub fn has<T: Saved>(&self, key: &StateKey) -> bool {
-        self.path::<T>(key).is_some_and(|path| path.exists())
     }
 
     pub fn load<T: Saved>(&self, key: &StateKey) -> Option<(T, Blobs)> {
@@ -109,10 +130,13 @@ impl Store {
             return None;
         };
         // Pruning goes by modification time, so mark the file as in use.
-        if file.metadata().is_ok_and(|meta| age(&meta) > DAY) {
+        let meta = file.metadata().ok()?;
+        if age(&meta) > DAY {
             let _ = file.set_modified(SystemTime::now());
         }
-        Some((value, Blobs::saved(self.scratch.clone(), path, envelope.preamble.blobs)))
+        self.note_use(&path, meta.len());
+        let saved_file = SavedFile { path, seal: envelope.seal };
+        Some((value, Blobs::saved(self.scratch.clone(), saved_file, envelope.preamble.blobs)))
     }
 
     /// Saves a value with its blobs, and one more blob from memory if there is one.
@@ -120,13 +144,6 @@ impl Store {
         match self.write(key, value, blobs, last_blob) {
             Ok(size) => self.prune_if_due(size),
             Err(error) => self.note_failure(&error),
-        }
-    }
-
-    /// Removes a file that turned out to be corrupt.
-    pub fn discard<T: Saved>(&self, key: &StateKey) {
-        if let Some(path) = self.path::<T>(key) {
-            let _ = fs::remove_file(path);
         }
     }
 
@@ -150,8 +167,15 @@ impl Store {
             (0..blobs.len()).map(|number| blobs.get(number).map(Cow::Owned).map_err(io::Error::other));
         let all_blobs = listed.chain(last_blob.map(|blob| Ok(Cow::Borrowed(blob))));
         let size = envelope::write(file.as_file(), T::VERSION, &key.identity, &value, all_blobs)?;
+        self.note_use(&path, size);
         file.persist(path)?;
         Ok(size)
+    }
+
+    fn note_use(&self, path: &Path, size: u64) {
+        if self.in_use.lock().insert(path.into()) {
+            self.bytes_in_use.fetch_add(size, Relaxed);
+        }
     }
 
     fn note_failure(&self, error: &io::Error) {
@@ -176,18 +200,19 @@ impl Store {
     /// Removes our least recently used files beyond `cap` bytes, and those of killed writers.
     fn prune(&self, cap: u64) {
         let Some(Ok(entries)) = self.folder().map(fs::read_dir) else { return };
+        let in_use = self.in_use.lock().clone();
         let mut ours = Vec::new();
         for entry in entries.flatten() {
             let Ok(meta) = entry.metadata() else { continue };
             let name = entry.file_name().to_string_lossy().into_owned();
             if name.starts_with(TEMPORARY_PREFIX) && age(&meta) > DAY {
                 let _ = fs::remove_file(entry.path());
-            } else if is_our_name(&name) {
+            } else if is_our_name(&name) && !in_use.contains(&entry.path()) {
                 ours.push((entry.path(), meta));
             }
         }
         ours.sort_by_cached_key(|(_, meta)| age(meta));
-        let mut kept = 0;
+        let mut kept = self.bytes_in_use.load(Relaxed);
         for (path, meta) in ours {
             kept += meta.len();
             if kept > cap {
@@ -257,6 +282,10 @@ mod tests {
             let file = File::open(store.path::<String>(&label(name, "")).unwrap()).unwrap();
             file.set_modified(SystemTime::now() - Duration::from_secs(hours * 3600)).unwrap();
         }
+        store.prune(1500);
+        assert!(store.load::<String>(&label("old", "")).is_some(), "a store removed what it has saved");
+
+        let store = Store::new(Some(folder.path().into()));
         store.prune(1500);
         assert!(store.load::<String>(&label("old", "")).is_none());
         assert!(store.load::<String>(&label("new", "")).is_some());

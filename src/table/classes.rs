@@ -11,7 +11,7 @@ use super::Table;
 use crate::error::Result;
 use crate::meaning::Class;
 use crate::meaning::sidecars::LabelMap;
-use crate::scan::ClassCounts;
+use crate::scan::{ClassCounts, Stats};
 
 const UNNAMED: &str = "object";
 
@@ -23,24 +23,25 @@ pub enum Classified {
 }
 
 impl Classified {
-    fn counts_in(self, table: &Table) -> Result<&ClassCounts> {
-        let stats = table.scanned()?.stats();
-        Ok(match self {
+    fn counts_in(self, stats: &Stats) -> &ClassCounts {
+        match self {
             Self::Pictures => &stats.classes,
             Self::Boxes => &stats.box_classes,
-        })
+        }
     }
 
     /// The classes that the records of a table and of all the others have. It scans them all.
     pub fn seen_in(self, own: &Table, all: &[Table]) -> Result<ClassCounts> {
         let mut counts = BTreeMap::new();
         for table in all {
-            for (class, count) in &self.counts_in(table)?.counts {
+            let stats = table.scanned()?.stats()?;
+            for (class, count) in &self.counts_in(&stats).counts {
                 *counts.entry(class.clone()).or_default() += count;
             }
         }
         // A single shard may be within the limit on classes that its dataset is over.
-        for class in self.counts_in(own)?.counts.keys() {
+        let own_stats = own.scanned()?.stats()?;
+        for class in self.counts_in(&own_stats).counts.keys() {
             counts.entry(class.clone()).or_insert(0);
         }
         Ok(ClassCounts { counts, ..ClassCounts::default() })
@@ -62,7 +63,8 @@ pub struct ClassTable {
 impl ClassTable {
     /// It has every class of `own`. The other tables are scanned only if no label map covers those.
     pub fn of(classified: Classified, own: &Table, all: &[Table]) -> Result<Self> {
-        let counts = classified.counts_in(own)?;
+        let stats = own.scanned()?.stats()?;
+        let counts = classified.counts_in(&stats);
         let mut classes = Self::default();
         if let Some(label_map) = label_map_for(own, counts) {
             classes = Self::of_label_map(label_map, all);

@@ -5,7 +5,7 @@ use super::resizing::{PictureMode, Resizing, holds_classes};
 use super::scanned::ScannedTable;
 use crate::meaning::Shape;
 use crate::message::FeatureKey;
-use crate::scan::{KeyStats, Nature};
+use crate::scan::{KeyStats, Nature, Stats};
 
 pub struct FeatureArrays<'a> {
     table: &'a ScannedTable,
@@ -16,8 +16,8 @@ pub struct FeatureArrays<'a> {
 
 impl<'a> FeatureArrays<'a> {
     /// None if no record has the key.
-    pub fn of(table: &'a ScannedTable, key: &'a FeatureKey) -> Option<Self> {
-        let stats = table.stats().keys.get(key).filter(|stats| stats.present > 0)?;
+    pub fn of(table: &'a ScannedTable, all_stats: &'a Stats, key: &'a FeatureKey) -> Option<Self> {
+        let stats = all_stats.keys.get(key).filter(|stats| stats.present > 0)?;
         let elements = match stats.nature() {
             Nature::Numbers(dtype) => ElementSource::Numbers(dtype),
             Nature::Picture(dtype) | Nature::Array(dtype) => ElementSource::Arrays(dtype),
@@ -116,7 +116,7 @@ impl<'a> FeatureArrays<'a> {
         let stats = self.stats;
         let is_opaque = self.elements == ElementSource::Bytes;
         let records_with_it = if is_opaque { stats.present } else { stats.shaped };
-        if records_with_it != self.table.stats().intact_records() {
+        if records_with_it != self.table.scan.records - self.table.scan.damaged {
             return None;
         }
         let mut shape = if is_opaque {

@@ -1,6 +1,7 @@
 //! The bytes of an array's rows.
 
 use super::array_spec::{ArraySpec, ElementSource, Recipe};
+use super::frames::Frames;
 use super::slice::{Row, Slice};
 use super::window::Window;
 use crate::error::{Error, ErrorKind, Result};
@@ -92,6 +93,11 @@ impl ArraySpec {
         }
         let row = slice.rows[0];
         slice.require_intact(row)?;
+        if let Some(frames) = slice.frames(row)
+            && self.pass_frames(&frames, window).map_err(|error| slice.blame(row, error))?
+        {
+            return if window.is_filled() { Ok(()) } else { Err(unlike_the_scan()) };
+        }
         let record = slice.load(row)?;
         record.require_intact()?;
         let passed = record.with_reading(|reading| {
@@ -102,11 +108,32 @@ impl ArraySpec {
                     window.pass_stored(bytes);
                     Ok(())
                 }
-                _ => window.pass_made(portion.size(), |out| portion.fill(out)),
+                _ => window.pass_made(portion.size(), |out| {
+                    let _permit = slice.runtime().making.take(portion.size())?;
+                    portion.fill(out)
+                }),
             })?;
             if window.is_filled() { Ok(()) } else { Err(unlike_the_scan()) }
         });
         passed.map_err(|error| slice.blame(row, error))
+    }
+
+    /// Says false, and passes nothing, unless the feature's frames are known to be of one size.
+    fn pass_frames(&self, frames: &Frames, window: &mut Window) -> Result<bool> {
+        let Some(feature) = frames.feature(&self.key)? else { return Ok(false) };
+        let frame_bytes = match self.elements {
+            ElementSource::Arrays(_) => feature.stack.as_ref().map(|stack| stack.frame_bytes),
+            ElementSource::Bytes => feature.stored_bytes,
+            ElementSource::Numbers(_) => None,
+        };
+        let Some(frame_bytes) = frame_bytes else { return Ok(false) };
+        for index in 0..feature.count {
+            window.pass_made(frame_bytes, |out| match self.elements {
+                ElementSource::Bytes => npy::copy_exactly(&frames.stored(feature.position, index)?, out),
+                _ => frames.fill_array(feature.position, index, out),
+            })?;
+        }
+        Ok(true)
     }
 
     fn fill_from_sizes(&self, slice: &Slice, mut count: u64, out: &mut Unfilled) -> Result<()> {
@@ -148,7 +175,12 @@ impl ArraySpec {
         slice.each_message(|row, message| {
             let message = message.expect("the rows are intact");
             let Some(feature) = self.key.find_in(message) else { return fill_row(row, None, None) };
-            fill_row(row, Some(&feature.value), Some(&interpret(message, feature, slice.rules())))
+            let meaning = interpret(message, feature, slice.rules());
+            // Anything else is decoded straight into its piece.
+            let is_resized = matches!(self.recipe, Recipe::Resized(_));
+            let working_bytes = if is_resized { meaning.array().map_or(0, Array::size) } else { 0 };
+            let _permit = slice.runtime().making.take(working_bytes)?;
+            fill_row(row, Some(&feature.value), Some(&meaning))
         })
     }
 

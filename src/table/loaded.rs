@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::frames;
 use crate::container::{Damage, Location, Payload, Shard};
 use crate::dataset::{Dataset, RecordId};
 use crate::error::{Error, Result};
 use crate::meaning::{Item, Reading, Rules};
-use crate::message::Arena;
+use crate::message::{Arena, List, Message};
 use crate::runtime::cache::{Owner, Weigh};
-use crate::runtime::text;
+use crate::runtime::{patience, text};
 
 /// What a parsed message borrows from.
 pub(super) struct MessageMemory {
@@ -36,18 +37,25 @@ pub struct LoadedRecord {
     pub rules: Arc<Rules>,
     /// Its name space in the cache, for what is made of it.
     pub id: Owner,
+    /// How long going through all of its values takes, as the bytes that could be copied meanwhile.
+    pub effort: u64,
     reading: OwnedReading,
 }
 
 impl LoadedRecord {
-    pub fn new(shard: &Shard, number: u64, payload: Payload, rules: &Arc<Rules>) -> Self {
+    pub fn new(shard: &Shard, number: u64, payload: Payload, rules: &Arc<Rules>) -> Result<Self> {
         let damage = payload.as_ref().err().cloned();
         let memory =
             MessageMemory { payload: payload.unwrap_or_else(|_| Bytes::new()), arena: Arena::default() };
-        let reading = OwnedReading::new(memory, |memory| {
-            Reading::of(rules.parser.parse(&memory.payload, &memory.arena), rules)
-        });
-        Self {
+        let mut effort = 0;
+        let reading = OwnedReading::try_new(memory, |memory| {
+            let message = rules.parser.parse(&memory.payload, &memory.arena);
+            effort = effort_of(&message);
+            patience::slow_if_large(effort)?;
+            Ok::<_, Error>(Reading::of(message, rules))
+        })?;
+        Ok(Self {
+            effort,
             file_name: shard.source.name(),
             number,
             location: shard.locate(number),
@@ -55,7 +63,7 @@ impl LoadedRecord {
             rules: rules.clone(),
             id: Owner::default(),
             reading,
-        }
+        })
     }
 
     pub(super) fn cached(dataset: &Dataset, id: RecordId) -> Result<Arc<Self>> {
@@ -68,7 +76,9 @@ impl LoadedRecord {
             if let Err(damage) = &payload {
                 shard.report(id.record, damage);
             }
-            Ok(Self::new(shard, id.record, payload, &dataset.rules))
+            let record = Self::new(shard, id.record, payload, &dataset.rules)?;
+            frames::note(&record, shard, &dataset.runtime);
+            Ok(record)
         })
     }
 
@@ -92,6 +102,18 @@ impl LoadedRecord {
             None => Ok(()),
         }
     }
+}
+
+fn effort_of(message: &Message) -> u64 {
+    /// Interpreting a value and naming its files take about a microsecond.
+    const EFFORT_OF_A_VALUE: u64 = 1024;
+    let mut values = 0;
+    for feature in &message.features {
+        for list in feature.value.lists() {
+            values += if matches!(list, List::Bytes(_)) { list.len().max(1) } else { 1 };
+        }
+    }
+    values as u64 * EFFORT_OF_A_VALUE
 }
 
 impl Weigh for LoadedRecord {

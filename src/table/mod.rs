@@ -3,8 +3,10 @@
 mod array_spec;
 mod catalog;
 pub(crate) mod classes;
+mod description;
 mod feature_arrays;
 mod fill;
+mod frames;
 mod gather;
 mod loaded;
 pub(crate) mod postings;
@@ -32,6 +34,7 @@ pub use array_spec::{ArrayKind, ArraySpec, PieceSize};
 pub use catalog::{Catalog, index_shards};
 pub use feature_arrays::FeatureArrays;
 pub use fill::unlike_the_scan;
+pub use frames::Frames;
 use gather::Gathering;
 pub use loaded::LoadedRecord;
 pub use record::Record;
@@ -143,19 +146,19 @@ impl Table {
 
     /// The keys of all records' features, in byte order.
     pub fn keys(&self) -> Result<Vec<FeatureKey>> {
-        Ok(self.scanned()?.stats().keys.keys().cloned().collect())
+        Ok(self.scanned()?.stats()?.keys.keys().cloned().collect())
     }
 
     /// The arrays that a feature can be read as, the most natural first. Text has none.
     pub fn arrays(&self, key: &FeatureKey) -> Result<Vec<ArraySpec>> {
-        Ok(self.arrays_of(key)?.all())
+        self.with_arrays_of(key, |arrays| arrays.all())
     }
 
     /// A feature's pictures as one array, each stretched to this size.
     pub fn resized(&self, key: &FeatureKey, height: u32, width: u32) -> Result<ArraySpec> {
         let refusal =
             || Error::input(format!("{key} holds no pictures, or {width}x{height} is no size for them"));
-        self.arrays_of(key)?.resized(width, height).ok_or_else(refusal)
+        self.with_arrays_of(key, |arrays| arrays.resized(width, height))?.ok_or_else(refusal)
     }
 
     /// The bytes that [`Self::read`] gives for these rows. It reads no record.
@@ -179,7 +182,8 @@ impl Table {
             let name_of = |id: i64| names.name(id).map_or_else(|| id.to_string(), String::from);
             return Ok(names.items.keys().map(|&id| (id, name_of(id))).collect());
         }
-        let stated = self.scanned()?.stats().classes_stated_by(key);
+        let stats = self.scanned()?.stats()?;
+        let stated = stats.classes_stated_by(key);
         let texts = stated.into_iter().flat_map(ClassCounts::commonest_texts);
         Ok(texts.map(|(id, text)| (id, text.into())).collect())
     }
@@ -204,9 +208,11 @@ impl Table {
         runtime.warnings().into_iter().chain(runtime.store.failure()).collect()
     }
 
-    fn arrays_of<'a>(&'a self, key: &'a FeatureKey) -> Result<FeatureArrays<'a>> {
+    fn with_arrays_of<T>(&self, key: &FeatureKey, choose: impl FnOnce(FeatureArrays) -> T) -> Result<T> {
+        let scanned = self.scanned()?;
+        let stats = scanned.stats()?;
         let missing = || Error::new(ErrorKind::NotFound, format!("no record has the key {key}"));
-        FeatureArrays::of(self.scanned()?, key).ok_or_else(missing)
+        FeatureArrays::of(scanned, &stats, key).map(choose).ok_or_else(missing)
     }
 }
 
@@ -262,6 +268,11 @@ impl Table {
     pub(crate) fn load(&self, row: u64) -> Result<Option<Arc<LoadedRecord>>> {
         let Some(id) = self.locate_for_reading(row)? else { return Ok(None) };
         LoadedRecord::cached(self.dataset(), id).map(Some)
+    }
+
+    /// The frames of a row's record, if they spare reading it again.
+    pub(crate) fn frames(&self, row: u64) -> Result<Option<Frames<'_>>> {
+        Ok(self.locate_for_reading(row)?.and_then(|id| Frames::of(self.dataset(), id)))
     }
 
     /// [`Self::load`] by a number that counts damaged records, and so never waits for the scan.

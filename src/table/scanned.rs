@@ -11,6 +11,7 @@ use crate::runtime::Runtime;
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, printable};
 use crate::scan::{PlacedChunk, SavedScans, Scan, Stats};
+use crate::state::StateKey;
 
 pub struct ScannedTable {
     pub scan: Scan,
@@ -31,9 +32,9 @@ impl ScannedTable {
                 dataset.verify_stated_count(shard)?;
             }
         }
-        if scan.stats.damaged > 0 {
+        if scan.damaged > 0 {
             let name = printable(&dataset.name);
-            let count = counted(scan.stats.damaged, "damaged record");
+            let count = counted(scan.damaged, "damaged record");
             let fate = if skips_damaged {
                 "left out"
             } else {
@@ -46,15 +47,15 @@ impl ScannedTable {
     }
 
     pub fn len(&self) -> u64 {
-        self.rows.rows_before(self.scan.stats.records)
+        self.rows.rows_before(self.scan.records)
     }
 
     pub fn skips_damaged(&self) -> bool {
         matches!(self.rows, Rows::Undamaged(_))
     }
 
-    pub fn stats(&self) -> &Stats {
-        &self.scan.stats
+    pub fn stats(&self) -> Result<Arc<Stats>> {
+        self.scan.stats()
     }
 
     pub fn dataset(&self) -> &Dataset {
@@ -63,6 +64,12 @@ impl ScannedTable {
 
     pub fn runtime(&self) -> &Arc<Runtime> {
         &self.scan.dataset.runtime
+    }
+
+    /// The key of something that is saved about all rows. None if it could not be trusted later.
+    pub fn state_key(&self, name: &str) -> Option<StateKey> {
+        let rows = if self.skips_damaged() { "undamaged" } else { "all" };
+        self.scan.state_key(format!("{name} of {rows} records").as_bytes())
     }
 
     /// The rows of each of the scan's chunks, in order. Some may be empty.

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::frames::Frames;
 use super::loaded::LoadedRecord;
 use super::scanned::ScannedTable;
-use crate::container::Shard;
+use crate::container::{Damage, Shard};
 use crate::dataset::RecordId;
 use crate::error::{Error, Result};
 use crate::meaning::Rules;
 use crate::message::{Arena, FeatureKey, Message, Value};
+use crate::runtime::Runtime;
 use crate::scan::{FeatureSizes, LabelledPicture};
-use crate::source::changed;
 
 /// Reading through unwanted records of up to this size is quicker than another read.
 const GAP_WORTH_READING: u64 = 4096;
@@ -55,6 +56,15 @@ impl<'a> Slice<'a> {
         &self.table.dataset().rules
     }
 
+    pub fn runtime(&self) -> &'a Runtime {
+        self.table.runtime()
+    }
+
+    /// The frames of a row's record, if they spare reading it again.
+    pub fn frames(&self, row: Row) -> Option<Frames<'a>> {
+        Frames::of(self.table.dataset(), RecordId { shard: self.shard_position(), record: row.record })
+    }
+
     /// A row's record, through the cache.
     pub fn load(&self, row: Row) -> Result<Arc<LoadedRecord>> {
         LoadedRecord::cached(
@@ -86,8 +96,8 @@ impl<'a> Slice<'a> {
         key: &FeatureKey,
         mut visit: impl FnMut(Row, Option<&FeatureSizes>) -> Result<()>,
     ) -> Result<()> {
-        let chunk = self.table.scan.chunk(self.chunk)?;
-        let mut cursor = chunk.cursor(key);
+        let group = self.table.scan.features(self.chunk, key)?;
+        let mut cursor = group.cursor(key);
         for &row in &self.rows {
             visit(row, cursor.sizes_at(row.position))?;
         }
@@ -99,9 +109,9 @@ impl<'a> Slice<'a> {
         &self,
         mut visit: impl FnMut(Row, Option<&LabelledPicture>) -> Result<()>,
     ) -> Result<()> {
-        let chunk = self.table.scan.chunk(self.chunk)?;
+        let pictures = self.table.scan.pictures(self.chunk)?;
         for &row in &self.rows {
-            visit(row, chunk.picture(row.position))?;
+            visit(row, pictures.at(row.position))?;
         }
         Ok(())
     }
@@ -112,14 +122,18 @@ impl<'a> Slice<'a> {
         keys: &[FeatureKey],
         mut visit: impl FnMut(Row, &[Option<&Value>]) -> Result<()>,
     ) -> Result<()> {
-        let chunk = self.table.scan.chunk(self.chunk)?;
-        if !keys.iter().all(|key| chunk.has_values_of(key)) {
-            return self.each_message(|row, message| {
-                let value_of = |key: &FeatureKey| Some(&key.find_in(message?)?.value);
-                visit(row, &keys.iter().map(value_of).collect::<SmallVec<[_; 2]>>())
-            });
+        let mut groups = SmallVec::<[_; 2]>::new();
+        for key in keys {
+            let group = self.table.scan.features(self.chunk, key)?;
+            if !group.has_values_of(key) {
+                return self.each_message(|row, message| {
+                    let value_of = |key: &FeatureKey| Some(&key.find_in(message?)?.value);
+                    visit(row, &keys.iter().map(value_of).collect::<SmallVec<[_; 2]>>())
+                });
+            }
+            groups.push(group);
         }
-        let mut cursors: Vec<_> = keys.iter().map(|key| chunk.cursor(key)).collect();
+        let mut cursors: Vec<_> = groups.iter().zip(keys).map(|(group, key)| group.cursor(key)).collect();
         let mut values = vec![None; keys.len()];
         for &row in &self.rows {
             for (value, cursor) in values.iter_mut().zip(&mut cursors) {
@@ -148,11 +162,17 @@ impl<'a> Slice<'a> {
                 match payload {
                     _ if row.is_damaged => visit(row, None),
                     Ok(payload) => visit(row, Some(&parser.parse(&payload, &Arena::default()))),
-                    // It was intact when it was scanned.
-                    Err(_) => Err(changed(shard.source.path())),
+                    Err(damage) => Err(self.damage_since_the_scan(record, &damage)),
                 }
             })?;
         }
         Ok(())
+    }
+
+    /// It costs its own row, as any damage does, and the next scan will know of it.
+    #[cold]
+    fn damage_since_the_scan(&self, record: u64, damage: &Damage) -> Error {
+        self.table.scan.discard_saved(self.chunk);
+        self.shard().report(record, damage)
     }
 }

@@ -27,10 +27,9 @@ const VALUE: u32 = 1;
 const LINK: u32 = 2;
 
 pub(super) fn folder(subject: Subject, records: Node) -> Node {
-    folder::folder(move || {
-        let table = subject.scanned()?;
+    folder::of_keys(&subject, move |table, all_stats| {
         let mut plan = Plan::default();
-        for (key, stats) in &table.stats().keys {
+        for (key, stats) in &all_stats.keys {
             if !has_nameable_values(stats) {
                 continue;
             }
@@ -39,7 +38,7 @@ pub(super) fn folder(subject: Subject, records: Node) -> Node {
                 Node::of(NodeKind::Folder, ValueFolders { postings, records: records.clone(), depth })
             });
         }
-        Ok(plan)
+        plan
     })
 }
 

@@ -1,9 +1,10 @@
-//! Folders with a fixed set of names, and small files made whole.
+//! Folders with a fixed set of names.
 //!
 //! A [`Plan`] names nodes that other families make. Some folders also have names that no plan can
 //! hold, such as a file for each record. Those come from an *underlay*: another folder, whose
 //! entries show through wherever the planned one has no such name, and are listed after its own.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,9 +12,13 @@ use bytes::Bytes;
 
 use super::names::{KeyPlace, Names, NamesBuilder};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
-use crate::render::clamp;
-use crate::runtime::Lazy;
+use crate::runtime::cache::{Owner, Weigh};
+use crate::runtime::sync::Mutex;
+use crate::runtime::{Lazy, patience};
+use crate::scan::Stats;
+use crate::table::{ScannedTable, Table};
 
 /// The name under which a folder keeps its underlay. No lookup can spell it.
 const UNDERLAY: &str = "/";
@@ -27,7 +32,7 @@ impl Plan {
 
     /// The planned folder, which nobody has to wait for.
     pub fn into_node(self) -> Node {
-        Node::of(NodeKind::Folder, PlannedFolders { names: Lazy::ready(self.finish()) })
+        Node::of(NodeKind::Folder, PlannedFolders::Kept(Lazy::ready(Arc::new(self.finish()))))
     }
 
     /// Lets another folder's entries appear in this one, after its own.
@@ -53,60 +58,95 @@ impl Plan {
 
 /// A folder that is planned when it is first entered.
 pub fn folder(plan: impl Fn() -> Result<Plan> + Send + Sync + 'static) -> Node {
-    let names = Lazy::new(move || plan().map(Plan::finish));
-    Node::of(NodeKind::Folder, PlannedFolders { names })
+    let names = Lazy::new(move || Ok(Arc::new(plan()?.finish())));
+    Node::of(NodeKind::Folder, PlannedFolders::Kept(names))
 }
 
-/// A file that is made when its size or content is first wanted.
-pub fn file<T: Into<Bytes>>(make: impl Fn() -> Result<T> + Send + Sync + 'static) -> Node {
-    let bytes = Lazy::new(move || make().map(T::into));
-    Node::of(NodeKind::File, WholeFile { bytes })
-}
-
-struct WholeFile {
-    bytes: Lazy<Bytes>,
-}
-
-impl NodeFamily for WholeFile {
-    fn size(&self, _: Place) -> Result<u64> {
-        Ok(self.bytes.get()?.len() as u64)
-    }
-
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
-        let bytes = self.bytes.get()?;
-        Ok(bytes.slice(clamp(&range, bytes.len())))
-    }
+/// A folder with names for each key. There may be thousands of those in each of hundreds of datasets,
+/// so its plan lives in the cache. `plan` must make the same claims every time.
+pub fn of_keys(
+    subject: &Subject,
+    plan: impl Fn(&Arc<ScannedTable>, &Stats) -> Plan + Send + Sync + 'static,
+) -> Node {
+    let table = subject.table.clone();
+    let cached = CachedPlan { table, plan: Box::new(plan), id: Owner::default(), entered: Mutex::default() };
+    Node::of(NodeKind::Folder, PlannedFolders::Cached(cached))
 }
 
 /// The folders of one plan. A place's entry is one of the plan's.
-struct PlannedFolders {
-    names: Lazy<Names<Node>>,
+enum PlannedFolders {
+    Kept(Lazy<Arc<Names<Node>>>),
+    Cached(CachedPlan),
 }
 
-impl PlannedFolders {
-    fn node(self: &Arc<Self>, names: &Names<Node>, entry: u32) -> Node {
-        match names.leaf(entry) {
-            Some(node) => node.clone(),
-            None => Node::new(self.clone(), NodeKind::Folder, 0, entry),
-        }
+type KeyPlanner = dyn Fn(&Arc<ScannedTable>, &Stats) -> Plan + Send + Sync;
+
+/// A plan that is made again has new nodes, but a path must always lead to the same one. So its files
+/// are handed out as places of this family, and its inner folders are kept once they are entered.
+struct CachedPlan {
+    table: Table,
+    plan: Box<KeyPlanner>,
+    id: Owner,
+    entered: Mutex<HashMap<u32, Node>>,
+}
+
+impl Weigh for Names<Node> {
+    fn weight(&self) -> usize {
+        /// What a node that has not been opened holds.
+        const NODE_BYTES: usize = 384;
+        self.weight() + self.len() as usize * NODE_BYTES
     }
 }
 
-fn underlay_of(names: &Names<Node>, folder: Place) -> Option<&Node> {
-    names.leaf(names.find(folder.entry, UNDERLAY)?)
+impl PlannedFolders {
+    fn names(&self) -> Result<Arc<Names<Node>>> {
+        match self {
+            Self::Kept(names) => names.get().cloned(),
+            Self::Cached(CachedPlan { table, plan, id, .. }) => {
+                table.dataset().runtime.cache.load(id.key(0), || {
+                    patience::slow()?;
+                    let scanned = table.scanned()?;
+                    Ok(plan(scanned, &*scanned.stats()?).finish())
+                })
+            }
+        }
+    }
+
+    fn node(self: &Arc<Self>, names: &Names<Node>, entry: u32) -> Node {
+        let Some(leaf) = names.leaf(entry) else {
+            return Node::new(self.clone(), NodeKind::Folder, 0, entry);
+        };
+        match &**self {
+            Self::Kept(_) => leaf.clone(),
+            Self::Cached(_) if leaf.kind() == NodeKind::File => {
+                Node::new(self.clone(), NodeKind::File, 0, entry)
+            }
+            Self::Cached(cached) => {
+                cached.entered.lock().entry(entry).or_insert_with(|| leaf.clone()).clone()
+            }
+        }
+    }
+
+    fn underlay_of(self: &Arc<Self>, names: &Names<Node>, folder: Place) -> Option<Node> {
+        Some(self.node(names, names.find(folder.entry, UNDERLAY)?))
+    }
+
+    fn file(&self, place: Place) -> Result<Node> {
+        Ok(self.names()?.leaf(place.entry).ok_or(ErrorKind::NotFound)?.clone())
+    }
 }
 
 impl NodeFamily for PlannedFolders {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
-        let names = self.names.get()?;
+        let names = &*self.names()?;
         if let Some(entry) = names.find(folder.entry, name) {
             return Ok(self.node(names, entry));
         }
-        underlay_of(names, folder).ok_or(ErrorKind::NotFound)?.lookup(name)
+        self.underlay_of(names, folder).ok_or(ErrorKind::NotFound)?.lookup(name)
     }
 
     fn list(self: Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
-        let names = self.names.get()?;
+        let names = &*self.names()?;
         let own = names.listed(folder.entry);
         let own_count = own.len() as u64;
         for position in from..own_count {
@@ -117,7 +157,7 @@ impl NodeFamily for PlannedFolders {
             }
         }
 
-        let Some(underlay) = underlay_of(names, folder) else { return Ok(()) };
+        let Some(underlay) = self.underlay_of(names, folder) else { return Ok(()) };
         underlay.list(from.saturating_sub(own_count), &mut |entry| {
             let is_covered = own_count > 0 && names.find(folder.entry, entry.name).is_some();
             if is_covered {
@@ -125,5 +165,13 @@ impl NodeFamily for PlannedFolders {
             }
             visit(Entry { next: own_count + entry.next, ..entry })
         })
+    }
+
+    fn size(&self, place: Place) -> Result<u64> {
+        self.file(place)?.size()
+    }
+
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+        self.file(place)?.read_range(range)
     }
 }

@@ -16,6 +16,7 @@ mod records;
 mod root;
 mod subject;
 pub(crate) mod summary;
+mod whole_file;
 
 use std::path::Path;
 use std::time::Instant;

@@ -149,10 +149,14 @@ impl Node {
     }
 
     pub(crate) fn read_shared(&self, offset: u64, length: usize) -> Result<Bytes> {
+        self.read_range(offset..offset.saturating_add(length as u64))
+    }
+
+    pub(super) fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
         if self.kind == NodeKind::Folder {
             return Err(ErrorKind::IsAFolder.into());
         }
-        self.family.clone().read(self.place, offset..offset.saturating_add(length as u64))
+        self.family.clone().read(self.place, range)
     }
 
     pub(crate) fn list(&self, from: u64, visit: Visitor) -> Result<()> {

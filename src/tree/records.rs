@@ -7,10 +7,11 @@ use bytes::Bytes;
 
 use super::names::{ROOT, record_name, record_number};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
-use super::record::{RecordFile, RecordFolder};
+use super::record::{NotedNames, RecordFile, RecordFolder, UnloadedRecord};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::Runtime;
+use crate::runtime::cache::Owner;
+use crate::runtime::{Runtime, patience};
 use crate::table::Table;
 
 /// The entry of `records/` itself.
@@ -21,10 +22,12 @@ const SHORT_NAME: u64 = 1 << 63;
 /// A place's item is a row, perhaps marked, and its entry is one of that row's [`RecordFolder`].
 struct RecordFolders {
     table: Table,
+    /// Its name space among the scratch maps, for the names of large records.
+    id: Owner,
 }
 
 pub(super) fn folder(subject: &Subject) -> Node {
-    let family = RecordFolders { table: subject.table.clone() };
+    let family = RecordFolders { table: subject.table.clone(), id: Owner::default() };
     Node::new(Arc::new(family), NodeKind::Folder, 0, TOP)
 }
 
@@ -49,7 +52,21 @@ impl RecordFolders {
 
     fn record(&self, place: Place) -> Result<RecordFolder> {
         let record = self.table.load(row_of(place.item))?.ok_or(ErrorKind::NotFound)?;
-        RecordFolder::cached(record, self.runtime())
+        let folder = RecordFolder::cached(record, self.runtime())?;
+        let maps = &self.runtime().store.maps;
+        let name = self.id.key(row_of(place.item));
+        if folder.record.may_have_frames() && maps.find(name).is_none() {
+            patience::slow_if_large(folder.record.effort)?;
+            maps.add(name, NotedNames::entries_of(&folder.names));
+        }
+        Ok(folder)
+    }
+
+    /// None unless it is a large record that has been read before, and has left the cache.
+    fn unloaded(&self, place: Place) -> Result<Option<UnloadedRecord<'_>>> {
+        let row = row_of(place.item);
+        let Some(map) = self.runtime().store.maps.find(self.id.key(row)) else { return Ok(None) };
+        Ok(self.table.frames(row)?.map(|frames| UnloadedRecord { names: NotedNames { map }, frames }))
     }
 
     /// It reads no record.
@@ -104,6 +121,11 @@ impl NodeFamily for RecordFolders {
             let item = item_named(name).ok_or(ErrorKind::NotFound)?;
             return self.record_node(item);
         }
+        if let Some(unloaded) = self.unloaded(folder)?
+            && let Some(found) = unloaded.names.lookup(folder.entry, name)?
+        {
+            return Ok(self.node_in_record(folder.item, found.entry, found.file));
+        }
         let record = self.record(folder)?;
         let entry = record.lookup(folder.entry, name).ok_or(ErrorKind::NotFound)?;
         Ok(self.node_in_record(folder.item, entry, record.file(entry)))
@@ -117,14 +139,24 @@ impl NodeFamily for RecordFolders {
     }
 
     fn size(&self, place: Place) -> Result<u64> {
+        if let Some(unloaded) = self.unloaded(place)?
+            && let Some(file) = unloaded.file(place.entry)?
+        {
+            return Ok(file.size());
+        }
         let record = self.record(place)?;
         let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
-        record.size(file, &self.runtime().cache)
+        record.size(file, self.runtime())
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+        if let Some(unloaded) = self.unloaded(place)?
+            && let Some(file) = unloaded.file(place.entry)?
+        {
+            return file.read(range);
+        }
         let record = self.record(place)?;
         let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
-        record.read(file, &self.runtime().cache, range)
+        record.read(file, self.runtime(), range)
     }
 }

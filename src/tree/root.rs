@@ -4,9 +4,10 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::folder::{Plan, file, folder};
+use super::folder::{Plan, folder};
 use super::names::{ROOT, name_of_file};
 use super::subject::{Subject, TreeScope};
+use super::whole_file;
 use super::{Node, PlacedTable, arrays, by, export, gallery, readme, records, summary};
 use crate::options::{Options, View};
 use crate::table::Table;
@@ -57,7 +58,7 @@ fn root_files(datasets: Arc<[PlacedTable]>, scope: Arc<TreeScope>) -> Node {
     folder(move || {
         let mut plan = Plan::default();
         let described = datasets.clone();
-        plan.add(ROOT, readme::NAME, file(move || Ok(readme::of_root(&described))));
+        plan.add(ROOT, readme::NAME, whole_file::kept(move || Ok(readme::of_root(&described))));
         export::add_root_config(&mut plan, &datasets, &scope);
         Ok(plan)
     })
@@ -71,7 +72,7 @@ fn dataset_folder(subject: Subject) -> Node {
 fn dataset_plan(subject: &Subject) -> Plan {
     let mut plan = Plan::default();
     let described = subject.clone();
-    plan.add(ROOT, readme::NAME, file(move || Ok(readme::of_dataset(&described))));
+    plan.add(ROOT, readme::NAME, whole_file::kept(move || Ok(readme::of_dataset(&described))));
 
     let mut add_view = |view: View, name: &str, node: Node| {
         if subject.has(view) {

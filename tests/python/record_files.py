@@ -5,9 +5,9 @@ import io
 import struct
 
 import crc32c
+import example_pb2
 import numpy as np
 from PIL import Image
-from tfrecord import example_pb2
 
 HEADER_BYTES = 12
 # 64 MiB, which is 16 spans of a shuffle. The small cache holds half, and makes a window of two spans.

@@ -6,12 +6,12 @@ import operator
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import example_pb2
 import numpy as np
 import pytest
 from interpreters import PATIENCE_SECONDS, output_of
 from range_server import RangeServer
 from record_files import assert_same_array, example, feature, framed, noise, png, write_rows
-from tfrecord import example_pb2
 
 import tfr_mount as tfr
 

@@ -143,6 +143,7 @@ fn many_readers_get_the_right_bytes_and_leak_nothing() {
         operations.load(Relaxed)
     );
     assert!(second.0 <= first.0 + 2 && second.1 <= first.1 + 32, "{first:?} {second:?}");
+    assert!(second.1 <= 4 + 64, "more than the cache plus 64 MiB: {second:?}");
     eventually("idle threads end", || {
         mount.process("Threads") < 24 + 2 * std::thread::available_parallelism().unwrap().get() as u64
     });

@@ -4,6 +4,7 @@
 //! TensorFlow, numpy or Pillow is in `tests/conformance`.
 
 mod arrays;
+mod changes;
 mod commands;
 mod compression;
 mod damage;
@@ -15,6 +16,8 @@ mod fuzz;
 mod load;
 mod manual;
 mod meanings;
+#[cfg(feature = "fuse")]
+mod memory;
 mod model;
 #[cfg(feature = "fuse")]
 mod mount;

@@ -94,3 +94,110 @@ fn a_picture_that_is_read_in_parts_is_made_once_and_a_long_read_takes_each_recor
     let bytes_read = mount.meter("source_bytes_read") - before;
     assert!((stored_bytes..stored_bytes * 5 / 4).contains(&bytes_read), "{bytes_read} of {stored_bytes}");
 }
+
+#[test]
+fn one_column_of_thousands_reads_about_its_own_bytes() {
+    needs_fuse!();
+    const ROWS: usize = 500;
+    let record =
+        |row: usize| example((0..2000).map(|key| (format!("key{key}"), floats([(row + key) as f32]))));
+    let scratch = Scratch::with((0..ROWS).map(record));
+    scratch.tfr("index data").ok();
+    let mount = scratch.mount("data --cache-size 16M");
+    mount.read("arrays/key0.npy");
+
+    let before = mount.bytes_read_from_any_file();
+    for key in (100..2000).step_by(100) {
+        let expected = Npy::floats(&[ROWS], (key..key + ROWS).map(|value| value as f32));
+        assert_eq!(Npy::parse(&mount.read(&format!("arrays/key{key}.npy"))), expected);
+    }
+    let per_column = (mount.bytes_read_from_any_file() - before) / 19;
+    assert!(per_column < 5 * 4 * ROWS as u64, "{per_column} bytes a column");
+}
+
+#[test]
+fn a_scan_is_no_second_copy_of_many_equal_keys() {
+    let record =
+        |row: usize| example((0..40).map(|key| (format!("key{key}"), floats([(row * key) as f32; 200]))));
+    let scratch = Scratch::with((0..200).map(record));
+    scratch.tfr("index data").ok();
+    let bytes_of = |pattern: &str| scratch.shell(&format!("cat {pattern}")).ok().bytes.len();
+    assert!(bytes_of("cache/tfr-mount/*") < bytes_of("data/*") / 10);
+
+    let tree = scratch.tree();
+    for key in [0, 39] {
+        let values = (0..200).flat_map(|row| [(row * key) as f32; 200]);
+        assert_eq!(tree.npy(&format!("arrays/key{key}.npy")), Npy::floats(&[200, 200], values));
+    }
+}
+
+#[test]
+fn the_sizes_under_summary_are_found_once() {
+    needs_fuse!();
+    let sentence = |n: usize| format!("a sentence, numbered \"{n}\"");
+    for first_use in ["tfr index data", "tfr ls -l data -p summary"] {
+        let scratch = Scratch::with((0..10_000).map(|n| example([("text", strings([sentence(n)]))])));
+        scratch.shell(first_use).ok();
+        let mount = scratch.mount("data");
+        scratch.shell("ls -l mnt/summary").ok();
+        assert!(mount.meter("source_bytes_read") < 10_000, "{first_use}: {}", mount.status());
+
+        let table = String::from_utf8(mount.read("summary/table.csv")).unwrap();
+        assert_eq!(table.lines().count(), 1 + 10_000);
+        assert!(table.ends_with(",\"a sentence, numbered \"\"9999\"\"\"\n"));
+    }
+}
+
+#[test]
+fn a_random_frame_of_a_verified_episode_reads_about_its_own_bytes() {
+    needs_fuse!();
+    const EPISODES: usize = 8;
+    const FRAMES: usize = 200;
+    const FRAME_BYTES: usize = 64 * 64 * 3;
+    let raw = |episode: usize, frame: usize| noise((episode * FRAMES + frame) as u64, FRAME_BYTES);
+    let file = |episode, frame| {
+        encoded(&image::RgbImage::from_raw(64, 64, raw(episode, frame)).unwrap(), image::ImageFormat::Png)
+    };
+    let episode = |episode| {
+        let pictures = strings((0..FRAMES).map(|frame| file(episode, frame)));
+        example([("image", pictures), ("raw", strings((0..FRAMES).map(|frame| raw(episode, frame))))])
+    };
+    let scratch = Scratch::with((0..EPISODES).map(episode));
+    let mount = scratch.mount("data --cache-size 4M");
+    let read_frame = |path: &str, frames_from_the_end: usize| {
+        let file = open_for_random_reads(&mount.join(path));
+        let offset = file.metadata().unwrap().len() - (frames_from_the_end * FRAME_BYTES) as u64;
+        let mut bytes = vec![0; FRAME_BYTES];
+        file.read_exact_at(&mut bytes, offset).unwrap();
+        bytes
+    };
+    assert!(mount.join("arrays/image.npy").exists());
+    for episode in 0..EPISODES {
+        assert!(mount.join(format!("records/{episode}/image/0000.png")).exists());
+    }
+
+    // The last episodes may still be in memory.
+    for episode in 0..EPISODES / 2 {
+        let before = mount.meter("source_bytes_read");
+        assert!(mount.read(&format!("records/{episode}/image/0017.png")) == file(episode, 17));
+        assert!(mount.read(&format!("files/image/{episode:08}/0018.png")) == file(episode, 18));
+        assert!(mount.read(&format!("records/{episode}/raw/0019.bin")) == raw(episode, 19));
+        let pixels = Npy::parse(&mount.read(&format!("records/{episode}/image/0020.npy")));
+        assert!(pixels == Npy::new("|u1", &[64, 64, 3], raw(episode, 20)));
+        assert!(read_frame(&format!("records/{episode}/image.npy"), 50) == raw(episode, 150));
+        let later_frames = (EPISODES - 1 - episode) * FRAMES;
+        assert!(read_frame("arrays/image.npy", later_frames + 100) == raw(episode, 100));
+        assert!(read_frame("arrays/raw.bytes.npy", later_frames + 100) == raw(episode, 100));
+        let frames_read = (mount.meter("source_bytes_read") - before) / FRAME_BYTES as u64;
+        assert!((7..=14).contains(&frames_read), "{frames_read} frames for 7");
+    }
+
+    // Each frame has a checksum of its own.
+    let mut stored = std::fs::read(scratch.path("data/d.tfrecord")).unwrap();
+    let spoilt = file(0, 60);
+    let start = stored.windows(spoilt.len()).position(|bytes| bytes == spoilt).unwrap();
+    stored[start + 100] ^= 1;
+    scratch.write("data/d.tfrecord", stored);
+    assert!(std::fs::read(mount.join("records/0/image/0060.png")).is_err());
+    assert!(mount.read("records/0/image/0061.png") == file(0, 61));
+}

@@ -152,8 +152,35 @@ fn the_state_of_every_released_format_opens_whole() {
         let last_record = tfr("cat -p packed/records/39/record.pb", "saved");
         assert!(!last_record.is_empty());
         assert_eq!(last_record, tfr("cat -p packed/records/39/record.pb", "fresh"));
+        // Layouts are saved from version 2 on.
+        if version != "v1" {
+            let table = "cat -p plain/summary/table.csv";
+            assert_eq!(tfr(table, "saved"), tfr(table, "fresh"));
+        }
         scratch.shell(&format!("diff -r '{fixtures}/{version}' saved")).ok();
     }
+}
+
+#[test]
+fn a_scan_under_other_rules_of_meaning_is_made_again() {
+    let scratch = Scratch::with(numbered(0..3));
+    scratch.tfr("index data").ok();
+    let path = scratch.path(scratch.shell("ls cache/tfr-mount/*.scan").ok().out.trim());
+    let saved = fs::read(&path).unwrap();
+
+    // The revision is the first byte of the scan, which the counts of records and of damaged ones follow.
+    let (content, foot) = saved.split_at(saved.len() - 12);
+    let table_start = content.len() - u64::from_le_bytes(*foot.first_chunk().unwrap()) as usize;
+    let mut table = content[table_start..].to_vec();
+    let revision = table.windows(12).position(|bytes| bytes == b"\x01\x03\x00\x01\x07Example").unwrap();
+    table[revision] = 0;
+    let crc = crc32c::crc32c(&table).to_le_bytes();
+    fs::write(&path, [&content[..table_start], &table, &foot[..8], &crc].concat()).unwrap();
+
+    let run = scratch.tfr("cat data -p arrays/n.npy").ok();
+    assert_eq!(Npy::parse(&run.bytes), Npy::ints(&[3], 0..3));
+    assert_says(&run.err, &["scanned again"]);
+    assert_eq!(fs::read(&path).unwrap(), saved);
 }
 
 /// The names are those that the release of commit 1403893 gave the same scans.

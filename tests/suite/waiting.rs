@@ -1,7 +1,9 @@
 //! Requests that wait for a slow source must leave the mount's serving threads free.
 
 use std::fs;
+use std::io::Read;
 use std::path::Path;
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -116,4 +118,42 @@ fn reads_that_wait_for_a_record_hold_no_serving_thread() {
         let file = fs::read(dataset.join("arrays/value.bytes.npy")).unwrap();
         assert_eq!(Npy::parse(&file).data, value());
     });
+}
+
+#[test]
+fn a_second_waiter_for_a_file_whose_name_is_known_can_be_killed() {
+    needs_fuse!();
+    let scratch = Scratch::new();
+    let server = datasets();
+    server.state().held = Some("slow/");
+    let mount = scratch.adopt(server.run(&scratch, TFR_MOUNT, "s3://bucket/ mnt"));
+    let start_reader = || {
+        let mut command = scratch.command("cat");
+        command.arg("mnt/slow/0/summary/table.csv").stdout(Stdio::piped()).spawn().unwrap()
+    };
+    let first = start_reader();
+    let mut second = start_reader();
+    // A waiter that the kernel has queued behind the other never reaches the mount.
+    eventually("both wait", || mount.meter("requests_waiting") == 2);
+    second.kill().unwrap();
+    eventually("the second ends", || second.try_wait().unwrap().is_some());
+
+    server.state().held = None;
+    assert!(first.wait_with_output().unwrap().stdout.ends_with(b",7\n"));
+}
+
+/// Such a reader never asks for the size, which the kernel does not know yet.
+#[test]
+fn a_file_is_whole_for_a_reader_that_only_reads() {
+    needs_fuse!();
+    let scratch = Scratch::with(numbered(0..5000));
+    let mount = scratch.mount("data");
+    let mut file = fs::File::open(mount.join("summary/table.csv")).unwrap();
+    let mut table = Vec::new();
+    let mut chunk = [0; 1000];
+    while let length @ 1.. = file.read(&mut chunk).unwrap() {
+        table.extend_from_slice(&chunk[..length]);
+    }
+    assert!(table.ends_with(b",4999,record 4999\n"));
+    assert_eq!(file.metadata().unwrap().len(), table.len() as u64);
 }

@@ -122,7 +122,7 @@ fn pack_in_background(window: Vec<u8>, pool: &Pool) -> Receiver<Vec<u8>> {
     receiver
 }
 
-fn pack_window(window: &[u8]) -> Option<Vec<u8>> {
+pub fn pack_window(window: &[u8]) -> Option<Vec<u8>> {
     let mut encoder = DeflateEncoder::new(Vec::new(), flate2::Compression::new(PACKING_LEVEL));
     encoder.write_all(window).ok()?;
     encoder.finish().ok()

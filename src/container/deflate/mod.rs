@@ -14,12 +14,11 @@ mod zlib;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use bytes::Bytes;
 
-use first_pass::{FirstPass, MAX_SPAN_BYTES, NewSpan, SpanEnding, unpack_window};
+use first_pass::{FirstPass, MAX_SPAN_BYTES, NewSpan, SpanEnding, pack_window, unpack_window};
 use inflate::MAX_READ_BYTES;
 pub use inflate::{Boundary, Inflater, Pause};
 pub use spans::{Checkpoint, Mark, SpanTable};
@@ -69,7 +68,6 @@ pub struct Compressed {
     first_pass: Turns<Option<FirstPass>>,
     /// Where the last read stopped, if no checkpoint leads there.
     parked: Mutex<Option<Inflater>>,
-    has_lost_windows: AtomicBool,
     /// Its name space in the caches, for its spans.
     owner: Owner,
     runtime: Arc<Runtime>,
@@ -94,7 +92,6 @@ impl Compressed {
             windows,
             first_pass: Turns::default(),
             parked: Mutex::default(),
-            has_lost_windows: AtomicBool::new(false),
             owner: Owner::default(),
             runtime: runtime.clone(),
         }
@@ -113,11 +110,6 @@ impl Compressed {
     /// Why the stream ended early, if it did.
     pub fn fault(&self) -> Option<String> {
         self.spans.read().fault.clone()
-    }
-
-    /// Whether the saved index was removed or spoilt after we loaded it.
-    pub fn has_lost_windows(&self) -> bool {
-        self.has_lost_windows.load(Relaxed)
     }
 
     /// Roughly where in the file an inflated offset lies.
@@ -196,17 +188,19 @@ impl Compressed {
         let started = Instant::now();
         let start = self.mark(span).inflated_offset;
         let end = self.mark(span + 1);
-        let mut inflater = self.inflater_before(span)?;
+        // A remote file may stall, and must not hold up others meanwhile.
+        let working_bytes = if self.source.facts().is_remote { 0 } else { end.inflated_offset - start };
+        let _permit = self.runtime.making.take(working_bytes)?;
+        let (first_span, mut inflater) = self.inflater_before(span)?;
         let resumed_at = inflater.inflated_offset();
 
         let mut bytes = Vec::new();
-        while inflater.inflated_offset() < start {
-            self.inflate_towards(start, &mut inflater, &mut bytes)?;
+        for passed in first_span..span {
+            patience::slow()?;
+            self.inflate_span(passed, &mut inflater, &mut bytes)?;
+            self.restore_window(passed + 1, &inflater);
         }
-        self.inflate_towards(end.inflated_offset, &mut inflater, &mut bytes)?;
-        if inflater.inflated_offset() != end.inflated_offset {
-            return Err(changed(self.source.path()));
-        }
+        self.inflate_span(span, &mut inflater, &mut bytes)?;
         log::debug!(
             "{}: inflated span {span} again, {} bytes at {start} after skipping {}, in {:.1?}",
             self.source.shown(),
@@ -218,17 +212,25 @@ impl Compressed {
         Ok(bytes.into())
     }
 
-    /// Replaces `bytes` with the output up to an inflated offset, or with a span's worth of it.
-    fn inflate_towards(&self, goal: u64, inflater: &mut Inflater, bytes: &mut Vec<u8>) -> Result<()> {
-        let distance = goal.saturating_sub(inflater.inflated_offset());
-        let length = distance.min(MAX_SPAN_BYTES as u64) as usize;
+    /// Replaces `bytes` with a span, at whose start the inflater stands.
+    fn inflate_span(&self, span: usize, inflater: &mut Inflater, bytes: &mut Vec<u8>) -> Result<()> {
+        let distance = self.mark(span + 1).inflated_offset.saturating_sub(inflater.inflated_offset());
         bytes.clear();
-        inflater.fill(bytes, length)?;
+        inflater.fill(bytes, distance.min(MAX_SPAN_BYTES as u64) as usize)?;
         self.runtime.meters.inflated_bytes.add(bytes.len() as u64);
-        if bytes.len() < length {
+        if bytes.len() as u64 != distance {
             return Err(changed(self.source.path()));
         }
         Ok(())
+    }
+
+    /// A checkpoint is passed only if its window was lost with the saved index. So it is rebuilt here.
+    fn restore_window(&self, mark: usize, inflater: &Inflater) {
+        if let Some(checkpoint) = self.mark(mark).checkpoint
+            && let Some(packed) = pack_window(&inflater.window())
+        {
+            self.windows.replace(checkpoint.window_blob, &packed);
+        }
     }
 
     /// Without this, reading spans that have no checkpoints in order would start over for each.
@@ -237,26 +239,25 @@ impl Compressed {
         if is_at_end {
             return;
         }
-        let can_resume_there = stopped_at.checkpoint.is_some() && !self.has_lost_windows();
+        let can_resume_there = stopped_at.checkpoint.is_some();
         *self.parked.lock() = if can_resume_there { None } else { Some(inflater) };
     }
 
-    /// An inflater as near to the span's start as can be had. A lost window costs only time.
-    fn inflater_before(&self, span: usize) -> Result<Inflater> {
+    /// The nearest span up to this one at which inflating can start, with an inflater that stands there.
+    fn inflater_before(&self, span: usize) -> Result<(usize, Inflater)> {
         for earlier in (1..=span).rev() {
             let Mark { inflated_offset, checkpoint, .. } = self.mark(earlier);
             let parked = self.parked.lock().take_if(|parked| parked.inflated_offset() == inflated_offset);
             if let Some(parked) = parked {
-                return Ok(parked);
+                return Ok((earlier, parked));
             }
             let Some(Checkpoint { boundary, window_blob }) = checkpoint else { continue };
-            let Some(window) = self.window(window_blob) else {
-                self.has_lost_windows.store(true, Relaxed);
-                continue;
-            };
-            return Inflater::resume(self.source.clone(), self.codec, boundary, &window, inflated_offset);
+            let Some(window) = self.window(window_blob) else { continue };
+            let resumed =
+                Inflater::resume(self.source.clone(), self.codec, boundary, &window, inflated_offset);
+            return Ok((earlier, resumed?));
         }
-        Inflater::new(self.source.clone(), self.codec)
+        Ok((0, Inflater::new(self.source.clone(), self.codec)?))
     }
 
     fn window(&self, blob: usize) -> Option<Vec<u8>> {

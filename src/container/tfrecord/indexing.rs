@@ -117,8 +117,8 @@ impl TfRecordFile {
         let change = self.source.change();
         let is_rewritten = match change {
             Change::None => false,
-            Change::Grown => !self.still_starts_alike(stream)?,
-            Change::Altered => true,
+            Change::PerhapsHarmless => !self.still_starts_alike(stream)?,
+            Change::Lost => true,
         };
         if is_rewritten {
             return Err(self.changed());
@@ -146,7 +146,7 @@ impl TfRecordFile {
         }
     }
 
-    /// Tells a file that grew from one that was rewritten longer, by its last indexed record.
+    /// Tells a file that grew or was touched from one that was rewritten, by its last indexed record.
     fn still_starts_alike(&self, stream: &Stream) -> Result<bool> {
         let index = self.index.read();
         let Some(last) = index.len().checked_sub(1) else { return Ok(true) };

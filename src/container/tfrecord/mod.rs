@@ -34,7 +34,6 @@ use crate::error::{Error, Result};
 use crate::runtime::sync::RwLock;
 use crate::runtime::{Runtime, Turns, patience};
 use crate::source::{Change, SharedSource, changed};
-use crate::state::latest;
 
 pub struct TfRecordFile {
     source: SharedSource,
@@ -233,11 +232,6 @@ impl TfRecordFile {
         let stream = self.stream().expect("a record is reached only once the stream is open");
         let length = (extent.end - extent.start) as usize;
         let bytes = stream.read(extent.start, length)?;
-        if stream.compressed().is_some_and(Compressed::has_lost_windows)
-            && let Some(key) = self.source.state_key()
-        {
-            self.runtime.store.discard::<latest::Index>(&key);
-        }
         if bytes.len() != length {
             return Err(self.changed());
         }
@@ -253,7 +247,7 @@ impl TfRecordFile {
             Change::None if !check.has_valid_header => Ok(Some(Damage::Header)),
             Change::None if !check.is_intact => Ok(Some(Damage::Payload)),
             Change::None if is_pinned && check.has_indexed_length => Ok(None),
-            Change::Grown if check.is_as_indexed() => Ok(Some(Damage::Payload)),
+            Change::PerhapsHarmless if check.is_as_indexed() => Ok(Some(Damage::Payload)),
             _ => Err(self.changed()),
         }
     }

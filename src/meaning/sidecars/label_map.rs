@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use prost::Message;
+use prost::encoding::{DecodeContext, decode_key, skip_field};
 
 use super::pbtxt;
 use crate::message::proto::{self, LabelMapItem};
-use crate::runtime::text;
+use crate::runtime::{limits, text};
 
 #[derive(Debug)]
 pub struct LabelMap {
@@ -14,7 +15,7 @@ pub struct LabelMap {
     pub origin: String,
     pub items: BTreeMap<i64, LabelMapEntry>,
     /// The lowest id that has each name.
-    ids: BTreeMap<String, i64>,
+    ids: BTreeMap<Box<str>, i64>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,16 +36,15 @@ impl LabelMap {
     pub fn parse(bytes: &[u8], origin: String) -> Result<Self, String> {
         let listed = match parse_text(bytes) {
             Ok(listed) => listed,
-            Err(error_as_text) => parse_binary(bytes).ok_or(error_as_text)?,
+            Err(error_as_text) => parse_binary(bytes)?.ok_or(error_as_text)?,
         };
         if listed.is_empty() {
             return Err("line 1: it has no `item { id: 1 name: 'cat' }`".into());
         }
-        let mut items = BTreeMap::new();
-        for LabelMapItem { name, id, display_name } in listed {
-            items.entry(id.unwrap_or(0)).or_insert(LabelMapEntry { name, display_name });
-        }
-        Ok(Self::new(origin, items))
+        // Collecting packs a map twice as tightly as inserting does, and keeps the last of equal keys.
+        let entry_of =
+            |LabelMapItem { name, id, display_name }| (id.unwrap_or(0), LabelMapEntry { name, display_name });
+        Ok(Self::new(origin, listed.into_iter().rev().map(entry_of).collect()))
     }
 
     /// One name a line, with ids from 0.
@@ -53,19 +53,22 @@ impl LabelMap {
         let names = text.split(['\n', '\r']).map(str::trim).filter(|name| !name.is_empty());
         let mut items = BTreeMap::new();
         for (id, name) in (0..).zip(names) {
+            if items.len() == limits::LABEL_MAP_CLASSES {
+                return Err(too_many_classes());
+            }
             items.insert(id, LabelMapEntry { name: Some(name.into()), display_name: None });
         }
         Ok(Self::new(origin, items))
     }
 
     fn new(origin: String, items: BTreeMap<i64, LabelMapEntry>) -> Self {
-        let mut ids = BTreeMap::new();
-        for (&id, entry) in &items {
+        let mut ids = Vec::new();
+        for (&id, entry) in items.iter().rev() {
             for name in entry.names() {
-                ids.entry(name.into()).or_insert(id);
+                ids.push((name.into(), id));
             }
         }
-        Self { origin, items, ids }
+        Self { origin, items, ids: ids.into_iter().collect() }
     }
 
     /// Whether a `.pbtxt` is meant as a label map, rather than a schema or a graph.
@@ -101,10 +104,29 @@ fn parse_text(bytes: &[u8]) -> Result<Vec<LabelMapItem>, String> {
     pbtxt::parse(&text::decode(bytes)?)
 }
 
-/// Much decodes by chance, so some item must have an id.
-fn parse_binary(bytes: &[u8]) -> Option<Vec<LabelMapItem>> {
-    let items = proto::LabelMap::decode(bytes).ok()?.item;
-    if items.iter().any(|item| item.id.is_some()) { Some(items) } else { None }
+/// None if it is no binary label map. Much decodes by chance, so some item must have an id.
+fn parse_binary(bytes: &[u8]) -> Result<Option<Vec<LabelMapItem>>, String> {
+    let Some(fields) = count_fields(bytes) else { return Ok(None) };
+    if fields > limits::LABEL_MAP_CLASSES {
+        return Err(too_many_classes());
+    }
+    let Ok(proto::LabelMap { item: items }) = proto::LabelMap::decode(bytes) else { return Ok(None) };
+    Ok(items.iter().any(|item| item.id.is_some()).then_some(items))
+}
+
+/// An item of two bytes would take forty times as many once it is decoded, so they are counted first.
+fn count_fields(mut message: &[u8]) -> Option<usize> {
+    let mut count = 0;
+    while !message.is_empty() {
+        let (number, wire_type) = decode_key(&mut message).ok()?;
+        skip_field(wire_type, number, &mut message, DecodeContext::default()).ok()?;
+        count += 1;
+    }
+    Some(count)
+}
+
+pub(super) fn too_many_classes() -> String {
+    format!("it has more classes than the limit of {}", text::grouped(limits::LABEL_MAP_CLASSES as u64))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! The parser is our own because it must skip fields that later revisions add, and forgive what
 //! editors do to a file. Every error names its line.
 
+use super::label_map::too_many_classes;
 use crate::message::proto::LabelMapItem;
 use crate::runtime::{limits, text};
 
@@ -14,6 +15,9 @@ pub(super) fn parse(text: &str) -> Result<Vec<LabelMapItem>, String> {
     let mut items = Vec::new();
     PbtxtParser::new(text).fields(Until::End, &mut |parser, name| {
         match name {
+            "item" if items.len() == limits::LABEL_MAP_CLASSES => {
+                return Err(parser.error(&too_many_classes()));
+            }
             "item" => items.push(parser.item()?),
             _ => parser.skip_value(0)?,
         }

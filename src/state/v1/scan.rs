@@ -21,6 +21,7 @@ pub struct Scan {
 }
 
 impl Scan {
+    #[cfg(test)]
     pub fn to_bytes(&self) -> postcard::Result<Vec<u8>> {
         let bytes = postcard::to_stdvec(&(&self.stats, &self.chunks))?;
         if self.rules_revision == FIRST_RULES_REVISION {

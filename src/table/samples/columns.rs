@@ -60,7 +60,7 @@ impl Columns {
 
     /// As all records have them.
     pub fn scanned(table: &Table, keys: Option<&[String]>) -> Result<Self> {
-        Self::new(table, keys, table.scanned()?.stats())
+        Self::new(table, keys, &*table.scanned()?.stats()?)
     }
 
     pub fn new(table: &Table, keys: Option<&[String]>, stats: &Stats) -> Result<Self> {

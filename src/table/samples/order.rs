@@ -14,7 +14,7 @@ use std::sync::Arc;
 use super::Samples;
 use super::permutation::{Permutation, derive_seed};
 use crate::error::{Error, Result};
-use crate::runtime::cache::{Owner, Weigh};
+use crate::runtime::cache::Owner;
 use crate::runtime::{guarded, in_parallel};
 
 const SPAN_BYTES: u64 = 4 << 20;
@@ -152,15 +152,6 @@ impl RowOrder {
     }
 }
 
-/// Marks in the cache that a window has been fetched, so that those who need it share one fetch.
-struct Fetched;
-
-impl Weigh for Fetched {
-    fn weight(&self) -> usize {
-        0
-    }
-}
-
 impl WindowedOrder {
     fn new(samples: &Samples, spans: &[Range<u64>], seed: u64) -> Self {
         let dataset = samples.table.dataset();
@@ -200,8 +191,7 @@ impl WindowedOrder {
             return Ok(());
         };
         samples.table.dataset().runtime.cache.load(self.id.key(number as u64), || {
-            in_parallel(FETCHING_THREADS, window.spans.iter(), |span| samples.prefetch(span.clone()))?;
-            Ok(Fetched)
+            in_parallel(FETCHING_THREADS, window.spans.iter(), |span| samples.prefetch(span.clone()))
         })?;
         Ok(())
     }

@@ -36,10 +36,10 @@ impl Samples {
             let keys = self.keys.clone();
             let steps = steps.clone();
             move || {
-                let stats = table.scanned()?.stats();
+                let stats = table.scanned()?.stats()?;
                 let of_episodes = Columns::scanned(&table, keys.as_deref())?;
                 let step_keys = steps.get()?.keys().iter();
-                let chosen = step_keys.map(|key| column_of(key, &of_episodes, stats)).collect();
+                let chosen = step_keys.map(|key| column_of(key, &of_episodes, &stats)).collect();
                 Ok(of_episodes.with_just(chosen))
             }
         });

@@ -8,12 +8,12 @@ use crate::error::{Error, Result};
 use crate::message::Kind;
 use crate::runtime::limits;
 use crate::runtime::text::{counted, grouped, printable};
-use crate::scan::KeyStats;
+use crate::scan::Stats;
 use crate::table::ScannedTable;
 
 /// The steps of a damaged episode cannot be counted, and leaving them out would renumber the rest.
 pub fn require_all_intact(table: &ScannedTable) -> Result<()> {
-    if table.stats().damaged == 0 {
+    if table.scan.damaged == 0 {
         return Ok(());
     }
     for slice in table.slices() {
@@ -27,7 +27,8 @@ pub fn require_all_intact(table: &ScannedTable) -> Result<()> {
 
 /// The length of each episode. It also tells each wanted key what it is in a step.
 pub fn count_steps(table: &ScannedTable, wanted: &mut [StepKey], unwanted: &[StepKey]) -> Result<Vec<u64>> {
-    let lengths = lengths_of(table, wanted, unwanted)?;
+    let all_stats = table.stats()?;
+    let lengths = lengths_of(table, &all_stats, wanted, unwanted)?;
     // A tensor of a few bytes can state any number of steps.
     if let Some(episode) = lengths.iter().position(|&length| length > limits::STEPS_IN_RECORD as u64) {
         let limit = grouped(limits::STEPS_IN_RECORD as u64);
@@ -43,16 +44,21 @@ pub fn count_steps(table: &ScannedTable, wanted: &mut [StepKey], unwanted: &[Ste
             let all_keys = wanted.iter().chain(unwanted);
             return Err(disagreement(table, all_keys, key, episode, lengths[episode])?);
         }
-        settle(&mut wanted[position], table, &counts, &lengths);
+        settle(&mut wanted[position], &all_stats, &counts, &lengths);
     }
     Ok(lengths)
 }
 
-fn lengths_of(table: &ScannedTable, wanted: &[StepKey], unwanted: &[StepKey]) -> Result<Vec<u64>> {
-    let has_longer_keys = wanted.iter().chain(unwanted).any(|key| stats_of(table, key).length.max > 1);
+fn lengths_of(
+    table: &ScannedTable,
+    all_stats: &Stats,
+    wanted: &[StepKey],
+    unwanted: &[StepKey],
+) -> Result<Vec<u64>> {
+    let has_longer_keys = wanted.iter().chain(unwanted).any(|key| all_stats.keys[&key.key].length.max > 1);
     // Every count is a multiple of one, so such a key would make each episode a single step.
     let is_of_the_episode = |key: &StepKey| {
-        let stats = stats_of(table, key);
+        let stats = &all_stats.keys[&key.key];
         has_longer_keys && key.layout == StepLayout::Flat && !stats.is_list && stats.length.max == 1
     };
     if let Some(StepKey { key, .. }) = wanted.iter().find(|key| is_of_the_episode(key)) {
@@ -79,10 +85,6 @@ fn lengths_of(table: &ScannedTable, wanted: &[StepKey], unwanted: &[StepKey]) ->
         }
     }
     Ok(lengths)
-}
-
-fn stats_of<'t>(table: &'t ScannedTable, key: &StepKey) -> &'t KeyStats {
-    &table.stats().keys[&key.key]
 }
 
 /// Each episode's steps; with a flat layout, a multiple of them. It is 0 where the key is absent or empty.
@@ -122,7 +124,7 @@ fn fits(key: &StepKey, count: u64, length: u64) -> bool {
 }
 
 /// For a key whose counts fit the lengths.
-fn settle(key: &mut StepKey, table: &ScannedTable, counts: &[u64], lengths: &[u64]) {
+fn settle(key: &mut StepKey, all_stats: &Stats, counts: &[u64], lengths: &[u64]) {
     let episodes = || counts.iter().zip(lengths);
     key.is_optional = episodes().any(|(&count, &length)| count == 0 && length > 0);
     if key.layout == StepLayout::Flat {
@@ -132,7 +134,7 @@ fn settle(key: &mut StepKey, table: &ScannedTable, counts: &[u64], lengths: &[u6
             key.flat_width = first;
         }
     }
-    let stats = stats_of(table, key);
+    let stats = &all_stats.keys[&key.key];
     key.is_scalar = match key.layout {
         StepLayout::FeatureList => stats.step_length.fixed() == Some(1),
         StepLayout::FirstAxis { elements_per_step } => {

@@ -7,27 +7,27 @@
 //! grows only with the number of episodes.
 
 mod counting;
-mod description;
 mod keys;
 mod numbered;
-mod pages;
 mod splitting;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use description::StoredValue;
 use keys::KeyChoice;
 pub use keys::{StepKey, StepLayout};
-use pages::{Pages, STEPS_IN_A_PAGE};
 
+use super::description::{self, StoredValue};
 use super::{Table, TypedValue};
 use crate::container::Shard;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::FeatureKey;
-use crate::runtime::cache::{Owner, Weigh};
+use crate::runtime::cache::Owner;
 use crate::runtime::in_parallel;
 use crate::runtime::text::{counted, printable};
+use crate::state::Blobs;
+
+const STEPS_IN_A_PAGE: u64 = 1024;
 
 /// Where a step comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,8 @@ pub struct Steps {
     starts: Vec<u64>,
     /// For each episode that has been verified, the numbers of its pages.
     episode_pages: Vec<OnceLock<Box<[usize]>>>,
-    pages: Pages,
+    /// The descriptions of steps, many to a blob, so that memory holds nothing for each.
+    pages: Blobs,
     id: Owner,
 }
 
@@ -60,15 +61,6 @@ pub struct Step {
     stored_bytes: usize,
 }
 
-/// Marks in the cache that an episode has been described, so that those who need it share one reading.
-struct Described;
-
-impl Weigh for Described {
-    fn weight(&self) -> usize {
-        0
-    }
-}
-
 impl Steps {
     /// It needs the scan, and reads no record besides.
     pub fn new(table: &Table, prefix: Option<&str>, is_wanted: impl Fn(&FeatureKey) -> bool) -> Result<Self> {
@@ -76,7 +68,7 @@ impl Steps {
         counting::require_all_intact(scanned)?;
         let about_the_table = |error: Error| error.about(printable(table.name()));
         let mut keys;
-        let lengths = match keys::choose(scanned.stats(), prefix, is_wanted).map_err(about_the_table)? {
+        let lengths = match keys::choose(&*scanned.stats()?, prefix, is_wanted).map_err(about_the_table)? {
             KeyChoice::Spanning { wanted, unwanted } => {
                 keys = wanted;
                 counting::count_steps(scanned, &mut keys, &unwanted)?
@@ -99,7 +91,7 @@ impl Steps {
             keys,
             starts,
             episode_pages: lengths.iter().map(|_| OnceLock::new()).collect(),
-            pages: Pages::new(scanned.runtime().store.blobs()),
+            pages: scanned.runtime().store.blobs(),
             id: Owner::default(),
         })
     }
@@ -148,7 +140,7 @@ impl Steps {
     pub fn read(self: &Arc<Self>, row: u64, is_wanted: impl Fn(&FeatureKey) -> bool) -> Result<Step> {
         let place = self.locate(row)?;
         let page = self.pages_of(place.episode)?[(place.step / STEPS_IN_A_PAGE) as usize];
-        let description = self.pages.read(page, place.step % STEPS_IN_A_PAGE)?;
+        let description = self.pages.get_part(page, (place.step % STEPS_IN_A_PAGE) as u32)?;
         let mut stored_bytes = description.len();
         let mut values = description::decode(&description)?;
 
@@ -214,7 +206,7 @@ impl Steps {
                 let described = self.describe(episode)?;
                 pages.get_or_init(|| described);
             }
-            Ok(Described)
+            Ok(())
         })?;
         Ok(pages.get().expect("the mark is set after the pages"))
     }
@@ -235,7 +227,7 @@ impl Steps {
             let values: Vec<_> = columns.iter_mut().map(|column| column.next().flatten()).collect();
             descriptions.push(description::encode(&values));
             if descriptions.len() as u64 == STEPS_IN_A_PAGE || step + 1 == length {
-                pages.push(self.pages.write(&descriptions));
+                pages.push(self.pages.push_parts(&descriptions));
                 descriptions.clear();
             }
         }

@@ -70,9 +70,10 @@ pub fn count_steps(table: &ScannedTable, keys: &mut [StepKey]) -> Result<Vec<u64
         }
     }
 
+    let stats = table.stats()?;
     let all_steps: u64 = lengths.iter().sum();
     for key in keys {
-        let steps_with_it: u64 = key.members().map(|(_, member)| table.stats().keys[member].present).sum();
+        let steps_with_it: u64 = key.members().map(|(_, member)| stats.keys[member].present).sum();
         key.is_optional = steps_with_it < all_steps;
     }
     Ok(lengths)

@@ -5,13 +5,13 @@
 use std::collections::BTreeMap;
 use std::iter;
 
-use super::description::StoredValue;
 use super::keys::{StepKey, StepLayout};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, DType, Data, Shape, shape_text};
 use crate::message::{FeatureKey, List, Value};
 use crate::render::npy;
 use crate::runtime::text::counted;
+use crate::table::description::StoredValue;
 use crate::table::{Record, TypedArray, TypedFeature, TypedValue};
 
 /// One key's value in each step. It ends at once if the episode lacks the key.

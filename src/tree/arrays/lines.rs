@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::error::Result;
 use crate::message::{FeatureKey, List};
 use crate::render::json;
-use crate::scan::FeatureSizes;
+use crate::scan::{FeatureSizes, KeyStats};
 use crate::table::{PieceSize, ScannedTable, Slice};
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, Outline, Pieces, Section, copy_exactly};
+use crate::tree::whole_file;
 
 /// The JSON of a row that lacks the feature.
 const ABSENT: &[u8] = b"[]";
@@ -32,16 +33,18 @@ impl LineFormat {
     }
 }
 
+#[derive(Clone)]
 struct Lines {
     key: FeatureKey,
     format: LineFormat,
     total_bytes: u64,
 }
 
-pub fn file(table: &Arc<ScannedTable>, key: &FeatureKey, format: LineFormat) -> Node {
-    let stats = &table.stats().keys[key];
+pub fn file(table: &Arc<ScannedTable>, key: &FeatureKey, stats: &KeyStats, format: LineFormat) -> Node {
     let total_bytes = format.size(table.len(), stats.present, &stats.total);
-    pieces::file(vec![Section::per_row(table, Lines { key: key.clone(), format, total_bytes })])
+    let lines = Lines { key: key.clone(), format, total_bytes };
+    let table = table.clone();
+    whole_file::opened_later(move || Ok(pieces::file(vec![Section::per_row(&table, lines.clone())])))
 }
 
 impl Pieces for Lines {

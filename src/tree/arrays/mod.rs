@@ -12,29 +12,36 @@ use super::names::KeyPlace;
 use super::node::{Node, NodeFamily, NodeKind, Place};
 use super::pieces::{self, Outline, Pieces, Section};
 use super::subject::Subject;
+use super::whole_file;
 use crate::error::{ErrorKind, Result};
 use crate::message::FeatureKey;
 use crate::render::npy;
 use crate::runtime::sync::Mutex;
-use crate::scan::Nature;
+use crate::scan::{Nature, Stats};
 use crate::table::{ArrayKind, ArraySpec, FeatureArrays, PieceSize, ScannedTable, Slice, Window};
 
 pub(super) fn folder(subject: Subject) -> Node {
-    folder::folder(move || Ok(plan(subject.scanned()?)))
+    folder::of_keys(&subject, plan)
 }
 
-fn plan(table: &Arc<ScannedTable>) -> Plan {
+fn plan(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
     let mut plan = Plan::default();
     let mut picture_keys_by_folder = BTreeMap::<u32, HashMap<String, FeatureKey>>::new();
-    for (key, stats) in &table.stats().keys {
-        let Some(arrays) = FeatureArrays::of(table, key) else { continue };
+    for (key, stats) in &all_stats.keys {
+        let Some(arrays) = FeatureArrays::of(table, all_stats, key) else { continue };
         let KeyPlace { folder, stem } = plan.place(key.name());
         if stats.nature() == Nature::Text {
-            let is_a_line_in_each = stats.lines == table.stats().intact_records();
+            let is_a_line_in_each = stats.lines == all_stats.intact_records();
             if is_a_line_in_each {
-                plan.file(folder, &stem, ".txt", true, lines::file(table, key, LineFormat::Plain));
+                plan.file(folder, &stem, ".txt", true, lines::file(table, key, stats, LineFormat::Plain));
             }
-            plan.file(folder, &stem, ".jsonl", !is_a_line_in_each, lines::file(table, key, LineFormat::Json));
+            plan.file(
+                folder,
+                &stem,
+                ".jsonl",
+                !is_a_line_in_each,
+                lines::file(table, key, stats, LineFormat::Json),
+            );
         }
         for array in arrays.all() {
             plan.file(folder, &stem, extension(array.kind()), array.is_listed, npy_file(table, array));
@@ -64,9 +71,12 @@ fn extension(kind: ArrayKind) -> &'static str {
 }
 
 fn npy_file(table: &Arc<ScannedTable>, array: ArraySpec) -> Node {
-    let mut head = npy::header(array.dtype(), array.shape());
-    head.resize(head.len() + array.leading_bytes() as usize, 0);
-    pieces::file(vec![Section::fixed(head), Section::per_row(table, array)])
+    let table = table.clone();
+    whole_file::opened_later(move || {
+        let mut head = npy::header(array.dtype(), array.shape());
+        head.resize(head.len() + array.leading_bytes() as usize, 0);
+        Ok(pieces::file(vec![Section::fixed(head), Section::per_row(&table, array.clone())]))
+    })
 }
 
 impl Pieces for ArraySpec {
@@ -87,6 +97,7 @@ impl Pieces for ArraySpec {
             total_bytes: Some(self.size() - self.leading_bytes()),
             piece_bytes: self.fixed_piece_bytes(),
             value_bytes: self.value_bytes,
+            saved_layout: None,
         }
     }
 }
@@ -100,10 +111,11 @@ struct ResizedArrays {
 }
 
 impl ResizedArrays {
-    fn named(&self, name: &str) -> Option<ArraySpec> {
+    fn named(&self, name: &str, stats: &Stats) -> Option<ArraySpec> {
         let (stem, size) = name.strip_suffix(".npy")?.rsplit_once('.')?;
         let (width, height) = size.split_once('x')?;
-        FeatureArrays::of(&self.table, self.keys_by_stem.get(stem)?)?.resized(side(width)?, side(height)?)
+        FeatureArrays::of(&self.table, stats, self.keys_by_stem.get(stem)?)?
+            .resized(side(width)?, side(height)?)
     }
 }
 
@@ -114,7 +126,7 @@ fn side(digits: &str) -> Option<u32> {
 
 impl NodeFamily for ResizedArrays {
     fn lookup(self: Arc<Self>, _: Place, name: &str) -> Result<Node> {
-        let array = self.named(name).ok_or(ErrorKind::NotFound)?;
+        let array = self.named(name, &*self.table.stats()?).ok_or(ErrorKind::NotFound)?;
         let mut opened = self.opened.lock();
         Ok(opened.entry(name.into()).or_insert_with(|| npy_file(&self.table, array)).clone())
     }

@@ -7,7 +7,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::BoxClasses;
 use crate::error::Result;
@@ -25,28 +25,35 @@ use crate::tree::pieces::{self, Section, WrittenPieces};
 pub(super) fn folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
     folder::folder(move || {
         let mut plan = Plan::default();
-        plan.add(ROOT, "annotations.json", annotations_file(&table, classes.get()?));
+        plan.add(ROOT, "annotations.json", annotations_file(&table, classes.get()?)?);
         plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
         Ok(plan)
     })
 }
 
-fn annotations_file(table: &Arc<ScannedTable>, classes: &Arc<ClassTable>) -> Node {
-    let box_count: u64 = table.stats().box_classes.counts.values().sum();
+fn annotations_file(table: &Arc<ScannedTable>, classes: &Arc<ClassTable>) -> Result<Node> {
+    let box_count: u64 = table.stats()?.box_classes.counts.values().sum();
     let annotations = AnnotationList { classes: classes.clone(), id_digits: box_count.to_string().len() };
-    pieces::file(vec![
+    Ok(pieces::file(vec![
         Section::fixed(opening(classes)),
         Section::per_row(table, ImageList),
         Section::fixed("], \"annotations\": [\n"),
         Section::per_row(table, annotations),
         Section::fixed("]}\n"),
-    ])
+    ]))
+}
+
+#[derive(Serialize)]
+struct Category<'a> {
+    id: i64,
+    name: &'a str,
+    supercategory: &'a str,
 }
 
 fn opening(classes: &ClassTable) -> Vec<u8> {
     let mut categories = Vec::new();
     for NamedClass { id, name } in &classes.by_rank {
-        categories.push(json!({"id": id, "name": name, "supercategory": "none"}));
+        categories.push(Category { id: *id, name, supercategory: "none" });
     }
     let mut out = b"{\"info\": {}, \"licenses\": [], \"categories\": ".to_vec();
     out.extend_from_slice(json::pretty(&categories).trim_ascii_end());

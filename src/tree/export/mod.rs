@@ -13,6 +13,7 @@ use super::folder::{self, Plan};
 use super::names::ROOT;
 use super::node::Node;
 use super::subject::Subject;
+use super::whole_file;
 use crate::runtime::Lazy;
 use crate::scan::{ClassCounts, Stats};
 use crate::table::classes::{ClassTable, Classified};
@@ -32,16 +33,18 @@ enum Absence {
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
         let table = subject.scanned()?.clone();
+        let stats = table.stats()?;
         let mut plan = Plan::default();
-        if why_no_class_folders(table.stats()).is_none() {
+        if why_no_class_folders(&stats).is_none() {
             plan.add(ROOT, "imagefolder", imagefolder::folder(subject.clone()));
         }
-        if why_no_boxes(table.stats()).is_none() {
+        if why_no_boxes(&stats).is_none() {
             let classes = box_classes(subject.clone());
             plan.add(ROOT, "coco", coco::folder(table.clone(), classes.clone()));
             plan.add(ROOT, "yolo", yolo::folder(table.clone(), classes));
         }
-        plan.add(ROOT, "README.txt", folder::file(move || Ok(readme::text(table.stats()))));
+        let readme = readme::text(&stats);
+        plan.add(ROOT, "README.txt", whole_file::kept(move || Ok(readme.clone())));
         Ok(plan)
     })
 }

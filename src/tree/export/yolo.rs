@@ -18,6 +18,7 @@ use crate::tree::gallery::{Exhibit, gallery};
 use crate::tree::names::ROOT;
 use crate::tree::node::Node;
 use crate::tree::subject::{Subject, TreeScope};
+use crate::tree::whole_file;
 
 pub const CONFIG: &str = "data.yaml";
 /// Data of this size is scanned so quickly that listing the root may wait for it.
@@ -40,7 +41,7 @@ pub(super) fn folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
         let make_labels = move |picture: &LabelledPicture| labels(picture, &classes);
 
         let mut plan = Plan::default();
-        plan.add(ROOT, CONFIG, folder::file(move || Ok(config.clone())));
+        plan.add(ROOT, CONFIG, whole_file::kept(move || Ok(config.clone())));
         plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
         plan.add(ROOT, "labels", gallery(&table, Exhibit::Labels(Box::new(make_labels))));
         Ok(plan)
@@ -95,7 +96,7 @@ pub fn add_root_config(plan: &mut Plan, datasets: &[PlacedTable], scope: &Arc<Tr
     // Without a label map the names need a scan, which `ls -l` of the root must not wait long for.
     let is_listed = is_quick || subject.dataset().rules.label_map.is_some();
     let splits = SplitPaths { train: images_of(train), val: images_of(val), test: test.map(images_of) };
-    let file = folder::file(move || Ok(config(&splits, &root_classes(&subject, is_quick)?)));
+    let file = whole_file::kept(move || Ok(config(&splits, &root_classes(&subject, is_quick)?)));
     plan.file(ROOT, CONFIG, "", is_listed, file);
 }
 

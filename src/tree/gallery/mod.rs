@@ -16,13 +16,13 @@ use exhibit::{GalleryEntry, Labeller};
 use super::folder::{self, Plan};
 use super::names::{ROOT, numbered, record_name, record_number, stem_of};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
-use super::record::{RecordFile, RecordFolder, media_file, media_file_of_item};
+use super::record::{FileForm, FramedFile, RecordFile, RecordFolder, media_file, media_file_of_item};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
 use crate::meaning::Reading;
 use crate::render::clamp;
 use crate::render::media::Media;
-use crate::table::{ScannedTable, Slice};
+use crate::table::{Frames, ScannedTable, Slice};
 
 /// Records that a listing looks at in one go.
 const BATCH: u64 = 256;
@@ -61,19 +61,18 @@ pub fn gallery(table: &Arc<ScannedTable>, exhibit: Exhibit) -> Node {
 
 /// `files/`
 pub(super) fn files(subject: Subject) -> Node {
-    folder::folder(move || {
-        let table = subject.scanned()?;
+    folder::of_keys(&subject, |table, all_stats| {
         let mut plan = Plan::default();
-        if table.stats().annotated > 0 {
+        if all_stats.annotated > 0 {
             let is_listed = table.dataset().rules.lists_derived;
             plan.file(ROOT, "annotated", "", is_listed, gallery(table, Exhibit::Annotated));
         }
-        for (key, stats) in &table.stats().keys {
+        for (key, stats) in &all_stats.keys {
             if stats.has_media {
                 plan.key_folder(key.name(), |_| gallery(table, Exhibit::Feature(key.clone())));
             }
         }
-        Ok(plan)
+        plan
     })
 }
 
@@ -143,6 +142,35 @@ impl Gallery {
         })
     }
 
+    /// The frames of a row's record, if they spare reading it again.
+    fn frames(&self, row: u64) -> Result<Option<Frames<'_>>> {
+        let slice = self.slice(row)?;
+        Ok(slice.frames(slice.rows[0]))
+    }
+
+    /// [`Self::value_file`] without the record. None also if that would be needed.
+    fn frame_file(&self, frames: &Frames, index: u32) -> Result<Option<ValueFile>> {
+        let Exhibit::Feature(key) = &self.exhibit else { return Ok(None) };
+        let Some(feature) = frames.feature(key)? else { return Ok(None) };
+        let Some(frame) = frames.frame(feature.position, index)? else { return Ok(None) };
+        let Some(extension) = frame.extension else { return Ok(None) };
+        let name = format!("{}.{extension}", numbered(index as usize, feature.count as usize));
+        let original = RecordFile::of_item(feature.position as usize, index as usize, FileForm::File);
+        Ok(Some(ValueFile { name, size: frame.stored.len(), original }))
+    }
+
+    /// None if there is no such value, or it is no file.
+    fn find_value(&self, row: u64, index: u32) -> Result<Option<ValueFile>> {
+        if let Some(frames) = self.frames(row)?
+            && let Some(found) = self.frame_file(&frames, index)?
+        {
+            return Ok(Some(found));
+        }
+        let record = self.record(row)?;
+        record.record.require_intact()?;
+        Ok(self.value_file(&record, index))
+    }
+
     /// The record's own file that an entry stands for.
     fn original(&self, record: &RecordFolder, entry: u32) -> Result<RecordFile> {
         record.record.require_intact()?;
@@ -178,7 +206,7 @@ impl Gallery {
 
     fn lookup_value(self: &Arc<Self>, row: u64, name: &str) -> Result<Node> {
         let index = stem_of(name).parse().map_err(|_| ErrorKind::NotFound)?;
-        match self.value_file(&self.record(row)?, index) {
+        match self.find_value(row, index)? {
             Some(found) if found.name == name => Ok(self.value_node(row, index)),
             _ => Err(ErrorKind::NotFound.into()),
         }
@@ -236,9 +264,8 @@ impl NodeFamily for Gallery {
                 GalleryEntry::Absent => Err(ErrorKind::NotFound.into()),
             };
         }
-        let record = self.record(place.item)?;
-        let file = self.original(&record, place.entry)?;
-        record.size(file, &self.table.runtime().cache)
+        let value = self.find_value(place.item, place.entry - FIRST_VALUE)?;
+        Ok(value.ok_or(ErrorKind::NotFound)?.size)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
@@ -246,8 +273,15 @@ impl NodeFamily for Gallery {
             let labels = self.labels(place.item, make_labels)?;
             return Ok(Bytes::copy_from_slice(&labels[clamp(&range, labels.len())]));
         }
+        if let Some(index) = place.entry.checked_sub(FIRST_VALUE)
+            && let Some(frames) = self.frames(place.item)?
+            && let Some(value) = self.frame_file(&frames, index)?
+            && let Some(file) = FramedFile::of(&frames, value.original)?
+        {
+            return file.read(range);
+        }
         let record = self.record(place.item)?;
         let file = self.original(&record, place.entry)?;
-        record.read(file, &self.table.runtime().cache, range)
+        record.read(file, self.table.runtime(), range)
     }
 }

@@ -9,6 +9,7 @@ use super::{Outline, Pieces};
 use crate::error::Result;
 use crate::runtime::sync::Mutex;
 use crate::runtime::{Lazy, in_parallel};
+use crate::state::latest;
 use crate::table::{PieceSize, ScannedTable, Slice, unlike_the_scan};
 
 /// Marks lie at least this far apart in both senses, so they take little memory whatever the pieces' size.
@@ -56,7 +57,7 @@ impl PieceLayout {
         let marks = Lazy::new({
             let table = table.clone();
             let pieces = pieces.clone();
-            move || measure_all(&table, pieces.as_ref())
+            move || saved_or_measured(&table, pieces.as_ref())
         });
         Self { table: table.clone(), pieces: pieces.clone(), outline: pieces.outline(), marks }
     }
@@ -114,6 +115,20 @@ struct Stretch {
     first_row: u64,
     rows: u64,
     size: PieceSize,
+}
+
+fn saved_or_measured(table: &ScannedTable, pieces: &dyn Pieces) -> Result<Vec<PieceStart>> {
+    let key = pieces.outline().saved_layout.and_then(|name| table.state_key(name));
+    let Some(key) = key else { return measure_all(table, pieces) };
+    let store = &table.runtime().store;
+    if let Some((saved, _)) = store.load::<latest::Layout>(&key) {
+        let thaw = |latest::RowMark { row, offset, count }| PieceStart { row, offset, count };
+        return Ok(saved.marks.into_iter().map(thaw).collect());
+    }
+    let marks = measure_all(table, pieces)?;
+    let freeze = |&PieceStart { row, offset, count }| latest::RowMark { row, offset, count };
+    store.save(&key, &latest::Layout { marks: marks.iter().map(freeze).collect() }, &store.blobs(), None);
+    Ok(marks)
 }
 
 fn measure_all(table: &ScannedTable, pieces: &dyn Pieces) -> Result<Vec<PieceStart>> {

@@ -48,10 +48,15 @@ pub struct Outline {
     pub piece_bytes: Option<u64>,
     /// Of the usual thing that is made at one go, such as a picture.
     pub value_bytes: u64,
+    /// The name under which their places are saved for later runs, if measuring them is slow.
+    pub saved_layout: Option<&'static str>,
 }
 
 /// Pieces whose size is found only by writing them.
 pub trait WrittenPieces: Send + Sync {
+    /// As in [`Outline`].
+    const SAVED_LAYOUT: Option<&str> = None;
+
     /// Visits each row's piece, with what it adds to the running count.
     fn each_piece(&self, slice: &Slice, count: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()>;
 }
@@ -71,6 +76,10 @@ impl<T: WrittenPieces> Pieces for T {
         let mut written = Vec::with_capacity(out.len());
         self.each_piece(slice, count, &mut |piece, _| written.extend_from_slice(piece))?;
         copy_exactly(&written, out)
+    }
+
+    fn outline(&self) -> Outline {
+        Outline { saved_layout: T::SAVED_LAYOUT, ..Outline::default() }
     }
 }
 

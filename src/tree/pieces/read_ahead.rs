@@ -1,9 +1,14 @@
 //! Telling a reader that goes through a file in order from one that jumps about.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
-/// The kernel's requests arrive a little out of order, so a short jump does not end a streak.
+/// The kernel has several requests under way, which arrive a little out of order. So a jump of up to
+/// this many of them, or of this many bytes, does not end a streak.
+const SLACK_REQUESTS: u64 = 4;
 const SLACK_BYTES: u64 = 1 << 20;
+/// More than the kernel has under way for one reader.
+const REMEMBERED_READS: usize = 16;
 
 #[derive(Default)]
 pub struct ReadAhead {
@@ -13,26 +18,42 @@ pub struct ReadAhead {
     bytes_read: u64,
     /// The blocks before this one have been requested during the streak.
     first_unrequested_block: u64,
+    /// A request that is parked comes again, perhaps after many later ones, and must not count twice.
+    latest: VecDeque<NotedRead>,
+}
+
+struct NotedRead {
+    range: Range<u64>,
+    bytes_in_order: u64,
 }
 
 impl ReadAhead {
     /// Notes a read, and gives how many bytes were read in order before it.
-    ///
-    /// A request that is parked comes here twice, so only bytes past the streak's end count.
     pub fn note(&mut self, read: &Range<u64>) -> u64 {
-        if read.start.abs_diff(self.streak.end) > SLACK_BYTES && !self.ends_the_streak(read) {
-            *self = Self { streak: read.start..read.start, ..Self::default() };
+        if let Some(noted) = self.latest.iter().find(|noted| noted.range == *read) {
+            return noted.bytes_in_order;
+        }
+        let bytes_in_order = self.extend_streak(read);
+        if self.latest.len() == REMEMBERED_READS {
+            self.latest.pop_front();
+        }
+        self.latest.push_back(NotedRead { range: read.clone(), bytes_in_order });
+        bytes_in_order
+    }
+
+    fn extend_streak(&mut self, read: &Range<u64>) -> u64 {
+        let length = read.end - read.start;
+        if read.start.abs_diff(self.streak.end) > SLACK_BYTES.max(SLACK_REQUESTS * length) {
+            self.streak = read.start..read.start;
+            self.bytes_read = 0;
+            self.first_unrequested_block = 0;
         }
         // A reader that skips most of what it passes, such as one that takes every tenth row, is not in order.
         let is_dense = 2 * self.bytes_read >= self.streak.end - self.streak.start;
         let before = self.bytes_read.min(read.start.saturating_sub(self.streak.start));
-        self.bytes_read += read.end.saturating_sub(read.start.max(self.streak.end));
+        self.bytes_read += length;
         self.streak.end = self.streak.end.max(read.end);
         if is_dense { before } else { 0 }
-    }
-
-    fn ends_the_streak(&self, read: &Range<u64>) -> bool {
-        read.start >= self.streak.start && read.end == self.streak.end
     }
 
     /// Those of the blocks that have not been requested yet. From now on they have.
@@ -63,6 +84,7 @@ mod tests {
         assert_eq!(streak_after(100..120), 19);
         assert_eq!(streak_after([0, 0, 1, 1, 2, 2, 3, 3]), 3);
         assert!(streak_after([0, 1, 2, 4, 3, 5, 6, 7]) >= 6);
+        assert_eq!(streak_after((0..14).chain([1, 14])), 14);
     }
 
     #[test]

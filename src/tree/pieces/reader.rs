@@ -83,18 +83,19 @@ impl PieceReader {
 
     /// Adds the bytes of a range that lies within [`Self::size`].
     pub(super) fn read(self: &Arc<Self>, range: Range<u64>, parts: &mut Vec<Bytes>) -> Result<()> {
+        let streak = self.read_ahead.lock().note(&range);
         let mut start = range.start;
         while start < range.end {
             let block = start / self.block_bytes;
             let end = range.end.min((block + 1) * self.block_bytes);
-            parts.push(self.read_within_block(block, start..end)?);
+            parts.push(self.read_within_block(block, start..end, streak)?);
             start = end;
         }
         Ok(())
     }
 
-    fn read_within_block(self: &Arc<Self>, number: u64, range: Range<u64>) -> Result<Bytes> {
-        let streak = self.read_ahead.lock().note(&range);
+    /// `streak` is how many bytes the reader has read in order.
+    fn read_within_block(self: &Arc<Self>, number: u64, range: Range<u64>, streak: u64) -> Result<Bytes> {
         let block = if streak >= BLOCKS_IN_A_STREAK * self.block_bytes {
             self.request_blocks_after(number, streak)?;
             Some(self.load_block(number)?)
@@ -130,6 +131,9 @@ impl PieceReader {
     fn load_block(&self, number: u64) -> Result<Arc<Block>> {
         self.block_cache().load(self.blocks_id.key(number), || {
             patience::slow()?;
+            // A remote file may stall, and must not hold up others meanwhile.
+            let working_bytes = if self.table.dataset().is_remote() { 0 } else { self.block_bytes };
+            let _permit = self.table.runtime().blocks.take(working_bytes)?;
             let start = number * self.block_bytes;
             log::debug!("making block {number} for a reader that goes in order");
             match self.make(start..self.size()?.min(start + self.block_bytes)) {

@@ -1,11 +1,13 @@
 //! The files that a record can have, apart from their names and their bytes.
 
+use serde::{Deserialize, Serialize};
+
 /// A file's key in the cache has these fields. The low 20 bits are left for the parts of a stack.
 const KIND_SHIFT: u32 = 60;
 const FEATURE_SHIFT: u32 = 40;
 const ITEM_SHIFT: u32 = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RecordFile {
     Summary,
     Json,
@@ -29,7 +31,7 @@ pub enum RecordFile {
 }
 
 /// The form in which a file gives a feature or a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileForm {
     Json,
     Text,

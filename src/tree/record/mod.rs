@@ -12,6 +12,7 @@ mod file;
 mod json;
 mod layout;
 mod media;
+mod unloaded;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,17 +22,20 @@ use bytes::Bytes;
 pub use describe::key_table;
 pub use file::{FileForm, RecordFile};
 pub use media::{media_file, media_file_of_item};
+pub use unloaded::{FramedFile, NotedNames, UnloadedRecord};
 
 use super::names::Names;
 use crate::error::Result;
 use crate::meaning::Reading;
 use crate::render::CacheSlot;
-use crate::runtime::cache::{Cache, Weigh};
-use crate::runtime::{Runtime, text};
+use crate::runtime::cache::Weigh;
+use crate::runtime::{Runtime, patience, text};
 use crate::table::LoadedRecord;
 
 /// The key of a record's names among what is made of it. No file has this key.
 const NAMES_KEY: u64 = u64::MAX;
+/// Writing text costs about this many times as much as copying what it is written from.
+const TEXT_COST: u64 = 8;
 const MIN_BIN_DIGITS: usize = 4;
 
 pub struct RecordFolder {
@@ -79,7 +83,10 @@ fn bin_file(reading: &Reading, mut index: u32) -> Option<RecordFile> {
 impl RecordFolder {
     pub fn cached(record: Arc<LoadedRecord>, runtime: &Runtime) -> Result<Self> {
         let size = record.payload().len() as u64;
-        let names = runtime.load_on_probation(record.id.key(NAMES_KEY), size, || Ok(names_of(&record)))?;
+        let names = runtime.load_on_probation(record.id.key(NAMES_KEY), size, || {
+            patience::slow_if_large(record.effort)?;
+            Ok(names_of(&record))
+        })?;
         Ok(Self { record, names })
     }
 
@@ -129,14 +136,13 @@ impl RecordFolder {
         self.with_reading(|reading| content::of(self, reading, file).ok()?.stated_size())
     }
 
-    pub fn size(&self, file: RecordFile, cache: &Cache) -> Result<u64> {
-        let slot = self.slot_of(file, cache);
-        let input_bytes = self.payload().len() as u64;
-        self.with_reading(|reading| content::of(self, reading, file)?.size(slot, input_bytes))
+    pub fn size(&self, file: RecordFile, runtime: &Runtime) -> Result<u64> {
+        let slot = self.slot_of(file, runtime);
+        self.with_reading(|reading| content::of(self, reading, file)?.size(slot))
     }
 
-    pub fn read(&self, file: RecordFile, cache: &Cache, range: Range<u64>) -> Result<Bytes> {
-        let slot = self.slot_of(file, cache);
+    pub fn read(&self, file: RecordFile, runtime: &Runtime, range: Range<u64>) -> Result<Bytes> {
+        let slot = self.slot_of(file, runtime);
         let bytes =
             self.with_reading(|reading| content::of(self, reading, file)?.read(slot, self.payload(), range));
         bytes.map_err(|error| error.about(self.record.name()))
@@ -151,7 +157,8 @@ impl RecordFolder {
         self.record.payload()
     }
 
-    fn slot_of<'c>(&self, file: RecordFile, cache: &'c Cache) -> CacheSlot<'c> {
-        CacheSlot { cache, key: self.record.id.key(file.cache_key()) }
+    fn slot_of<'r>(&self, file: RecordFile, runtime: &'r Runtime) -> CacheSlot<'r> {
+        let input_effort = TEXT_COST * self.payload().len() as u64 + self.record.effort;
+        CacheSlot { runtime, key: self.record.id.key(file.cache_key()), input_effort }
     }
 }

@@ -13,6 +13,9 @@ use crate::table::{ScannedTable, Slice};
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, Section, WrittenPieces};
 
+pub(super) const NAME: &str = "table.csv";
+/// Raise its number whenever a row of the same record comes to have another length.
+const LAYOUT_NAME: &str = "table.csv 1";
 const MAX_COLUMNS: usize = 250;
 const SHORT_LIST: u64 = 16;
 const SHORT_TEXT: u64 = 256;
@@ -23,8 +26,9 @@ struct CsvRows {
     keys: Vec<FeatureKey>,
 }
 
-pub(super) fn file(table: &Arc<ScannedTable>) -> Node {
-    let short = table.stats().keys.iter().filter(|(key, stats)| is_short(key, stats));
+pub fn file(table: &Arc<ScannedTable>) -> Result<Node> {
+    let all_stats = table.stats()?;
+    let short = all_stats.keys.iter().filter(|(key, stats)| is_short(key, stats));
     let keys: Vec<FeatureKey> = short.take(MAX_COLUMNS).map(|(key, _)| key.clone()).collect();
     let mut head = b"_record,_shard,_offset,_bytes".to_vec();
     for key in &keys {
@@ -32,7 +36,7 @@ pub(super) fn file(table: &Arc<ScannedTable>) -> Node {
         write_text(&text::printable(key.name()), &mut head);
     }
     head.push(b'\n');
-    pieces::file(vec![Section::fixed(head), Section::per_row(table, CsvRows { keys })])
+    Ok(pieces::file(vec![Section::fixed(head), Section::per_row(table, CsvRows { keys })]))
 }
 
 fn is_short(key: &FeatureKey, stats: &KeyStats) -> bool {
@@ -47,6 +51,9 @@ fn is_short(key: &FeatureKey, stats: &KeyStats) -> bool {
 }
 
 impl WrittenPieces for CsvRows {
+    /// Measuring the rows may read every record, which `ls -l` must not do at each mount.
+    const SAVED_LAYOUT: Option<&str> = Some(LAYOUT_NAME);
+
     fn each_piece(&self, slice: &Slice, _: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
         let Some(last_row) = slice.rows.last() else { return Ok(()) };
         let shard = slice.shard();

@@ -1,20 +1,24 @@
 //! `labels.json`: for each key that holds classes, their ids, names and counts.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
 use crate::meaning::sidecars::LabelMap;
 use crate::message::FeatureKey;
-use crate::runtime::text::key_text;
-use crate::scan::{ClassCounts, KeyStats};
+use crate::runtime::limits;
+use crate::runtime::text::{grouped, key_text};
+use crate::scan::{ClassCounts, KeyStats, Stats};
 use crate::table::ScannedTable;
 
 #[derive(Serialize)]
 pub(super) struct KeyLabels<'t> {
     names_from: Option<&'t str>,
     pub classes: Vec<CountedClass<'t>>,
+    /// Why the records' classes are missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -25,24 +29,28 @@ pub(super) struct CountedClass<'t> {
     count: Option<u64>,
 }
 
-pub(super) fn json(table: &ScannedTable) -> Value {
-    let mut by_key = Map::new();
-    for (key, stats) in &table.stats().keys {
-        if let Some(labels) = of_key(table, key, stats) {
-            by_key.insert(key_text(key.name()).into(), json!(labels));
+pub(super) fn by_key<'t>(
+    table: &'t ScannedTable,
+    all_stats: &'t Stats,
+) -> BTreeMap<Cow<'t, str>, KeyLabels<'t>> {
+    let mut by_key = BTreeMap::new();
+    for key in all_stats.keys.keys() {
+        if let Some(labels) = of_key(table, all_stats, key) {
+            by_key.insert(key_text(key.name()), labels);
         }
     }
-    Value::Object(by_key)
+    by_key
 }
 
 /// The classes that have an id, in its order, and then those that have only a text.
 pub(super) fn of_key<'t>(
     table: &'t ScannedTable,
+    all_stats: &'t Stats,
     key: &FeatureKey,
-    stats: &'t KeyStats,
 ) -> Option<KeyLabels<'t>> {
+    let stats = &all_stats.keys[key];
     let rules = &table.dataset().rules;
-    let stated = table.stats().classes_stated_by(key);
+    let stated = all_stats.classes_stated_by(key);
     if stated.is_none() && !rules.is_class_key(key.name()) {
         return None;
     }
@@ -70,10 +78,13 @@ pub(super) fn of_key<'t>(
         classes.push(CountedClass { id: Some(id), name, count: is_counted.then_some(count) });
     }
     classes.extend(without_id);
-    if classes.is_empty() {
+    if classes.is_empty() && is_counted {
         return None;
     }
-    Some(KeyLabels { names_from, classes })
+    let limit = grouped(limits::CLASSES as u64);
+    let note = (!is_counted)
+        .then(|| format!("its values are too many or too long to count; the limit is {limit} classes"));
+    Some(KeyLabels { names_from, classes, note })
 }
 
 /// It has the label map's ids too, whether or not any record does.

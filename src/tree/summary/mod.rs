@@ -1,35 +1,41 @@
 //! `summary/`: what the scan found, for people and for programs.
 
-mod csv;
+pub mod csv;
 mod feature_spec;
 mod labels;
 pub mod schema;
-
-use std::sync::Arc;
 
 use super::folder::{self, Plan};
 use super::names::ROOT;
 use super::node::Node;
 use super::subject::Subject;
+use super::whole_file;
+use crate::error::Result;
 use crate::render::json;
-use crate::scan::Report;
+use crate::scan::{Report, Stats};
 use crate::table::ScannedTable;
 
+/// Its names are always the same, so only its files wait for the scan.
 pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
-        let table = subject.scanned()?;
         let mut plan = Plan::default();
-        plan.add(ROOT, "schema.txt", file(table, schema::text));
-        plan.add(ROOT, "schema.json", file(table, |table| json::pretty(&schema::json(table))));
-        plan.add(ROOT, "feature_spec.py", file(table, |table| feature_spec::python(table.stats())));
-        plan.add(ROOT, "labels.json", file(table, |table| json::pretty(&labels::json(table))));
-        plan.add(ROOT, "problems.txt", file(table, |table| Report::of(&table.scan).text()));
-        plan.add(ROOT, "table.csv", csv::file(table));
+        let mut add = |name, make| plan.add(ROOT, name, file(&subject, make));
+        add("schema.txt", |table, stats| Ok(schema::text(table, stats).into()));
+        add("schema.json", |table, stats| Ok(json::pretty(&schema::json(table, stats))));
+        add("feature_spec.py", |_, stats| Ok(feature_spec::python(stats).into()));
+        add("labels.json", |table, stats| Ok(json::pretty(&labels::by_key(table, stats))));
+        add("problems.txt", |table, _| Ok(Report::of(&table.scan)?.text().into()));
+
+        let table = subject.table.clone();
+        plan.add(ROOT, csv::NAME, whole_file::opened_later(move || csv::file(table.scanned()?)));
         Ok(plan)
     })
 }
 
-fn file<T: Into<bytes::Bytes> + 'static>(table: &Arc<ScannedTable>, make: fn(&ScannedTable) -> T) -> Node {
-    let table = table.clone();
-    folder::file(move || Ok(make(&table)))
+fn file(subject: &Subject, make: fn(&ScannedTable, &Stats) -> Result<Vec<u8>>) -> Node {
+    let table = subject.table.clone();
+    whole_file::cached(&subject.dataset().runtime, move || {
+        let scanned = table.scanned()?;
+        make(scanned, &*scanned.stats()?)
+    })
 }

@@ -118,6 +118,12 @@ impl Mounted<'_> {
         std::fs::read_dir(format!("/proc/{}/fd", self.daemon)).unwrap().count()
     }
 
+    /// Saved state and the requests of the kernel count too.
+    pub fn bytes_read_from_any_file(&self) -> u64 {
+        let counts = std::fs::read_to_string(format!("/proc/{}/io", self.daemon)).unwrap();
+        counts.lines().find_map(|line| line.strip_prefix("rchar: ")?.parse().ok()).unwrap()
+    }
+
     /// A line of the daemon's `/proc/PID/status`, such as `VmRSS` in KiB.
     pub fn process(&self, name: &str) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.daemon)).unwrap();

@@ -1,35 +1,57 @@
 //! `schema.json`: all that the scan knows of each key, for programs.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{format_names, kind_name, origin_names};
 use crate::meaning::Number;
-use crate::message::FeatureKey;
 use crate::runtime::text::key_text;
-use crate::scan::{Bounds, KeyStats, NumberRange};
+use crate::scan::{Bounds, KeyStats, NumberRange, Stats};
 use crate::table::ScannedTable;
-use crate::tree::summary::labels;
+use crate::tree::summary::labels::{self, CountedClass};
 
-pub fn json(table: &ScannedTable) -> Value {
-    let stats = table.stats();
-    let mut features = Map::new();
-    let mut feature_lists = Map::new();
+#[derive(Serialize)]
+pub struct Schema<'t> {
+    records: u64,
+    damaged: u64,
+    message_types: &'t BTreeMap<String, u64>,
+    keys_truncated: bool,
+    features: BTreeMap<Cow<'t, str>, FeatureSchema<'t>>,
+    feature_lists: BTreeMap<Cow<'t, str>, FeatureSchema<'t>>,
+}
+
+#[derive(Serialize)]
+struct FeatureSchema<'t> {
+    #[serde(flatten)]
+    members: Value,
+    /// As values of JSON, a large label map's would take ten times the memory.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    classes: Vec<CountedClass<'t>>,
+}
+
+pub fn json<'t>(table: &'t ScannedTable, stats: &'t Stats) -> Schema<'t> {
+    let mut features = BTreeMap::new();
+    let mut feature_lists = BTreeMap::new();
     for (key, key_stats) in &stats.keys {
+        let classes = labels::of_key(table, stats, key).map_or_else(Vec::new, |labels| labels.classes);
         let group = if key.is_steps() { &mut feature_lists } else { &mut features };
-        group.insert(key_text(key.name()).into(), feature(table, key, key_stats));
+        group.insert(key_text(key.name()), FeatureSchema { members: members(key_stats), classes });
     }
-    json!({
-        "records": table.len(),
-        "damaged": stats.damaged,
-        "message_types": stats.message_types,
-        "keys_truncated": stats.has_more_keys,
-        "features": features,
-        "feature_lists": feature_lists,
-    })
+    Schema {
+        records: table.len(),
+        damaged: stats.damaged,
+        message_types: &stats.message_types,
+        keys_truncated: stats.has_more_keys,
+        features,
+        feature_lists,
+    }
 }
 
 /// A member that does not apply is left out.
-fn feature(table: &ScannedTable, key: &FeatureKey, stats: &KeyStats) -> Value {
+fn members(stats: &KeyStats) -> Value {
     let mut out = json!({"kind": kind_name(stats)});
     if stats.kinds.len() > 1 {
         out["kinds"] = counts_of_kinds(stats).into();
@@ -42,9 +64,6 @@ fn feature(table: &ScannedTable, key: &FeatureKey, stats: &KeyStats) -> Value {
     }
     add_content(stats, &mut out);
     add_values(stats, &mut out);
-    if let Some(labels) = labels::of_key(table, key, stats) {
-        out["classes"] = json!(labels.classes);
-    }
     out
 }
 

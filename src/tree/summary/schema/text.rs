@@ -7,7 +7,7 @@ use crate::meaning::shape_text;
 use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, excerpt, grouped};
-use crate::scan::{KeyStats, NumberRange};
+use crate::scan::{KeyStats, NumberRange, Stats};
 use crate::table::ScannedTable;
 
 const KEY_WIDTH: usize = 120;
@@ -15,8 +15,7 @@ const TEXT_WIDTH: usize = 20;
 const TEXTS_SHOWN: usize = 3;
 const MESSAGE_TYPES_SHOWN: usize = 4;
 
-pub fn text(table: &ScannedTable) -> String {
-    let stats = table.stats();
+pub fn text(table: &ScannedTable, stats: &Stats) -> String {
     let mut rows = vec![["KEY", "KIND", "PRESENT", "LENGTH", "CONTENT", "VALUES"].map(String::from)];
     for (key, key_stats) in &stats.keys {
         rows.push([
@@ -28,7 +27,7 @@ pub fn text(table: &ScannedTable) -> String {
             values(key_stats),
         ]);
     }
-    let mut out = format!("{}\n\n{}", headline(table), text::table(&rows));
+    let mut out = format!("{}\n\n{}", headline(table, stats), text::table(&rows));
     if stats.has_more_keys {
         let limit = grouped(limits::KEYS_IN_SCHEMA as u64);
         let _ = writeln!(out, "\nSome keys are left out: the limit is {limit} keys of up to 4 KiB.");
@@ -36,8 +35,7 @@ pub fn text(table: &ScannedTable) -> String {
     out
 }
 
-fn headline(table: &ScannedTable) -> String {
-    let stats = table.stats();
+fn headline(table: &ScannedTable, stats: &Stats) -> String {
     let mut out = counted(table.len(), "record");
     let types = text::first_few(stats.message_types.keys().map(text::printable), MESSAGE_TYPES_SHOWN);
     if !types.is_empty() {

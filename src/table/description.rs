@@ -1,4 +1,4 @@
-//! A step's values in a form that needs nothing else of their record. It never outlives the process.
+//! Values in a form that needs nothing else of their record. It never outlives the process.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +22,8 @@ pub enum StoredValue {
 #[derive(Serialize, Deserialize)]
 pub struct StoredArray {
     #[serde(with = "StoredDType")]
-    dtype: DType,
-    shape: Vec<u64>,
+    pub dtype: DType,
+    pub shape: Vec<u64>,
     data: StoredData,
 }
 
@@ -54,7 +54,7 @@ pub fn decode(description: &[u8]) -> Result<Vec<Option<StoredValue>>> {
 
 /// Every byte has passed a checksum, so only a bug leads here.
 fn unreadable<E>(_: E) -> Error {
-    Error::io("the description of a step", Cause::Bug)
+    Error::io("the description of a value", Cause::Bug)
 }
 
 impl StoredValue {
@@ -91,7 +91,7 @@ impl StoredValue {
 }
 
 impl StoredArray {
-    fn of(array: &Array, payload: &[u8]) -> Self {
+    pub fn of(array: &Array, payload: &[u8]) -> Self {
         let stored = |bytes| StoredBytes::of(bytes, payload);
         let data = match &array.data {
             Data::Raw(bytes) => StoredData::Raw(stored(bytes)),
@@ -110,7 +110,12 @@ impl StoredArray {
         Self { dtype: array.dtype, shape: array.shape.to_vec(), data }
     }
 
-    fn fetch(&mut self, shard: &Shard, record: u64) -> Result<usize> {
+    /// Of its elements, in bytes.
+    pub fn size(&self) -> u64 {
+        self.shape.iter().product::<u64>() * self.dtype.size()
+    }
+
+    pub fn fetch(&mut self, shard: &Shard, record: u64) -> Result<usize> {
         match &mut self.data {
             StoredData::Raw(bytes)
             | StoredData::Encoded(_, bytes)
@@ -121,7 +126,8 @@ impl StoredArray {
         }
     }
 
-    fn array(&self) -> Result<Array<'_>> {
+    /// For an array that has been fetched.
+    pub fn array(&self) -> Result<Array<'_>> {
         let data = match &self.data {
             StoredData::Raw(bytes) => Data::Raw(bytes.fetched()),
             StoredData::Encoded(encoding, bytes) => Data::Encoded(*encoding, bytes.fetched()),
@@ -140,7 +146,7 @@ impl StoredArray {
 }
 
 impl StoredBytes {
-    fn of(bytes: &[u8], payload: &[u8]) -> Self {
+    pub fn of(bytes: &[u8], payload: &[u8]) -> Self {
         // What the parser has joined or a tensor has expanded to is not in the payload.
         if bytes.len() > INLINE_BYTES
             && let Some(part) = PayloadPart::of(payload, bytes)
@@ -156,6 +162,21 @@ impl StoredBytes {
         let length = bytes.len();
         *self = Self::Inline(bytes.into());
         Ok(length)
+    }
+
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::Inline(bytes) => bytes.len() as u64,
+            Self::InRecord(part) => part.len(),
+        }
+    }
+
+    /// Reads and verifies them, if they are still in the record.
+    pub fn into_bytes(self, shard: &Shard, record: u64) -> Result<Vec<u8>> {
+        match self {
+            Self::Inline(bytes) => Ok(bytes),
+            Self::InRecord(part) => shard.read_part(record, &part).map(Vec::from),
+        }
     }
 
     fn fetched(&self) -> &[u8] {

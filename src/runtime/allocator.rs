@@ -1,0 +1,30 @@
+//! Keeping glibc's allocator from holding far more than is in use. Other systems need neither call.
+
+/// For a process of our own that has a thread for each waiting reader.
+///
+/// By default each thread gets an arena, and what is freed in one is of no use to the others. Large
+/// buffers too end up there, once the first of them has been freed.
+#[cfg(feature = "fuse")]
+pub fn prepare_for_many_threads() {
+    #[cfg(target_env = "gnu")]
+    {
+        /// The records of a scan's chunk and a span of a gzip are smaller, and so are reused without faults.
+        const OWN_MAPPING_BYTES: i32 = 5 << 20;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // SAFETY: these only set numbers that later allocations go by.
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, cores as i32);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * OWN_MAPPING_BYTES);
+        }
+    }
+}
+
+/// What one thread has freed is kept from the others, so a churning cache would outgrow its bound.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only gives back pages that hold no allocation.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
