@@ -6,6 +6,7 @@ use numpy::npyffi::{_PyArray_GET_ITEM_DATA, npy_intp};
 use numpy::{PY_ARRAY_API, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
+use smallvec::SmallVec;
 use tfr_mount::DType;
 
 /// The commonest types need no parsing of their names.
@@ -28,7 +29,8 @@ impl<'py> NewArray<'py> {
     /// Its elements are whatever the memory held.
     pub fn empty(py: Python<'py>, dtype: DType, shape: impl Iterator<Item = u64>) -> PyResult<Self> {
         let too_large = |_| PyMemoryError::new_err("the array is too large for this machine");
-        let mut dims = shape.map(npy_intp::try_from).collect::<Result<Vec<_>, _>>().map_err(too_large)?;
+        let mut dims =
+            shape.map(npy_intp::try_from).collect::<Result<SmallVec<[_; 4]>, _>>().map_err(too_large)?;
         let descr = numpy_dtype(py, dtype)?.into_dtype_ptr();
         // SAFETY: `dims` has the stated length, and the call takes over our reference to `descr`.
         // It gives a new reference to an array, or null with an exception set.

@@ -7,6 +7,7 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
+use smallvec::SmallVec;
 use tfr_mount::{DType, FillTask, Sample, Samples, TypedArray, TypedValue};
 
 use crate::arrays::NewArray;
@@ -15,7 +16,7 @@ use crate::waiting::wait_for;
 
 /// An array of up to this effort is filled at once, which costs less than putting it off.
 const TRIVIAL_EFFORT: u64 = 1 << 10;
-/// Up to this effort in all, the lock is kept: taking it back from another thread would take longer.
+/// Up to this effort in all, arrays are filled with the lock held: taking it back from another thread would take longer.
 const BRIEF_EFFORT: u64 = 32 << 10;
 
 /// The row and the column that a value is of.
@@ -28,14 +29,20 @@ pub struct Whence<'a> {
 /// What it builds must reach Python code only after [`Self::finish`] has succeeded.
 pub struct ObjectBuilder<'py, 'a> {
     py: Python<'py>,
+    /// Of the arrays that have been filled at once.
+    effort_spent: u64,
     tasks: Vec<FillTask<'a>>,
     /// The arrays that the tasks write to, kept alive for them.
-    unfilled: Vec<NewArray<'py>>,
+    unfilled: SmallVec<[NewArray<'py>; 8]>,
 }
 
 impl<'py, 'a> ObjectBuilder<'py, 'a> {
     pub fn new(py: Python<'py>) -> Self {
-        Self { py, tasks: Vec::new(), unfilled: Vec::new() }
+        Self { py, effort_spent: 0, tasks: Vec::new(), unfilled: SmallVec::new() }
+    }
+
+    pub fn py(&self) -> Python<'py> {
+        self.py
     }
 
     /// One row's value. An absent one is None.
@@ -100,15 +107,11 @@ impl<'py, 'a> ObjectBuilder<'py, 'a> {
 
     /// Fills the arrays that are still empty.
     pub fn finish(mut self, samples: &Samples) -> PyResult<()> {
-        let effort: u64 = self.tasks.iter().map(|task| task.array.effort()).sum();
-        if effort > BRIEF_EFFORT {
-            let tasks = &mut self.tasks;
-            return wait_for(self.py, None, Sought::Row, || samples.fill(tasks));
+        if self.tasks.is_empty() {
+            return Ok(());
         }
-        for task in &mut self.tasks {
-            run(self.py, task)?;
-        }
-        Ok(())
+        let tasks = &mut self.tasks;
+        wait_for(self.py, None, Sought::Row, || samples.fill(tasks))
     }
 
     fn array(
@@ -158,7 +161,9 @@ impl<'py, 'a> ObjectBuilder<'py, 'a> {
     }
 
     fn fill_now_or_later(&mut self, mut task: FillTask<'a>) -> PyResult<()> {
-        if task.array.effort() <= TRIVIAL_EFFORT {
+        let effort = task.array.effort();
+        if effort <= TRIVIAL_EFFORT || self.effort_spent.saturating_add(effort) <= BRIEF_EFFORT {
+            self.effort_spent += effort;
             return run(self.py, &mut task);
         }
         self.tasks.push(task);

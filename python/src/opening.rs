@@ -11,7 +11,7 @@ use crate::waiting::wait_for;
 
 /// The fields of `tfr_mount._recipe.Recipe`, which has checked them.
 #[derive(FromPyObject)]
-pub struct Recipe {
+pub struct OpenArguments {
     sources: Vec<PathBuf>,
     keys: Option<Vec<String>>,
     decode: bool,
@@ -30,7 +30,7 @@ pub struct Recipe {
     anonymous: bool,
 }
 
-impl Recipe {
+impl OpenArguments {
     fn table_options(&self) -> tfr_mount::Result<Options> {
         let mut options = Options::default();
         options.hints = self.hints.clone();
@@ -65,7 +65,7 @@ impl Recipe {
 
 /// A reader for each dataset that the sources hold.
 #[pyfunction]
-pub fn open_readers(py: Python<'_>, recipe: Recipe) -> PyResult<Vec<Reader>> {
+pub fn open_readers(py: Python<'_>, recipe: OpenArguments) -> PyResult<Vec<Reader>> {
     let tables =
         wait_for(py, None, Sought::Key, || Table::open_all(&recipe.sources, &recipe.table_options()?))?;
     let options = recipe.sample_options();

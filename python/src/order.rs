@@ -10,18 +10,20 @@ use crate::reader::Reader;
 use crate::waiting::wait_for;
 
 #[pyclass(frozen, module = "tfr_mount._native")]
-pub struct Order(ProcessLocal<RowOrder>);
+pub struct Order {
+    order: ProcessLocal<RowOrder>,
+}
 
 impl Order {
     pub fn new(order: RowOrder) -> Self {
-        Self(ProcessLocal::new(order))
+        Self { order: ProcessLocal::new(order) }
     }
 }
 
 #[pymethods]
 impl Order {
     fn length(&self) -> u64 {
-        self.0.len()
+        self.order.len()
     }
 
     /// The rows from one position to another, as a dict of columns.
@@ -32,7 +34,7 @@ impl Order {
         start: u64,
         end: u64,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let rows = wait_for(py, None, Sought::Row, || self.0.rows(start..end))?;
+        let rows = wait_for(py, None, Sought::Row, || self.order.rows(start..end))?;
         reader.columns(py, rows)
     }
 }

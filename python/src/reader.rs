@@ -86,8 +86,10 @@ impl Reader {
             let sample: &Sample = home.insert(self.samples.read(row)?);
             Ok((sample, self.samples.values(sample)?))
         })?;
-        let mut dicts = self.dicts(py, names, std::slice::from_ref(sample), vec![values])?;
-        Ok(dicts.remove(0))
+        let mut builder = ObjectBuilder::new(py);
+        let dict = self.dict(&mut builder, names, sample, values)?;
+        builder.finish(&self.samples)?;
+        Ok(dict)
     }
 
     /// Some rows, as a dict each.
@@ -95,7 +97,13 @@ impl Reader {
         let names = self.names(py)?;
         let mut samples = Vec::new();
         let (samples, values) = read_values(py, &self.samples, &rows, &mut samples)?;
-        self.dicts(py, names, samples, values)
+        let mut builder = ObjectBuilder::new(py);
+        let mut dicts = Vec::with_capacity(samples.len());
+        for (sample, values) in samples.iter().zip(values) {
+            dicts.push(self.dict(&mut builder, names, sample, values)?);
+        }
+        builder.finish(&self.samples)?;
+        Ok(dicts)
     }
 
     /// Some rows, as a dict of columns.
@@ -202,32 +210,25 @@ impl Reader {
         Ok(self.names.get_or_init(py, || names))
     }
 
-    fn dicts<'py>(
-        &self,
-        py: Python<'py>,
+    fn dict<'py, 'a>(
+        &'a self,
+        builder: &mut ObjectBuilder<'py, 'a>,
         names: &[Py<PyString>],
-        samples: &[Sample],
-        mut values: Vec<SampleValues>,
-    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let mut unforeseen = take_unforeseen(&mut values);
-        let mut builder = ObjectBuilder::new(py);
-        let mut dicts = Vec::with_capacity(samples.len());
-        for (sample, values) in samples.iter().zip(values) {
-            let dict = PyDict::new(py);
-            for ((column, name), value) in self.known_columns().iter().zip(names).zip(values.columns) {
-                dict.set_item(name, builder.value(value, Whence { sample, column: column.name() })?)?;
-            }
-            dicts.push(dict);
+        sample: &'a Sample,
+        values: SampleValues<'a>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let dict = PyDict::new(builder.py());
+        for ((column, name), value) in self.known_columns().iter().zip(names).zip(values.columns) {
+            dict.set_item(name, builder.value(value, Whence { sample, column: column.name() })?)?;
         }
-        for (name, of_column) in &mut unforeseen {
-            for ((dict, sample), value) in dicts.iter().zip(samples).zip(std::mem::take(of_column)) {
-                if value.is_some() {
-                    dict.set_item(name, builder.value(value, Whence { sample, column: name })?)?;
-                }
-            }
+        for (name, value) in values.unforeseen {
+            // The name does not outlive this loop, so the value is finished here.
+            let mut own_builder = ObjectBuilder::new(builder.py());
+            let object = own_builder.value(Some(value), Whence { sample, column: &name })?;
+            own_builder.finish(&self.samples)?;
+            dict.set_item(&name, object)?;
         }
-        builder.finish(&self.samples)?;
-        Ok(dicts)
+        Ok(dict)
     }
 }
 

@@ -69,10 +69,12 @@ class Dataset:
         and `ds["label"]` is one column of all rows. A column is one array where its rows agree in
         shape, and otherwise a list.
         """
-        reader = self._handle.reader()
         # For small records, the general way below would be a tenth of the time.
-        if type(index) is int and 0 <= index < MOST_ROWS:
+        reader = self._handle.open_reader
+        if reader is not None and type(index) is int and 0 <= index < MOST_ROWS:
             return reader.row(index)
+
+        reader = self._handle.reader()
         if is_one_row(index):
             return reader.row(row_number(index, reader))
         if isinstance(index, str):

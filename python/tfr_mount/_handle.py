@@ -8,6 +8,7 @@ the index that the parent saved, and check that they have found the same data.
 import os
 import sys
 import warnings
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,32 +34,29 @@ class Handle:
         self.name = name
         self._identity = identity
         self._warned: set[str] = set()
-        # One attribute, so that no thread sees the reader of one process beside the id of another.
-        self._opened: tuple[int, _native.Reader] | None = None
+        # None until this process has opened it.
+        self.open_reader: _native.Reader | None = None
+        _all_handles.add(self)
 
     @classmethod
     def opened(cls, recipe: Recipe, reader: _native.Reader, warned: set[str]) -> "Handle":
         handle = cls(recipe, reader.name, reader.identity)
         handle._warned = warned
-        handle._opened = (os.getpid(), reader)
+        handle.open_reader = reader
         return handle
 
     def steps(self, prefix: str | None) -> "Handle":
         """It shares this reader's files and cache."""
         handle = Handle(self.recipe, self.name, self._identity, ByStep(prefix))
         handle._warned = self._warned
-        handle._opened = (os.getpid(), self.reader().steps(prefix))
+        handle.open_reader = self.reader().steps(prefix)
         return handle
 
     def reader(self) -> _native.Reader:
-        if self._opened is not None:
-            process, reader = self._opened
-            if process == os.getpid():
-                return reader
         # With no lock, which a child could inherit. Threads that race here each open it, and one wins.
-        reader = self._reopen()
-        self._opened = (os.getpid(), reader)
-        return reader
+        if self.open_reader is None:
+            self.open_reader = self._reopen()
+        return self.open_reader
 
     def warn(self) -> None:
         """Gives the warnings that are new, as coming from the first caller outside this package."""
@@ -77,6 +75,16 @@ class Handle:
             if reader.name == self.name and reader.identity == self._identity:
                 return reader if self.by_step is None else reader.steps(self.by_step.prefix)
         raise ReadError(f"{self.name}: its files have changed since it was opened; open it again")
+
+
+def _forget_inherited_readers() -> None:
+    for handle in list(_all_handles):
+        handle.open_reader = None
+
+
+_all_handles: weakref.WeakSet[Handle] = weakref.WeakSet()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_inherited_readers)
 
 
 def _frames_in_this_package() -> int:

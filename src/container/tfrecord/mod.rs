@@ -72,6 +72,9 @@ impl Container for TfRecordFile {
     }
 
     fn reach(&self, record: u64) -> Result<bool> {
+        if self.known().records > record {
+            return Ok(true);
+        }
         let is_settled = || {
             let known = self.known();
             known.is_complete || known.records > record

@@ -59,10 +59,10 @@ pub fn read_body(answer: HttpResponse, limit: u64, waiter: &Waiter) -> Attempt<V
 /// Reads the answer to a request for the first byte.
 pub fn read_version(answer: HttpResponse, waiter: &Waiter) -> Attempt<ObjectVersion> {
     let headers = answer.headers().clone();
-    if let Some(portion) = Portion::of(&answer)? {
+    if let Some(sent) = SentRange::of(&answer)? {
         // Reading to the end leaves the connection fit for the next request.
         read_body(answer, 1, waiter)?;
-        return Ok(version_in(&headers, portion.object_size));
+        return Ok(version_in(&headers, sent.object_size));
     }
     if let Some(size) = content_length(&headers) {
         return Ok(version_in(&headers, size));
@@ -81,12 +81,12 @@ pub fn read_range(
     version: &ObjectVersion,
     waiter: &Waiter,
 ) -> Attempt<Bytes> {
-    let sent = match Portion::of(&answer)? {
-        Some(portion) => portion,
+    let sent = match SentRange::of(&answer)? {
+        Some(sent) => sent,
         None if version.size > WHOLE_FILE_BYTES => return Err(RequestFailure::NoRanges),
         None => {
             let object_size = content_length(answer.headers()).unwrap_or(version.size);
-            Portion { range: 0..object_size, object_size }
+            SentRange { range: 0..object_size, object_size }
         }
     };
     // Not every server honours If-Match.
@@ -114,12 +114,12 @@ pub fn is_transcoded(answer: &HttpResponse) -> bool {
 }
 
 /// The part of an object that an answer holds.
-struct Portion {
+struct SentRange {
     range: Range<u64>,
     object_size: u64,
 }
 
-impl Portion {
+impl SentRange {
     /// None if it holds all. The header decides, because rclone sends a range with status 200.
     fn of(answer: &HttpResponse) -> Attempt<Option<Self>> {
         match header(answer.headers(), "content-range") {
