@@ -17,6 +17,7 @@ from workloads import Workloads
 
 CHILD = [sys.executable, "-S", str(Path(__file__).with_name("child.py"))]
 TIMEOUT = 900
+WARM_BYTES = 1 << 30
 
 
 @dataclass
@@ -117,6 +118,11 @@ def read_files(paths: list[str], readers: int) -> Result:
         *(child.communicate(timeout=TIMEOUT)[0].split() for child in children), strict=True
     )
     return Result(max(map(float, ends)) - min(map(float, starts)), sum(map(int, sums)))
+
+
+def touch_free_memory() -> None:
+    """A virtual machine gives free pages back to its host, and whoever touches them first pays for that."""
+    np.ones(WARM_BYTES, np.uint8)
 
 
 def set_page_cache(paths: list[Path], cold: bool) -> None:

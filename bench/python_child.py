@@ -42,10 +42,9 @@ def our_rows(source: Path, state: str) -> Work:
 
     def work() -> int:
         dataset = open_source(decode=False)
-        rows = (dataset[row] for row in memoryview(order))
         if dataset.schema[key].is_scalar:
-            return sum(row[key] for row in rows)
-        return int(sum(row[key][0] for row in rows))
+            return sum(dataset[row][key] for row in order.data)
+        return sum(dataset[row][key].item(0) for row in order.data)
 
     return work
 
@@ -54,7 +53,7 @@ def their_rows(source: Path, state: str) -> Work:
     from tfrecord.reader import tfrecord_loader
 
     key = SUMMED_KEY[source.stem]
-    return lambda: int(sum(row[key][0] for row in tfrecord_loader(str(source), None)))
+    return lambda: sum(row[key].item(0) for row in tfrecord_loader(str(source), None))
 
 
 def vector_batches(source: Path, state: str) -> Work:

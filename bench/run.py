@@ -16,7 +16,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import rows
 import training
-from harness import Result, Row, set_page_cache
+from harness import Result, Row, set_page_cache, touch_free_memory
 from workloads import Workloads
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -63,9 +63,11 @@ def measure(row: Row, turns: int, cold: bool) -> None:
     theirs: dict[str, list[Result]] = {peer.name: [] for peer in row.peers}
     for _ in range(turns):
         set_page_cache(row.inputs, cold)
+        touch_free_memory()
         our_result = row.ours()
         for peer in row.peers:
             set_page_cache(row.inputs, cold)
+            touch_free_memory()
             their_result = peer.run()
             if not row.agree(our_result.answer, their_result.answer):
                 sys.exit(f"{row.work}: our answer differs from that of {peer.name}")
