@@ -32,7 +32,7 @@ def open(
 
     Args:
         source: A file, a folder, a glob, `name@10`, a gs://, s3:// or https:// URL, or a list of them.
-        keys: Only these features, by name or glob. The others cost nothing.
+        keys: Only these features, by name or glob. The others are not decoded.
         decode: False gives pictures as the bytes of their files.
         resize: Stretches pictures to (height, width).
         hints: What raw bytes or flat lists are, such as `{"feats": "float64[100,100]"}`.

@@ -1,7 +1,7 @@
 //! `tfr extract`: copies part of the tree into a folder, DEST.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use super::console::{self, JobProgress};
 use super::{Exit, Outcome, browse, with_tree};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Derived, View};
-use crate::runtime::os::{FileId, symlink};
+use crate::runtime::os::{FileId, open_without_waiting, symlink};
 use crate::runtime::text::{counted, shown, size};
 use crate::runtime::{Meter, in_parallel};
 use crate::source::is_url;
@@ -165,9 +165,15 @@ impl<'a> Extractor<'a> {
             self.require_replaceable(path)?;
         }
         let partial_path = partial_path_of(path);
-        let written = self.write_new_file(node, &partial_path, path);
+        let mut file = create_partial(&partial_path).map_err(|error| cannot_write(path, error))?;
+        let copied = browse::copy(node, |chunk| {
+            self.bytes_written.add(chunk.len() as u64);
+            file.write_all(chunk).map_err(|error| cannot_write(path, error))
+        });
+        // Some filesystems keep no times, and the file is good without.
+        let _ = file.set_modified(node.modified());
         let renamed =
-            written.and_then(|()| fs::rename(&partial_path, path).map_err(|error| cannot_write(path, error)));
+            copied.and_then(|()| fs::rename(&partial_path, path).map_err(|error| cannot_write(path, error)));
         let Err(error) = renamed else {
             self.files_written.add(1);
             return Ok(());
@@ -179,25 +185,6 @@ impl<'a> Extractor<'a> {
             return Err(error);
         }
         self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(path)));
-        Ok(())
-    }
-
-    /// Errors name `final_path`.
-    fn write_new_file(&self, node: &Node, path: &Path, final_path: &Path) -> Result<()> {
-        let created = match File::create_new(path) {
-            // An interrupted run has left it.
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                fs::remove_file(path).and_then(|()| File::create_new(path))
-            }
-            created => created,
-        };
-        let mut file = created.map_err(|error| cannot_write(final_path, error))?;
-        browse::copy(node, |chunk| {
-            self.bytes_written.add(chunk.len() as u64);
-            file.write_all(chunk).map_err(|error| cannot_write(final_path, error))
-        })?;
-        // Some filesystems keep no times, and the file is good without.
-        let _ = file.set_modified(node.modified());
         Ok(())
     }
 
@@ -240,6 +227,25 @@ impl<'a> Extractor<'a> {
 fn partial_path_of(path: &Path) -> PathBuf {
     let name = path.file_name().unwrap_or_default();
     path.with_file_name(format!(".tfr-partial-{:016x}", xxh3_64(name.as_encoded_bytes())))
+}
+
+/// The file is locked, which tells it from one that an interrupted run has left.
+fn create_partial(path: &Path) -> io::Result<File> {
+    let file = match File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            if let Ok(other) = open_without_waiting(path)
+                && matches!(other.try_lock(), Err(TryLockError::WouldBlock))
+            {
+                return Err(io::Error::other("another extract is writing it"));
+            }
+            fs::remove_file(path)?;
+            File::create_new(path)?
+        }
+        created => created?,
+    };
+    // Some filesystems have no locks, and one run alone needs none.
+    let _ = file.try_lock();
+    Ok(file)
 }
 
 fn cannot_write(path: &Path, error: io::Error) -> Error {

@@ -24,9 +24,8 @@ pub const BLOCK_SIZE: u32 = 4096;
 pub const NO_INODE: INodeNo = INodeNo(0);
 /// The kernel lists a name with this size but keeps none of it, and asks when it needs the true one.
 const SIZE_DEFERRED: u64 = u64::MAX;
-/// A lookup gives this for a file whose size is slow to find, and the kernel asks again before it tells
-/// anybody. Should it read first, the short read at the true end puts that right; too small a size
-/// would give an empty copy instead.
+/// A lookup gives this, already expired, for a file whose size is slow to find. The kernel asks again
+/// for `stat`, and with `default_permissions` for `open` too. Too small a size could give an empty copy.
 const SIZE_UNKNOWN: u64 = 1 << 62;
 /// `st_blocks` counts in these, whatever the block size is.
 const SECTOR_SIZE: u64 = 512;

@@ -3,7 +3,7 @@
 //! A value that would fill more than half of the cache is a *giant*. Putting it in the LRU list
 //! would flush everything else, or the value itself. Not keeping it would be worse: the kernel
 //! reads a file 128 KiB at a time, and each of those reads would load the giant again. So giants
-//! are kept beside the list, outside the budget, for only as long as somebody is reading them.
+//! are kept beside the list, outside the budget, until a few seconds after their last use.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -60,7 +60,7 @@ impl Weigh for Bytes {
     }
 }
 
-/// Loading nothing makes those who need some work done share it.
+/// Loading `()` does some work once for all who ask at the same time, and again only after its eviction.
 impl Weigh for () {
     fn weight(&self) -> usize {
         0
@@ -82,9 +82,12 @@ struct CacheContents {
     evicted_since_trim: u64,
     giants: Vec<Giant>,
     /// A task is watching for giants that have fallen idle.
-    is_swept: bool,
-    /// The loads that are under way, and whether anybody waits for each.
-    loading: HashMap<CacheKey, bool>,
+    has_sweeper: bool,
+    loading: HashMap<CacheKey, LoadUnderWay>,
+}
+
+struct LoadUnderWay {
+    is_awaited: bool,
 }
 
 struct Cached {
@@ -120,7 +123,7 @@ impl Cache {
             used: 0,
             evicted_since_trim: 0,
             giants: Vec::new(),
-            is_swept: false,
+            has_sweeper: false,
             loading: HashMap::new(),
         };
         Arc::new_cyclic(|this| Self {
@@ -152,11 +155,12 @@ impl Cache {
             if let Some(value) = contents.find(key) {
                 return Ok(value);
             }
-            let Some(is_awaited) = contents.loading.get_mut(&key) else { break };
-            *is_awaited = true;
+            let Some(under_way) = contents.loading.get_mut(&key) else { break };
+            under_way.is_awaited = true;
             contents = patience::wait(&self.load_ended, &self.contents, contents)?;
         }
-        contents.loading.insert(key, false);
+        // Nobody is loading it, so we do.
+        contents.loading.insert(key, LoadUnderWay { is_awaited: false });
         drop(contents);
 
         let _loading = Loading { cache: self, key };
@@ -166,7 +170,14 @@ impl Cache {
         Ok(value)
     }
 
-    /// Keeps a value whose making began at `started`.
+    /// Puts a value back if it has been evicted.
+    pub fn keep<T: Weigh>(&self, key: CacheKey, value: Arc<T>) {
+        if self.get::<T>(key).is_none() {
+            self.insert(key, value, Instant::now());
+        }
+    }
+
+    /// Keeps a value. When its making `started` matters only if it is a giant.
     pub fn insert<T: Weigh>(&self, key: CacheKey, value: Arc<T>, started: Instant) {
         let cached = Cached { weight: value.weight() as u64 + ENTRY_OVERHEAD, value };
         if cached.weight > self.capacity / 2 {
@@ -218,11 +229,14 @@ impl Cache {
     fn insert_giant(&self, key: CacheKey, cached: Cached, started: Instant) {
         let mut contents = self.contents.lock();
         let latest_use = contents.giants.iter().map(|giant| giant.last_used).max();
-        let is_idle = |giant: &mut Giant| giant.last_used < started && Some(giant.last_used) != latest_use;
-        let evicted: Vec<Giant> = contents.giants.extract_if(.., is_idle).collect();
+        let is_left_behind = |giant: &mut Giant| {
+            let is_latest = Some(giant.last_used) == latest_use;
+            giant.last_used < started && !is_latest
+        };
+        let evicted: Vec<Giant> = contents.giants.extract_if(.., is_left_behind).collect();
         contents.giants.push(Giant { key, cached, last_used: Instant::now() });
-        if !contents.is_swept {
-            contents.is_swept = true;
+        if !contents.has_sweeper {
+            contents.has_sweeper = true;
             let cache = self.this.clone();
             self.pool.spawn(move || sweep_giants(&cache));
         }
@@ -239,7 +253,7 @@ fn sweep_giants(cache: &Weak<Cache>) {
         let mut contents = cache.contents.lock();
         contents.giants.retain(|giant| giant.last_used.elapsed() < GIANT_IDLE_LIFE);
         if contents.giants.is_empty() {
-            contents.is_swept = false;
+            contents.has_sweeper = false;
             return;
         }
     }
@@ -253,9 +267,9 @@ struct Loading<'a> {
 
 impl Drop for Loading<'_> {
     fn drop(&mut self) {
-        let is_awaited = self.cache.contents.lock().loading.remove(&self.key) == Some(true);
+        let ended = self.cache.contents.lock().loading.remove(&self.key);
         // Signalling costs a system call, and nearly always nobody waits.
-        if is_awaited {
+        if ended.is_some_and(|load| load.is_awaited) {
             self.cache.load_ended.notify_all();
         }
     }

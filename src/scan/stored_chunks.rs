@@ -66,7 +66,7 @@ impl StoredChunks {
 
     /// Removes the file that they came from, so that the next process scans anew.
     pub fn discard_saved_file(&self) {
-        self.older_blobs.as_ref().unwrap_or(&self.blobs).discard_saved_file();
+        self.older_blobs.as_ref().unwrap_or(&self.blobs).leave_saved_file();
     }
 
     fn part<T: DeserializeOwned>(&self, origin: &ChunkOrigin, part: u32) -> Result<T> {
@@ -91,7 +91,13 @@ impl StoredChunks {
             return self.put_saved(entry, &chunk);
         }
         log::debug!("{}: the saved scan of records {:?} is lost", shard.source.shown(), entry.records);
-        self.put(entry, scan_run(shard, entry.records.clone(), &dataset.rules)?.chunk)
+        let scanned = scan_run(shard, entry.records.clone(), &dataset.rules)?;
+        // The rows' sizes have been given out, and a record that is damaged now would change them.
+        if scanned.damaged != entry.damaged {
+            let error = Error::damaged("records have been damaged since its scan, which is lost");
+            return Err(error.about(shard.source.shown()).advise("mount or run again"));
+        }
+        self.put(entry, scanned.chunk)
     }
 
     fn put_saved(&self, entry: &ChunkEntry, chunk: &latest::Chunk) -> Result<()> {

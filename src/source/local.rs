@@ -13,6 +13,7 @@ use super::{Change, Facts, SharedSource, Source, changed};
 use crate::error::{Error, Result, os_words};
 use crate::runtime::cache::Owner;
 use crate::runtime::os::{self, FileStamp};
+use crate::runtime::patience::Patience;
 use crate::runtime::text::shown;
 use crate::runtime::{Runtime, patience};
 use crate::state::StateKey;
@@ -128,7 +129,8 @@ impl Source for LocalFile {
     }
 
     fn change(&self) -> Change {
-        let Ok(file) = self.file() else { return Change::Lost };
+        // Impatience must not be taken for a change.
+        let Ok(file) = Patience::Endless.apply(|| self.file()) else { return Change::Lost };
         let Ok(meta) = file.metadata() else { return Change::Lost };
         let now = FileStamp::from(&meta);
         if now == self.stamp {

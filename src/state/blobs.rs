@@ -117,8 +117,19 @@ impl Blobs {
         self.read(number, |_, read| parts::read(part, read))
     }
 
-    /// Removes the file that they were loaded from. One that has been put in its place is left alone.
-    pub fn discard_saved_file(&self) {
+    /// Removes the file that they were loaded from, after moving them to the scratch file.
+    pub fn leave_saved_file(&self) {
+        for number in 0..self.len() {
+            let is_in_saved_file = matches!(self.homes.read()[number], BlobHome::SavedFile(_));
+            if is_in_saved_file && let Ok(blob) = self.get(number) {
+                self.replace(number, &blob);
+            }
+        }
+        self.discard_saved_file();
+    }
+
+    /// A file that has been put in its place is left alone.
+    fn discard_saved_file(&self) {
         if let Some(saved_file) = &self.saved_file
             && saved_file.open().is_ok()
         {

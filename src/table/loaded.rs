@@ -13,6 +13,8 @@ use crate::message::{Arena, List, Message};
 use crate::runtime::cache::{Owner, Weigh};
 use crate::runtime::{patience, text};
 
+const WALKS_IN_AN_INTERPRETATION: u64 = 64;
+
 /// What a parsed message borrows from.
 pub(super) struct MessageMemory {
     pub payload: Bytes,
@@ -70,7 +72,7 @@ impl LoadedRecord {
         let shard = &dataset.shards[id.shard];
         shard.reach(id.record)?;
         let size = shard.locate(id.record).payload_bytes;
-        dataset.runtime.load_on_probation(shard.id.key(id.record), size, || {
+        let record = dataset.runtime.load_on_probation(shard.id.key(id.record), size, || {
             log::debug!("{}: loading record {}, {size} bytes", shard.source.shown(), id.record);
             let payload = shard.read_one(id.record)?;
             if let Err(damage) = &payload {
@@ -79,7 +81,10 @@ impl LoadedRecord {
             let record = Self::new(shard, id.record, payload, &dataset.rules)?;
             frames::note(&record, shard, &dataset.runtime);
             Ok(record)
-        })
+        })?;
+        // Many a request walks past all values, which is far quicker than interpreting them.
+        patience::slow_if_large(record.effort / WALKS_IN_AN_INTERPRETATION)?;
+        Ok(record)
     }
 
     pub fn payload(&self) -> &Bytes {

@@ -131,8 +131,15 @@ impl PlannedFolders {
         Some(self.node(names, names.find(folder.entry, UNDERLAY)?))
     }
 
-    fn file(&self, place: Place) -> Result<Node> {
-        Ok(self.names()?.leaf(place.entry).ok_or(ErrorKind::NotFound)?.clone())
+    fn with_file<T>(&self, place: Place, work: impl FnOnce(&Node) -> Result<T>) -> Result<T> {
+        let names = self.names()?;
+        let outcome = work(names.leaf(place.entry).ok_or(ErrorKind::NotFound)?);
+        // Measuring a file's rows may flush the cache. Were the plan lost with what has just been
+        // measured, every read would measure again.
+        if let Self::Cached(CachedPlan { table, id, .. }) = self {
+            table.dataset().runtime.cache.keep(id.key(0), names);
+        }
+        outcome
     }
 }
 
@@ -168,10 +175,10 @@ impl NodeFamily for PlannedFolders {
     }
 
     fn size(&self, place: Place) -> Result<u64> {
-        self.file(place)?.size()
+        self.with_file(place, Node::size)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
-        self.file(place)?.read_range(range)
+        self.with_file(place, |file| file.read_range(range))
     }
 }

@@ -53,7 +53,8 @@ fn a_touch_in_the_middle_of_indexing_is_harmless_but_a_rewrite_is_an_error() {
 #[test]
 fn a_bit_that_flips_after_the_scan_costs_one_row_and_is_known_next_time() {
     const ROW_BYTES: u64 = 4096;
-    let payloads: Vec<_> = (0..1500).map(|row| example([("x", floats([row as f32; 1024]))])).collect();
+    let payloads: Vec<_> =
+        (0..1500).map(|row| example([("n", ints([7])), ("x", floats([row as f32; 1024]))])).collect();
     let frame_bytes = framed(&payloads[..1]).len();
     let scratch = Scratch::with(payloads);
     scratch.tfr("index data").ok();
@@ -74,7 +75,22 @@ fn a_bit_that_flips_after_the_scan_costs_one_row_and_is_known_next_time() {
         }
     }
     assert_says(&tree.warnings().concat(), &["record 1000"]);
+    assert_eq!(tree.npy("arrays/n.filled.npy"), Npy::ints(&[1500], [7; 1500]));
     assert_eq!(scratch.shell("find cache -name '*.scan'").ok().out, "");
+}
+
+#[test]
+fn a_lost_scan_of_records_that_are_damaged_since_is_an_error_and_no_absence() {
+    let scratch = Scratch::with(numbered(0..50));
+    scratch.tfr("index data").ok();
+    let tree = scratch.tree();
+    assert_eq!(tree.text("records/49/n.json"), "[49]\n");
+    let present = tree.node("arrays/n.present.npy");
+    let mut file = fs::read(scratch.path("data/d.tfrecord")).unwrap();
+    file[20] ^= 1;
+    scratch.write("data/d.tfrecord", file);
+    scratch.shell("rm cache/tfr-mount/*.scan").ok();
+    assert_eq!(present.read(0, usize::MAX).unwrap_err().kind(), ErrorKind::Damaged);
 }
 
 #[test]

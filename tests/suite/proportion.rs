@@ -201,3 +201,20 @@ fn a_random_frame_of_a_verified_episode_reads_about_its_own_bytes() {
     assert!(std::fs::read(mount.join("records/0/image/0060.png")).is_err());
     assert!(mount.read("records/0/image/0061.png") == file(0, 61));
 }
+
+#[test]
+fn a_ragged_array_is_measured_once_though_that_flushes_the_cache() {
+    needs_fuse!();
+    const ROWS: i64 = 60_000;
+    let scratch = Scratch::with((0..ROWS).map(|row| example([("n", ints(0..row % 7))])));
+    scratch.tfr("index data").ok();
+    let stored_bytes = scratch.shell("cat data/* cache/tfr-mount/*").ok().bytes.len() as u64;
+    let mount = scratch.mount("data --cache-size 1M");
+    let file = open_for_random_reads(&mount.join("arrays/n.values.npy"));
+    let before = mount.bytes_read_from_any_file();
+    for page in (0..300).step_by(10) {
+        file.read_exact_at(&mut [0; 8], page * PAGE).unwrap();
+    }
+    let bytes_read = mount.bytes_read_from_any_file() - before;
+    assert!(bytes_read < stored_bytes, "{bytes_read} of {stored_bytes}");
+}

@@ -73,3 +73,16 @@ fn only_the_second_v_traces_and_only_the_third_adds_the_lines_of_fuser() {
         assert_has_time_and_thread(line);
     }
 }
+
+#[test]
+fn a_small_record_with_very_many_values_holds_no_serving_thread() {
+    needs_fuse!();
+    let scratch =
+        Scratch::with([example([("few", strings([[0]]))]), example([("many", strings([[0]; 20_000]))])]);
+    let mount = scratch.mount("data -vv --log log");
+    // After this the file is open and indexed, and nothing else is left to wait for.
+    assert_eq!(fs::read_dir(mount.join("records")).unwrap().count(), 2);
+    assert!(mount.join("records/0/few.bin").exists());
+    assert!(mount.join("records/1/many").exists());
+    assert_says(&logged_line(&scratch, &[r#" name="many": ok"#]), &[" parked=yes"]);
+}

@@ -1,6 +1,6 @@
 //! Walking from header to header, and finding the way again after damage.
 //!
-//! Payloads are not read on the way: a valid header where the last frame ends is proof enough of
+//! Payloads are not checked on the way: a valid header where the last frame ends is proof enough of
 //! that frame's extent. Where the chain breaks, the walk searches byte by byte for the next place at
 //! which a header, its payload's checksum and whatever follows all agree. One header alone would not
 //! do, because a payload may itself hold frames. All that the search passes is one damaged record.
@@ -70,7 +70,7 @@ pub struct Indexer<'a> {
     /// Where the next record starts.
     position: u64,
     /// What lies at `position`, if the last record's check has seen it.
-    ahead: Option<HeaderSite>,
+    site_at_position: Option<HeaderSite>,
     buffer: Bytes,
     buffer_start: u64,
     /// The least that is read when the buffer lacks something.
@@ -80,7 +80,14 @@ pub struct Indexer<'a> {
 /// The walk.
 impl<'a> Indexer<'a> {
     pub fn new(stream: &'a Stream, position: u64) -> Self {
-        Self { stream, position, ahead: None, buffer: Bytes::new(), buffer_start: 0, min_read_bytes: 0 }
+        Self {
+            stream,
+            position,
+            site_at_position: None,
+            buffer: Bytes::new(),
+            buffer_start: 0,
+            min_read_bytes: 0,
+        }
     }
 
     /// Where the next record starts.
@@ -91,7 +98,7 @@ impl<'a> Indexer<'a> {
     /// None at the end of the stream. After an error it can be called again.
     pub fn next(&mut self) -> Result<Option<FoundRecord>> {
         let start = self.position;
-        let site = match self.ahead.take() {
+        let site = match self.site_at_position.take() {
             Some(site) => site,
             None => self.site_at(start)?,
         };
@@ -110,7 +117,7 @@ impl<'a> Indexer<'a> {
     /// only if its footer and a valid header after that are in the buffer already.
     #[inline]
     pub fn next_in_buffer(&mut self) -> Option<FoundRecord> {
-        let Some(HeaderSite::Valid { length }) = self.ahead else { return None };
+        let Some(HeaderSite::Valid { length }) = self.site_at_position else { return None };
         if length > RECORD_BYTES {
             return None;
         }
@@ -119,12 +126,13 @@ impl<'a> Indexer<'a> {
         let (footer, after) = self.buffer.get(footer_start as usize..)?.split_first_chunk()?;
         let next_length = frame::payload_length(after)?;
         self.position = end;
-        self.ahead = Some(HeaderSite::Valid { length: next_length });
+        self.site_at_position = Some(HeaderSite::Valid { length: next_length });
         Some(FoundRecord { end, content: Ok(fingerprint_of(footer)) })
     }
 
     fn with_valid_header(&mut self, start: u64, length: u64) -> Result<FoundRecord> {
         let end = start + OVERHEAD + length;
+        // After a small record the next is likely small too, and one read then serves many.
         self.min_read_bytes = if length < LARGE_RECORD_BYTES { BUFFER_BYTES } else { 0 };
         let footer_and_after = self.peek(end - FOOTER_BYTES as u64, FOOTER_BYTES + HEADER_BYTES)?;
         let Some((footer, after)) = footer_and_after.split_first_chunk() else {
@@ -135,7 +143,7 @@ impl<'a> Indexer<'a> {
         // If no header follows, either that header is broken or this record has lost bytes.
         let is_confirmed = matches!(next, HeaderSite::Valid { .. } | HeaderSite::EndOfStream);
         if is_confirmed || self.is_payload_intact(start, length)? {
-            self.ahead = Some(next);
+            self.site_at_position = Some(next);
             return Ok(FoundRecord { end, content: Ok(fingerprint) });
         }
         Ok(FoundRecord::damaged(self.resynchronise(start)?, Damage::Framing))
@@ -187,7 +195,8 @@ impl Indexer<'_> {
         Ok(FoundRecord::damaged(end, Damage::TooLarge(length)))
     }
 
-    /// Such a record is cut, unless it has lost bytes and whole records follow it to the very end.
+    /// Either the file was cut short, or bytes are missing inside this record. The latter is believed
+    /// only if valid headers then lead to the very end of the stream.
     fn ending_past_the_stream(&mut self, start: u64) -> Result<FoundRecord> {
         let next_start = self.resynchronise(start)?;
         let stream_end = self.stream_end();
@@ -215,6 +224,7 @@ impl Indexer<'_> {
             }
             for (offset, window) in (chunk_start..).zip(chunk.windows(HEADER_BYTES)) {
                 let Some(length) = plausible_length(window) else { continue };
+                // Once the allowance is spent, candidates are passed unchecked, intact ones too.
                 let allowance = SEARCH_ALLOWANCE + SEARCH_ALLOWANCE_PER_BYTE * (offset - start);
                 if wasted <= allowance && self.is_intact_frame(offset, length, &mut wasted)? {
                     return Ok(offset);
@@ -227,6 +237,7 @@ impl Indexer<'_> {
 
     /// If it is not, what the check has cost is added to `wasted`.
     fn is_intact_frame(&mut self, start: u64, length: u64, wasted: &mut u64) -> Result<bool> {
+        // Most candidates fail at their end, so a buffer full from there would be wasted.
         self.min_read_bytes = 0;
         if self.can_end_at(start + OVERHEAD + length)? {
             if self.is_payload_intact(start, length)? {
@@ -267,7 +278,8 @@ impl Indexer<'_> {
 /// The payload length, if these bytes are the valid header of a record that could be served.
 #[inline]
 fn plausible_length(window: &[u8]) -> Option<u64> {
-    // Most places fail these two tests, which are far cheaper than a CRC.
+    // Most places fail these two tests, which are far cheaper than a CRC. The second passes quickly
+    // over runs of zeros, whose length looks short and whose checksum is not zero.
     if !frame::states_short_length(window) || window.ends_with(&[0; 4]) {
         return None;
     }

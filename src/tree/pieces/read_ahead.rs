@@ -50,13 +50,14 @@ impl ReadAhead {
         }
         // A reader that skips most of what it passes, such as one that takes every tenth row, is not in order.
         let is_dense = 2 * self.bytes_read >= self.streak.end - self.streak.start;
+        // A request that comes late counts only what lies before it.
         let before = self.bytes_read.min(read.start.saturating_sub(self.streak.start));
         self.bytes_read += length;
         self.streak.end = self.streak.end.max(read.end);
         if is_dense { before } else { 0 }
     }
 
-    /// Those of the blocks that have not been requested yet. From now on they have.
+    /// Marks these blocks as requested, and gives those that were not yet.
     pub fn request(&mut self, blocks: Range<u64>) -> Range<u64> {
         let first_new = blocks.start.max(self.first_unrequested_block);
         self.first_unrequested_block = self.first_unrequested_block.max(blocks.end);

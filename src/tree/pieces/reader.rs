@@ -23,8 +23,10 @@ use crate::table::{ScannedTable, Window, unlike_the_scan, zeroed};
 
 const LEAST_BLOCK_BYTES: u64 = 1 << 20;
 const MOST_BLOCK_BYTES: u64 = 64 << 20;
-/// A reader is taken to go in order once it has read this many blocks' worth so.
+/// A reader is taken to go in order once it has read this many blocks in order.
 const BLOCKS_IN_A_STREAK: u64 = 2;
+/// One block for each core is made ahead, and this many more, so that no core waits for the reader.
+const SPARE_BLOCKS_AHEAD: u64 = 2;
 /// A piece of up to this size is made whole even if a request covers only a part of it.
 const SMALL_PIECE_BYTES: u64 = 8 << 10;
 
@@ -83,35 +85,44 @@ impl PieceReader {
 
     /// Adds the bytes of a range that lies within [`Self::size`].
     pub(super) fn read(self: &Arc<Self>, range: Range<u64>, parts: &mut Vec<Bytes>) -> Result<()> {
-        let streak = self.read_ahead.lock().note(&range);
+        let bytes_in_order = self.read_ahead.lock().note(&range);
         let mut start = range.start;
         while start < range.end {
             let block = start / self.block_bytes;
             let end = range.end.min((block + 1) * self.block_bytes);
-            parts.push(self.read_within_block(block, start..end, streak)?);
+            parts.push(self.read_within_block(block, start..end, bytes_in_order)?);
             start = end;
         }
         Ok(())
     }
 
-    /// `streak` is how many bytes the reader has read in order.
-    fn read_within_block(self: &Arc<Self>, number: u64, range: Range<u64>, streak: u64) -> Result<Bytes> {
-        let block = if streak >= BLOCKS_IN_A_STREAK * self.block_bytes {
-            self.request_blocks_after(number, streak)?;
+    fn read_within_block(
+        self: &Arc<Self>,
+        number: u64,
+        range: Range<u64>,
+        bytes_in_order: u64,
+    ) -> Result<Bytes> {
+        let block = if bytes_in_order >= BLOCKS_IN_A_STREAK * self.block_bytes {
+            self.request_blocks_after(number, bytes_in_order)?;
             Some(self.load_block(number)?)
         } else {
             self.block_cache().get::<Block>(self.blocks_id.key(number))
         };
-        let Some(Block::Made(bytes)) = block.as_deref() else { return self.make(range) };
+        let bytes = match block.as_deref() {
+            Some(Block::Made(bytes)) => bytes,
+            Some(Block::Spoilt) | None => return self.make(range),
+        };
         let block_start = number * self.block_bytes;
         Ok(bytes.slice((range.start - block_start) as usize..(range.end - block_start) as usize))
     }
 
     /// The longer the streak, the further ahead; but never so far that the blocks evict one another.
-    fn request_blocks_after(self: &Arc<Self>, current: u64, streak: u64) -> Result<()> {
+    fn request_blocks_after(self: &Arc<Self>, current: u64, bytes_in_order: u64) -> Result<()> {
         let runtime = self.table.runtime();
-        let bytes_ahead = (2 * streak).min(self.block_cache().capacity() / 2);
-        let blocks_ahead = (bytes_ahead / self.block_bytes).min(runtime.cores as u64 + 2);
+        let earned_bytes = 2 * bytes_in_order;
+        let affordable_bytes = self.block_cache().capacity() / 2;
+        let useful_blocks = runtime.cores as u64 + SPARE_BLOCKS_AHEAD;
+        let blocks_ahead = useful_blocks.min(earned_bytes.min(affordable_bytes) / self.block_bytes);
         let end = (current + 1 + blocks_ahead).min(self.size()?.div_ceil(self.block_bytes));
         let new_blocks = self.read_ahead.lock().request(current + 1..end);
         for number in new_blocks {
@@ -160,7 +171,9 @@ impl PieceReader {
             self.fill_cut_piece(first, &mut buffer)?;
             whole.start = first.end;
         }
-        if last.end.offset > end && whole.start.row <= last.start.row {
+        // The first piece may be the last as well.
+        let is_last_unfilled = whole.start.row <= last.start.row;
+        if last.end.offset > end && is_last_unfilled {
             self.fill_cut_piece(last, &mut buffer)?;
             whole.end = last.start;
         }
