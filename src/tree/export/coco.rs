@@ -16,19 +16,22 @@ use crate::render::json;
 use crate::scan::LabelledPicture;
 use crate::table::classes::{ClassTable, NamedClass};
 use crate::table::{ScannedTable, Slice};
-use crate::tree::folder::{self, Plan};
+use crate::tree::folder::Plan;
 use crate::tree::gallery::{Exhibit, gallery};
 use crate::tree::names::{ROOT, record_name};
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, Section, WrittenPieces};
+use crate::tree::whole_file;
 
 pub(super) fn folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
-    folder::folder(move || {
-        let mut plan = Plan::default();
-        plan.add(ROOT, "annotations.json", annotations_file(&table, classes.get()?)?);
-        plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
-        Ok(plan)
-    })
+    let mut plan = Plan::default();
+    plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
+    plan.add(
+        ROOT,
+        "annotations.json",
+        whole_file::opened_later(move || annotations_file(&table, classes.get()?)),
+    );
+    plan.into_node()
 }
 
 fn annotations_file(table: &Arc<ScannedTable>, classes: &Arc<ClassTable>) -> Result<Node> {

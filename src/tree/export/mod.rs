@@ -30,7 +30,16 @@ enum Absence {
     NoBoxes,
 }
 
+/// README.txt is always there, so finding it waits for no scan.
 pub(super) fn folder(subject: Subject) -> Node {
+    let table = subject.table.clone();
+    let mut plan = Plan::default();
+    plan.add(ROOT, "README.txt", whole_file::kept(move || Ok(readme::text(&*table.scanned()?.stats()?))));
+    plan.underlay(ROOT, layouts(subject));
+    plan.into_node()
+}
+
+fn layouts(subject: Subject) -> Node {
     folder::folder(move || {
         let table = subject.scanned()?.clone();
         let stats = table.stats()?;
@@ -43,8 +52,6 @@ pub(super) fn folder(subject: Subject) -> Node {
             plan.add(ROOT, "coco", coco::folder(table.clone(), classes.clone()));
             plan.add(ROOT, "yolo", yolo::folder(table.clone(), classes));
         }
-        let readme = readme::text(&stats);
-        plan.add(ROOT, "README.txt", whole_file::kept(move || Ok(readme.clone())));
         Ok(plan)
     })
 }

@@ -34,16 +34,20 @@ struct SplitPaths {
 }
 
 pub(super) fn folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
+    let mut plan = Plan::default();
+    plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
+    plan.add(ROOT, "labels", labels_folder(table, classes.clone()));
+    let splits = SplitPaths { train: "images".into(), val: "images".into(), test: None };
+    plan.add(ROOT, CONFIG, whole_file::kept(move || Ok(config(&splits, classes.get()?))));
+    plan.into_node()
+}
+
+fn labels_folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
     folder::folder(move || {
         let classes = classes.get()?.clone();
-        let splits = SplitPaths { train: "images".into(), val: "images".into(), test: None };
-        let config = config(&splits, &classes);
         let make_labels = move |picture: &LabelledPicture| labels(picture, &classes);
-
         let mut plan = Plan::default();
-        plan.add(ROOT, CONFIG, whole_file::kept(move || Ok(config.clone())));
-        plan.add(ROOT, "images", gallery(&table, Exhibit::PictureWithBoxes));
-        plan.add(ROOT, "labels", gallery(&table, Exhibit::Labels(Box::new(make_labels))));
+        plan.underlay(ROOT, gallery(&table, Exhibit::Labels(Box::new(make_labels))));
         Ok(plan)
     })
 }
