@@ -11,7 +11,7 @@ use super::loaded::LoadedRecord;
 use crate::container::Shard;
 use crate::dataset::{Dataset, RecordId};
 use crate::error::{Cause, Error, Result};
-use crate::meaning::{Content, Form, Item, Meaning};
+use crate::meaning::{Content, Form, Item};
 use crate::message::FeatureKey;
 use crate::render::npy;
 use crate::runtime::Runtime;
@@ -64,19 +64,14 @@ pub struct Frame {
     pub array: Option<StoredArray>,
 }
 
-impl LoadedRecord {
-    pub fn may_have_frames(&self) -> bool {
-        let has_many = |meaning: &Meaning| matches!(meaning.form, Form::Many { .. });
-        self.payload().len() >= LEAST_RECORD_BYTES
-            && self.with_reading(|reading| reading.meanings.iter().any(has_many))
+/// Notes the frames of a record that has just been verified, if that is worth it. Says whether it has any.
+pub(super) fn note(record: &LoadedRecord, shard: &Shard, runtime: &Runtime) -> bool {
+    if record.payload().len() < LEAST_RECORD_BYTES {
+        return false;
     }
-}
-
-/// Notes the frames of a record that has just been verified, if that is worth it.
-pub(super) fn note(record: &LoadedRecord, shard: &Shard, runtime: &Runtime) {
     let name = shard.id.key(record.number);
-    if !record.may_have_frames() || runtime.store.maps.find(name).is_some() {
-        return;
+    if runtime.store.maps.find(name).is_some() {
+        return true;
     }
     let mut notes = MapEntries::default();
     record.with_reading(|reading| {
@@ -108,9 +103,11 @@ pub(super) fn note(record: &LoadedRecord, shard: &Shard, runtime: &Runtime) {
             }
         }
     });
-    if !notes.is_empty() {
-        runtime.store.maps.add(name, notes);
+    if notes.is_empty() {
+        return false;
     }
+    runtime.store.maps.add(name, notes);
+    true
 }
 
 impl Frame {

@@ -41,6 +41,8 @@ pub struct LoadedRecord {
     pub id: Owner,
     /// How long going through all of its values takes, as the bytes that could be copied meanwhile.
     pub effort: u64,
+    /// Whether its [`Frames`](frames::Frames) have been noted.
+    pub has_frames: bool,
     reading: OwnedReading,
 }
 
@@ -58,6 +60,7 @@ impl LoadedRecord {
         })?;
         Ok(Self {
             effort,
+            has_frames: false,
             file_name: shard.source.name(),
             number,
             location: shard.locate(number),
@@ -78,8 +81,8 @@ impl LoadedRecord {
             if let Err(damage) = &payload {
                 shard.report(id.record, damage);
             }
-            let record = Self::new(shard, id.record, payload, &dataset.rules)?;
-            frames::note(&record, shard, &dataset.runtime);
+            let mut record = Self::new(shard, id.record, payload, &dataset.rules)?;
+            record.has_frames = frames::note(&record, shard, &dataset.runtime);
             Ok(record)
         })?;
         // Many a request walks past all values, which is far quicker than interpreting them.

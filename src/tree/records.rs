@@ -55,7 +55,7 @@ impl RecordFolders {
         let folder = RecordFolder::cached(record, self.runtime())?;
         let maps = &self.runtime().store.maps;
         let name = self.id.key(row_of(place.item));
-        if folder.record.may_have_frames() && maps.find(name).is_none() {
+        if folder.record.has_frames && maps.find(name).is_none() {
             patience::slow_if_large(folder.record.effort)?;
             maps.add(name, NotedNames::entries_of(&folder.names));
         }
