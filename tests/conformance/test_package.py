@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 
 import numpy as np
 import pytest
@@ -15,6 +16,12 @@ import tfr_mount as tfr
 
 pytestmark = pytest.mark.filterwarnings("ignore::tfr_mount.DataWarning")
 needs_corpus = pytest.mark.skipif(not FILES, reason=f"THERE IS NO CORPUS of real files at {CORPUS}")
+
+
+def at_most(count, items):
+    """An even sample. Waymo's one record has 121,562 keys, and each whole column parses it anew."""
+    items = list(items)
+    return items[:: max(1, math.ceil(len(items) / count))]
 
 
 def strings_in(value):
@@ -68,7 +75,7 @@ def check_against_tensorflow(row, schema, message):
 def check_against_the_mount(row, folder):
     shown = json.loads((folder / "record.json").read_bytes())
     assert set(row) >= {*shown["features"], *shown.get("feature_lists", {})}
-    for key, ours in row.items():
+    for key, ours in at_most(5000, row.items()):
         print(key)
         if isinstance(ours, np.ndarray | np.generic | int | float):
             expected = np.load(folder / f"{key}.npy")
@@ -90,7 +97,9 @@ def test_a_real_file(mount, file):
         if FILES[file]["message_type"] in ("Example", "SequenceExample"):
             check_against_tensorflow(row, schema, tf.train.SequenceExample.FromString(payloads[number]))
 
-    for key, column in ds[:].items():
+    columns = ds[:]
+    for key in at_most(50, schema):
+        column = columns[key]
         if isinstance(column, np.ndarray):
             same(ds[key], column)
             same(column, np.load(tree / f"arrays/{key}.npy"))
