@@ -18,6 +18,9 @@ def is_one_row(index: Any) -> bool:
 
 def row_number(index: Any, reader: _native.Reader) -> int:
     """Only an index from the end needs the length."""
+    # A tensor of torch that holds True would pass for 1.
+    if getattr(index, "ndim", None) == 0:
+        index = index.item()
     if isinstance(index, bool):
         raise TypeError("True and False are no indices; for a mask, give numpy.flatnonzero(mask)")
     row = operator.index(index)

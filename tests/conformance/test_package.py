@@ -102,7 +102,9 @@ def test_a_real_file(mount, file):
         column = columns[key]
         if isinstance(column, np.ndarray):
             same(ds[key], column)
-            same(column, np.load(tree / f"arrays/{key}.npy"))
+            # arrays/ has a tensor of strings only as its stored bytes.
+            if column.dtype.kind != "S":
+                same(column, np.load(tree / f"arrays/{key}.npy"))
 
 
 def check_against_tfds(row, key, decoded):
