@@ -5,6 +5,7 @@ use std::io;
 
 use smallvec::SmallVec;
 
+use super::declared_picture::DeclaredPicture;
 use super::{Array, DType, Data, Encoding, Origin, Shape, numbers, shape_text};
 use crate::message::{List, Message};
 use crate::runtime::{limits, text};
@@ -51,14 +52,6 @@ pub enum Dim {
     LengthOf(String),
     /// An entry of an int feature that holds the whole shape of each value.
     Listed(String),
-}
-
-#[derive(Clone, Debug)]
-pub struct DeclaredPicture {
-    pub dtype: DType,
-    pub height: Option<u64>,
-    pub width: Option<u64>,
-    pub channels: Option<u64>,
 }
 
 impl<'r> Declaration<&'r Spec> {
@@ -199,36 +192,6 @@ fn partial_shape_text(sizes: &[Option<u64>], unknown: &str) -> String {
     let sizes: Vec<String> =
         sizes.iter().map(|size| size.map_or(unknown.into(), |size| size.to_string())).collect();
     shape_text(&sizes)
-}
-
-impl DeclaredPicture {
-    fn dims(&self) -> [Option<u64>; 3] {
-        [self.height, self.width, self.channels]
-    }
-
-    /// The pixels with the declared channels, as TFDS decodes them.
-    pub fn fit<'a>(&self, mut pixels: Array<'a>) -> Result<Array<'a>, String> {
-        let [height, width, stored_channels] = pixels.as_image().ok_or("it has no pixels")?;
-        if self.height.unwrap_or(height) != height || self.width.unwrap_or(width) != width {
-            return Err(format!("the picture is {height} high and {width} wide"));
-        }
-        let channels = self.channels.unwrap_or(stored_channels);
-        if self.dtype == DType::F32 {
-            // The four bytes of each RGBA pixel are one float.
-            let is_rgba = pixels.dtype == DType::U8 && stored_channels == 4;
-            if !is_rgba || channels != 1 {
-                return Err("a float picture is stored as RGBA".into());
-            }
-            pixels.dtype = DType::F32;
-        } else if !(1..=4).contains(&channels) {
-            return Err(format!("a picture cannot have {channels} channels"));
-        }
-        pixels.shape = Shape::from_slice(&[height, width, channels]);
-        match pixels.excess() {
-            Some(reason) => Err(reason),
-            None => Ok(pixels),
-        }
-    }
 }
 
 impl Display for Spec {

@@ -6,7 +6,8 @@
 
 use prost_reflect::MessageDescriptor;
 
-use super::declaration::{Declaration, DeclaredArray, DeclaredPicture, Dim, Spec};
+use super::declaration::{Declaration, DeclaredArray, Dim, Spec};
+use super::declared_picture::DeclaredPicture;
 use super::sidecars::{BoxFeature, BoxLayout, LabelMap, Metadata, PatchSize};
 use super::{DType, Encoding, Origin, Rules};
 

@@ -4,6 +4,7 @@
 
 mod array;
 mod declaration;
+mod declared_picture;
 mod dtype;
 mod encoding;
 mod fingerprint;

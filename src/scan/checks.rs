@@ -1,10 +1,9 @@
 //! The problems that one record can have on its own.
 
+use super::picture_checks;
 use super::problem::Problem;
-use crate::meaning::{
-    Array, BoundingBox, Class, Content, FileType, Form, Note, Origin, PictureFormat, Reading, Rules,
-};
-use crate::message::{List, Message, MessageType, as_text};
+use crate::meaning::{BoundingBox, Class, Form, Note, Reading, Rules};
+use crate::message::MessageType;
 use crate::runtime::text::excerpt;
 
 /// Converters round, so a box may stick out this far.
@@ -14,7 +13,7 @@ const PIXEL_CORNER: f32 = 2.0;
 /// TFDS gives this class to the records of a split without labels.
 const UNLABELLED: i64 = -1;
 
-type Reporter<'a> = &'a mut dyn FnMut(Problem, String);
+pub(super) type Reporter<'a> = &'a mut dyn FnMut(Problem, String);
 
 #[inline]
 pub(super) fn check(reading: &Reading, rules: &Rules, report: Reporter) {
@@ -33,7 +32,7 @@ pub(super) fn check(reading: &Reading, rules: &Rules, report: Reporter) {
             };
             report(problem, format!("{}: {note}", excerpt(feature.key, 80)));
         } else if scene.picture == Some(position) || feature.key.ends_with(b"/encoded") {
-            check_declarations(reading, position, report);
+            picture_checks::check(reading, position, report);
         }
     }
 
@@ -64,69 +63,6 @@ fn check_corners(number: usize, object: &BoundingBox, report: Reporter) {
         let question = if seems_in_pixels { "; is it in pixels?" } else { "" };
         report(Problem::BoxOutOfRange, format!("{} is out of the range 0 to 1{question}", name()));
     }
-}
-
-/// `image/format` for `image/encoded`; `image_format` or `format` for `image`.
-fn sibling<'a>(message: &Message<'a>, key: &[u8], word: &str) -> Option<List<'a>> {
-    let word = word.as_bytes();
-    match key.iter().rposition(|&byte| byte == b'/') {
-        Some(slash) => message.list([&key[..=slash], word].concat()),
-        None => message.list([key, b"_", word].concat()).or_else(|| message.list(word)),
-    }
-}
-
-fn declared_format(message: &Message, key: &[u8]) -> Option<PictureFormat> {
-    let name = sibling(message, key, "format")?.strings().next()?;
-    PictureFormat::named(as_text(name)?)
-}
-
-fn declared_side(message: &Message, key: &[u8], word: &str) -> Option<u64> {
-    let side = sibling(message, key, word)?.ints().next()?;
-    (side > 0).then_some(side as u64)
-}
-
-/// Holds a picture to the format and size that its siblings declare.
-fn check_declarations(reading: &Reading, position: usize, report: Reporter) {
-    let meaning = &reading.meanings[position];
-    let Form::One(item) = &meaning.form else { return };
-    let key = reading.message.features[position].key;
-    let declared = declared_format(&reading.message, key);
-    match &item.content {
-        Content::Opaque if meaning.origin != Origin::Hint => {
-            if let Some(declared) = declared {
-                let cause =
-                    format!("{} is declared {}, but has no such header", excerpt(key, 80), declared.name());
-                report(Problem::BrokenPicture, cause);
-            }
-        }
-        Content::File { file_type: FileType::Picture(actual), pixels: Some(pixels), .. } => {
-            if let Some(declared) = declared
-                && declared != *actual
-            {
-                let key = excerpt(key, 80);
-                let cause = format!("{key} is declared {}, but is a {}", declared.name(), actual.name());
-                report(Problem::WrongFormat, cause);
-            }
-            check_size(&reading.message, key, pixels, report);
-        }
-        _ => {}
-    }
-}
-
-fn check_size(message: &Message, key: &[u8], pixels: &Array, report: Reporter) {
-    let height = pixels.shape[0];
-    let width = pixels.shape[1];
-    let declared_height = declared_side(message, key, "height");
-    let declared_width = declared_side(message, key, "width");
-    if declared_height.is_none_or(|side| side == height) && declared_width.is_none_or(|side| side == width) {
-        return;
-    }
-    let spelt = |side: Option<u64>| side.map_or("?".into(), |side| side.to_string());
-    let declared = format!("{}x{}", spelt(declared_width), spelt(declared_height));
-    report(
-        Problem::WrongSize,
-        format!("{} is declared {declared}, but is {width}x{height}", excerpt(key, 80)),
-    );
 }
 
 fn check_class(class: &Class, key: &[u8], rules: &Rules, report: Reporter) {

@@ -19,6 +19,7 @@ mod chunk_scanner;
 mod dataset_scan;
 mod inline;
 mod key_scanner;
+mod picture_checks;
 mod shard_scan;
 mod stored_chunks;
 

@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::json::{self, member};
 use super::{BoxFeature, BoxLayout, LabelMap, Metadata};
-use crate::meaning::declaration::{Declaration, DeclaredArray, DeclaredPicture, Dim, MAX_SAMPLE_RATE, Spec};
+use crate::meaning::declaration::{Declaration, DeclaredArray, Dim, MAX_SAMPLE_RATE, Spec};
+use crate::meaning::declared_picture::DeclaredPicture;
 use crate::meaning::{DType, Encoding};
 use crate::runtime::limits;
 
