@@ -37,7 +37,7 @@ pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
         records: checked.iter().map(|dataset| dataset.scan.records).sum(),
         problems: checked.iter().map(|dataset| dataset.report.count()).sum(),
     };
-    checked.retain(|dataset| dataset.report.count() > 0);
+    checked.retain(|dataset| !dataset.report.problems.is_empty());
 
     let output =
         if as_json { pretty(&to_json(&checked, &totals)) } else { to_text(tree, &checked, &totals).into() };
@@ -74,11 +74,13 @@ fn fail_if_unreachable(scan: &Scan) -> Result<()> {
     Ok(())
 }
 
-fn to_json(with_problems: &[CheckedDataset], totals: &CheckTotals) -> Value {
+fn to_json(with_findings: &[CheckedDataset], totals: &CheckTotals) -> Value {
     let mut problems = Vec::new();
-    for dataset in with_problems {
+    let mut notes = Vec::new();
+    for dataset in with_findings {
         for (kind, findings) in &dataset.report.problems {
-            problems.push(json!({
+            let list = if kind.is_note() { &mut notes } else { &mut problems };
+            list.push(json!({
                 "dataset": dataset.name,
                 "kind": kind,
                 "count": findings.count,
@@ -91,15 +93,21 @@ fn to_json(with_problems: &[CheckedDataset], totals: &CheckTotals) -> Value {
         "files": totals.files,
         "records": totals.records,
         "problems": problems,
+        "notes": notes,
     })
 }
 
-fn to_text(tree: &Tree, with_problems: &[CheckedDataset], totals: &CheckTotals) -> String {
+fn to_text(tree: &Tree, with_findings: &[CheckedDataset], totals: &CheckTotals) -> String {
     let mut out = String::new();
-    for dataset in with_problems {
+    for dataset in with_findings {
         // Each report ends with an empty line, so its heading needs none before it.
         out += heading(tree, &dataset.name).trim_start();
         out += &dataset.report.text();
+        let notes = dataset.report.notes();
+        if !notes.is_empty() {
+            out += "Worth knowing, but no problem:\n";
+            out += &notes;
+        }
         out += "\n";
     }
     let verdict =

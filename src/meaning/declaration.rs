@@ -29,6 +29,8 @@ pub enum Spec {
     #[default]
     Any,
     Text,
+    /// Text wherever it is UTF-8. TFDS lets its text features hold any bytes.
+    TextIfUtf8,
     Bytes,
     Array(DeclaredArray),
     Picture(DeclaredPicture),
@@ -83,7 +85,7 @@ impl Spec {
         match self {
             Self::Array(array) => empty_stack(array.dtype, array.dims.iter().map(Dim::fixed)),
             Self::Picture(picture) => empty_stack(picture.dtype, picture.dims()),
-            Self::Any | Self::Text | Self::Bytes => None,
+            Self::Any | Self::Text | Self::TextIfUtf8 | Self::Bytes => None,
         }
     }
 }
@@ -198,7 +200,7 @@ impl Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Any | Self::Bytes => f.write_str("bytes"),
-            Self::Text => f.write_str("text"),
+            Self::Text | Self::TextIfUtf8 => f.write_str("text"),
             Self::Array(array) => array.fmt(f),
             Self::Picture(picture) => {
                 write!(f, "a {} picture of {}", picture.dtype, partial_shape_text(&picture.dims(), "?"))

@@ -12,8 +12,8 @@ use super::sidecars::{BoxFeature, BoxLayout, LabelMap, Metadata, PatchSize};
 use super::{DType, Encoding, Origin, Rules};
 
 /// The revision of the rules that give records their meanings and problems. Raise it when a change
-/// to them makes a scan conclude something else, so that older scans are made again.
-pub const RULES_REVISION: u32 = 1;
+/// to them makes a scan conclude something else, and say in `scan/revisions.rs` which scans that is.
+pub const RULES_REVISION: u32 = 2;
 
 impl Rules {
     /// It differs between any two sets of rules that could scan a record differently.
@@ -43,7 +43,8 @@ fn spell_metadata(metadata: &Metadata) -> String {
     let class_names = |names: &Option<LabelMap>| optional(names.as_ref().map(spell_label_map));
     let classes = map(classes.iter().map(|(key, names)| (bytes(key), class_names(names))));
     let boxes = optional(
-        boxes.as_ref().map(|BoxFeature { key, layout }| pair(bytes(key), box_layout(*layout).into())),
+        BoxFeature::usual_among(boxes)
+            .map(|BoxFeature { key, layout }| pair(bytes(key), box_layout(*layout).into())),
     );
     let patch =
         optional(patch.map(|PatchSize { height, width }| pair(height.to_string(), width.to_string())));
@@ -80,7 +81,8 @@ fn declaration(declared: &Declaration) -> String {
 
 fn spell_spec(spec: &Spec) -> String {
     match spec {
-        Spec::Any => "Any".into(),
+        // A scan that took such text for bytes is found out by its revision, and any other still holds.
+        Spec::Any | Spec::TextIfUtf8 => "Any".into(),
         Spec::Text => "Text".into(),
         Spec::Bytes => "Bytes".into(),
         Spec::Array(DeclaredArray { encoding, dtype, dims }) => {

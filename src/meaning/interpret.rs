@@ -95,7 +95,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 Err(reason) => self.note_misfit(reason),
             },
             Spec::Text | Spec::Bytes | Spec::Picture(_) => self.note_misfit("it holds numbers, not bytes"),
-            Spec::Any => {
+            Spec::Any | Spec::TextIfUtf8 => {
                 if let Some(shape) = self.rules.patch_shape(length as u64) {
                     array.shape = shape;
                     self.origin = Origin::Metadata;
@@ -190,6 +190,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let outcome = match self.declared.spec {
             Spec::Any if self.declared.sample_rate.is_some() => Ok(as_raw_samples(stored)?),
             Spec::Any => return None,
+            Spec::TextIfUtf8 => return str::from_utf8(stored).ok().map(|_| Content::Text),
             Spec::Bytes => Ok(Content::Opaque),
             Spec::Text if str::from_utf8(stored).is_ok() => Ok(Content::Text),
             Spec::Text => Err("it is not UTF-8".into()),

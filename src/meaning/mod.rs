@@ -32,7 +32,7 @@ pub use fingerprint::RULES_REVISION;
 pub use hint::Hint;
 pub use interpret::{interpret, interpret_all, is_value};
 pub use key_pattern::KeyPattern;
-pub use number::{Number, numbers};
+pub use number::{Number, numbers, whole_float};
 pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
 pub use reading::Reading;

@@ -62,3 +62,15 @@ pub fn numbers<'a>(list: &List<'a>) -> impl Iterator<Item = Number> + use<'a> {
     let unsigned = list.unsigned().map(Number::UInt);
     signed.chain(singles).chain(doubles).chain(unsigned)
 }
+
+/// The value of a list of one float, if it is a whole number. Tables of Earth Engine store classes so.
+pub fn whole_float(list: &List) -> Option<i64> {
+    /// From here on every float32 is whole, whatever it measures.
+    const EXACT_BELOW: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
+    if !matches!(list, List::Float(_) | List::Double(_)) || list.len() != 1 {
+        return None;
+    }
+    let value = numbers(list).next()?.as_f64();
+    let is_whole = value.fract() == 0.0 && value.abs() < EXACT_BELOW;
+    is_whole.then_some(value as i64)
+}

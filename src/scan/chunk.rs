@@ -20,6 +20,8 @@ pub struct FeatureSummary {
     pub(super) size_runs: Vec<SizeRun>,
     /// The values themselves, if they are small enough to copy out of the records.
     pub(super) inline_values: Option<PackedLists>,
+    /// Of the records whose value has been set aside. They rise.
+    pub(super) odd_positions: Vec<u32>,
 }
 
 /// Neighbouring records in which the feature has the same sizes, or is absent.

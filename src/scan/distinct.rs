@@ -1,7 +1,8 @@
-//! The values of an int or text key with their counts, while they are few.
+//! The values of a key with their counts, while they are few: ints, texts, or single whole floats.
 
 use std::collections::BTreeMap;
 
+use crate::meaning::whole_float;
 use crate::message::List;
 use crate::runtime::limits;
 
@@ -28,6 +29,11 @@ impl Distinct {
 
     /// Stops, and says false, as soon as the values are over the limit.
     fn try_add(&mut self, list: &List) -> bool {
+        if matches!(list, List::Float(_) | List::Double(_)) && !list.is_empty() {
+            let Some(value) = whole_float(list) else { return false };
+            *self.ints.entry(value).or_default() += 1;
+            return !self.has_too_many();
+        }
         for value in list.ints() {
             *self.ints.entry(value).or_default() += 1;
             if self.has_too_many() {

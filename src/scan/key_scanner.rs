@@ -29,7 +29,12 @@ pub(super) struct KeyScanner {
 impl KeyScanner {
     pub fn new(key: FeatureKey, is_class: bool, inline_room: usize) -> Self {
         Self {
-            summary: FeatureSummary { key, size_runs: Vec::new(), inline_values: None },
+            summary: FeatureSummary {
+                key,
+                size_runs: Vec::new(),
+                inline_values: None,
+                odd_positions: Vec::new(),
+            },
             stats: KeyStats::new(is_class),
             inline_room: Some(inline_room),
             plain_kind: None,

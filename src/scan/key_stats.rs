@@ -47,6 +47,10 @@ pub struct KeyStats {
     pub has_media: bool,
     pub range: Option<NumberRange>,
     pub distinct: Distinct,
+    /// Records in which its value has been set aside, because it means something else than usual.
+    pub odd: u64,
+    /// Records in which one of `origins` gave it its type or shape.
+    pub(super) stated: u64,
 }
 
 /// A tally for each variant that was seen, in their order. There is nearly always just one.
@@ -103,13 +107,14 @@ impl KeyStats {
         self.length.add(if value.is_steps() { sizes.steps } else { sizes.values });
         if meaning.origin != Origin::Stored {
             self.origins.insert(meaning.origin);
+            self.stated += 1;
         }
         self.add_shape(meaning, sizes);
         self.add_files(meaning, sizes);
         if kind == Kind::Bytes {
             self.add_strings(value, meaning, sizes);
         }
-        if kind == Kind::Int64 || matches!(meaning.form, Form::Text) {
+        if matches!(kind, Kind::Int64 | Kind::Float | Kind::Double) || matches!(meaning.form, Form::Text) {
             for list in lists {
                 self.distinct.add(list);
             }
@@ -216,6 +221,8 @@ impl KeyStats {
     pub(super) fn merge(&mut self, other: Self, shard: u32) {
         self.present += other.present;
         self.empty += other.empty;
+        self.odd += other.odd;
+        self.stated += other.stated;
         self.lines += other.lines;
         self.pictures += other.pictures;
         self.palettes += other.palettes;
@@ -252,6 +259,15 @@ impl KeyStats {
             [(kind, _)] => Some(kind),
             _ => None,
         }
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.kinds.iter().any(|(kind, _)| matches!(kind, Kind::Float | Kind::Double))
+    }
+
+    /// Whether it has floats that are no classes, as the target of a regression does.
+    pub fn holds_measurements(&self) -> bool {
+        self.has_floats() && self.distinct.is_over_limit
     }
 
     /// Whether it has exactly one value wherever it has a kind, and is no list by nature.

@@ -20,6 +20,7 @@ mod dataset_scan;
 mod inline;
 mod key_scanner;
 mod picture_checks;
+mod revisions;
 mod shard_scan;
 mod stored_chunks;
 

@@ -13,6 +13,8 @@ pub enum Nature {
     Opaque,
     /// The values of one list differ.
     Assorted,
+    /// Serialized tensors whose strings are all text.
+    TextTensors,
 }
 
 impl Nature {
@@ -56,7 +58,7 @@ impl Nature {
             Self::Picture(_) => "picture",
             Self::Array(_) => "array",
             Self::File => "file",
-            Self::Strings => "strings",
+            Self::Strings | Self::TextTensors => "strings",
             Self::Opaque => "bytes",
             Self::Assorted => "mixed",
         }

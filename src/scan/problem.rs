@@ -29,9 +29,17 @@ pub enum Problem {
     NotFinite,
     UndecodablePicture,
     Duplicate,
+    RotatedUnderLabels,
+    Rotated,
+    JpegTrailer,
 }
 
 impl Problem {
+    /// A note is worth knowing, but nothing is wrong with the data, so it leaves the verdict alone.
+    pub fn is_note(self) -> bool {
+        matches!(self, Self::Rotated | Self::JpegTrailer)
+    }
+
     pub(super) fn title(self) -> &'static str {
         match self {
             Self::Damage => "Damaged records",
@@ -55,6 +63,9 @@ impl Problem {
             Self::NotFinite => "Features with NaN or infinity",
             Self::UndecodablePicture => "Pictures that do not decode",
             Self::Duplicate => "Records identical to an earlier one",
+            Self::RotatedUnderLabels => "Pictures with boxes or masks that their EXIF turns",
+            Self::Rotated => "Pictures that their EXIF turns",
+            Self::JpegTrailer => "JPEGs that go on after their end",
         }
     }
 }
@@ -76,6 +87,11 @@ pub(super) struct Occurrence {
 }
 
 impl Tally {
+    /// Its number in its shard.
+    pub(super) fn first_record(&self) -> Option<u64> {
+        self.first.first().map(|occurrence| occurrence.record)
+    }
+
     /// Records come in order.
     #[inline]
     pub(super) fn add(&mut self, record: u64, cause: impl FnOnce() -> String) {

@@ -159,14 +159,25 @@ impl Report {
         }
     }
 
+    /// Of the problems, without the notes.
     pub fn count(&self) -> u64 {
-        self.problems.values().map(|findings| findings.count).sum()
+        let problems = self.problems.iter().filter(|(problem, _)| !problem.is_note());
+        problems.map(|(_, findings)| findings.count).sum()
     }
 
     /// Empty if there is no problem.
     pub fn text(&self) -> String {
+        self.text_of(|problem| !problem.is_note())
+    }
+
+    /// Empty if there is no note.
+    pub fn notes(&self) -> String {
+        self.text_of(Problem::is_note)
+    }
+
+    fn text_of(&self, is_wanted: fn(Problem) -> bool) -> String {
         let mut out = String::new();
-        for (problem, findings) in &self.problems {
+        for (problem, findings) in self.problems.iter().filter(|(problem, _)| is_wanted(**problem)) {
             let _ = writeln!(out, "{}: {}", problem.title(), grouped(findings.count));
             for finding in &findings.first {
                 let _ = writeln!(out, "  {}: {}", finding.whereabouts(), text::printable(&finding.cause));

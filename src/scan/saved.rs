@@ -19,7 +19,7 @@ mirror_enum!(DType <=> saved::DType:
     Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64, C64, C128, Bytes(width));
 mirror_enum!(Number <=> saved::Number: Int(value), UInt(value), Single(value), Double(value));
 mirror_enum!(Nature <=> saved::Nature:
-    Numbers(dtype), Text, Picture(dtype), Array(dtype), File, Strings, Opaque, Assorted);
+    Numbers(dtype), Text, Picture(dtype), Array(dtype), File, Strings, Opaque, Assorted, TextTensors);
 mirror_enum!(Origin <=> saved::Origin: Stored, Header, Tensor, Siblings, Metadata, Hint);
 mirror_enum!(PictureFormat <=> saved::PictureFormat: Jpeg, Png, Gif, WebP, Bmp, Tiff);
 mirror_enum!(FileType <=> saved::FileType:
@@ -27,7 +27,8 @@ mirror_enum!(FileType <=> saved::FileType:
 mirror_enum!(Problem <=> saved::Problem:
     Damage, UnreadableFile, MissingShard, EmptyShard, WrongCount, UnreadableSidecar, KindChanges,
     MeaningChanges, Misfit, OverLimit, BrokenPicture, WrongFormat, WrongSize, InvertedBox, BoxOutOfRange,
-    UnevenBoxes, UnknownClass, WrongClassName, NotFinite, UndecodablePicture, Duplicate);
+    UnevenBoxes, UnknownClass, WrongClassName, NotFinite, UndecodablePicture, Duplicate,
+    RotatedUnderLabels, Rotated, JpegTrailer);
 
 /// Converts both ways between a live struct and its frozen copy. Each field is moved as it is, or
 /// `by` one of the functions below. A field that only one of them has does not compile.
@@ -77,7 +78,7 @@ mirror_struct!(KeyStats <=> saved::KeyStats:
     present, empty, kinds by pairs, natures by pairs, origins by each, is_list, length by one,
     step_length by one, shaped, dims by each, is_irregular, value_size by one, total by one, lines, pictures,
     channels by one, picture_dtypes by each, palettes, file_types by each, has_media, range by optional,
-    distinct by one);
+    distinct by one, odd, stated);
 mirror_struct!(Bounds <=> saved::Bounds: min, max);
 mirror_struct!(Distinct <=> saved::Distinct: ints by pairs, texts by pairs, is_over_limit, is_class);
 mirror_struct!(Tally <=> saved::Tally: count, first by each);
@@ -86,7 +87,8 @@ mirror_struct!(Class <=> saved::Class: id, text);
 mirror_struct!(ChunkEntry <=> saved::ChunkEntry: records, damaged, blob, groups);
 
 mirror_struct!(ScanChunk <=> saved::Chunk: features by each, pictures by each);
-mirror_struct!(FeatureSummary <=> saved::FeatureSummary: key by one, size_runs by each, inline_values by optional);
+mirror_struct!(FeatureSummary <=> saved::FeatureSummary:
+    key by one, size_runs by each, inline_values by optional, odd_positions);
 mirror_struct!(FeatureSizes <=> saved::FeatureSizes: values, steps, elements, stored, json, media by optional);
 mirror_struct!(BoundingBox <=> saved::BoundingBox: corners, class by one, is_crowd);
 

@@ -1,6 +1,7 @@
 //! The scan of one shard: loaded if it was saved, else made on several threads and saved.
 
 use super::chunk_scanner::scan_run;
+use super::revisions::{self, Standing};
 use super::stats::Stats;
 use super::stored_chunks::{ChunkEntry, StoredChunks};
 use crate::container::Shard;
@@ -30,29 +31,40 @@ pub(super) fn state_key(dataset: &Dataset, shard: &Shard) -> Option<StateKey> {
 }
 
 impl ShardScan {
-    /// Whether [`Self::load`] would succeed.
+    /// Whether [`Self::load`] would succeed, as far as that is known without reading a record.
     pub fn is_saved(dataset: &Dataset, shard: &Shard) -> bool {
         let saved =
             state_key(dataset, shard).and_then(|key| dataset.runtime.store.load::<latest::Scan>(&key));
-        saved.is_some_and(|(saved, _)| saved.rules_revision == RULES_REVISION)
+        let Some((saved, _)) = saved else { return false };
+        let standing = revisions::standing(saved.rules_revision, &saved.stats.into(), &dataset.rules);
+        !matches!(standing, Standing::Corrected)
     }
 
     pub fn load(dataset: &Dataset, shard: &Shard) -> Option<Self> {
         let runtime = &dataset.runtime;
         let (saved, blobs) = runtime.store.load::<latest::Scan>(&state_key(dataset, shard)?)?;
         let file = shard.source.shown();
-        if saved.rules_revision != RULES_REVISION {
-            runtime.warn(format!("{file}: another release saved its scan, so it is scanned again"));
-            return None;
-        }
-        log::debug!("{file}: loaded the saved scan");
-        runtime.meters.scanned_bytes.add(shard.source.size());
+        let revision = saved.rules_revision;
         let stored = if saved.has_whole_chunks {
             StoredChunks::new(runtime.store.blobs(), Some(blobs))
         } else {
             StoredChunks::new(blobs, None)
         };
-        Some(Self::from_saved(saved, stored))
+        let scan = Self::from_saved(saved, stored);
+        let holds = match revisions::standing(revision, &scan.stats, &dataset.rules) {
+            Standing::Holds => true,
+            Standing::Corrected => false,
+            Standing::InDoubt(records) => {
+                revisions::is_confirmed(&scan.stats, &records, shard, &dataset.rules)
+            }
+        };
+        if !holds {
+            runtime.warn(format!("{file}: another release read it differently, so it is scanned again"));
+            return None;
+        }
+        log::debug!("{file}: loaded the saved scan");
+        runtime.meters.scanned_bytes.add(shard.source.size());
+        Some(scan)
     }
 
     pub fn make(dataset: &Dataset, shard: &Shard, threads: usize) -> Result<Self> {

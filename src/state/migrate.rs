@@ -58,12 +58,90 @@ fn scan_of_version_1(scan: v1::Scan) -> v2::Scan {
     for v1::ChunkEntry { records, damaged, blob } in scan.chunks {
         chunks.push(v2::ChunkEntry { records, damaged, blob, groups });
     }
-    v2::Scan { rules_revision: scan.rules_revision, stats: scan.stats, chunks, has_whole_chunks: true }
+    let stats = stats_of_version_1(scan.stats);
+    v2::Scan { rules_revision: scan.rules_revision, stats, chunks, has_whole_chunks: true }
 }
+
+fn stats_of_version_1(stats: v1::Stats) -> v2::Stats {
+    let keys = stats.keys.into_iter().map(|(key, stats)| (key, key_stats_of_version_1(stats)));
+    let problems = stats.problems.into_iter().map(|(problem, tally)| (problem.into(), tally));
+    v2::Stats {
+        keys: keys.collect(),
+        problems: problems.collect(),
+        records: stats.records,
+        damaged: stats.damaged,
+        message_types: stats.message_types,
+        has_more_keys: stats.has_more_keys,
+        pictures: stats.pictures,
+        annotated: stats.annotated,
+        classes: stats.classes,
+        box_classes: stats.box_classes,
+        with_boxes: stats.with_boxes,
+        with_unusable_boxes: stats.with_unusable_boxes,
+    }
+}
+
+fn key_stats_of_version_1(stats: v1::KeyStats) -> v2::KeyStats {
+    // Version 1 counted no floats, so counts that another shard adds would be incomplete.
+    let has_floats = stats.kinds.iter().any(|(kind, _)| matches!(kind, v1::Kind::Float | v1::Kind::Double));
+    let is_over_limit = stats.distinct.is_over_limit || (has_floats && stats.total.values > 0);
+    v2::KeyStats {
+        natures: stats.natures.into_iter().map(|(nature, tally)| (nature.into(), tally)).collect(),
+        odd: 0,
+        stated: if stats.origins.is_empty() { 0 } else { stats.present },
+        present: stats.present,
+        empty: stats.empty,
+        kinds: stats.kinds,
+        origins: stats.origins,
+        is_list: stats.is_list,
+        length: stats.length,
+        step_length: stats.step_length,
+        shaped: stats.shaped,
+        dims: stats.dims,
+        is_irregular: stats.is_irregular,
+        value_size: stats.value_size,
+        total: stats.total,
+        lines: stats.lines,
+        pictures: stats.pictures,
+        channels: stats.channels,
+        picture_dtypes: stats.picture_dtypes,
+        palettes: stats.palettes,
+        file_types: stats.file_types,
+        has_media: stats.has_media,
+        range: stats.range,
+        distinct: v2::Distinct { is_over_limit, ..stats.distinct },
+    }
+}
+
+/// Gives each variant of an older enum to its namesake in a later one.
+macro_rules! carry_over {
+    ($older:ty => $later:ty: $($variant:ident $(($content:ident))?),+ $(,)?) => {
+        impl From<$older> for $later {
+            fn from(older: $older) -> Self {
+                type Older = $older;
+                match older {
+                    $(Older::$variant $(($content))? => Self::$variant $(($content))?,)+
+                }
+            }
+        }
+    };
+}
+
+carry_over!(v1::Nature => v2::Nature:
+    Numbers(dtype), Text, Picture(dtype), Array(dtype), File, Strings, Opaque, Assorted);
+carry_over!(v1::Problem => v2::Problem:
+    Damage, UnreadableFile, MissingShard, EmptyShard, WrongCount, UnreadableSidecar, KindChanges,
+    MeaningChanges, Misfit, OverLimit, BrokenPicture, WrongFormat, WrongSize, InvertedBox, BoxOutOfRange,
+    UnevenBoxes, UnknownClass, WrongClassName, NotFinite, UndecodablePicture, Duplicate);
 
 /// A blob of a scan that has whole chunks.
 pub fn whole_chunk(blob: &[u8]) -> Option<latest::Chunk> {
-    postcard::from_bytes::<v1::Chunk>(blob).ok()
+    let chunk: v1::Chunk = postcard::from_bytes(blob).ok()?;
+    let mut features = Vec::new();
+    for v1::FeatureSummary { key, size_runs, inline_values } in chunk.features {
+        features.push(v2::FeatureSummary { key, size_runs, inline_values, odd_positions: Vec::new() });
+    }
+    Some(v2::Chunk { features, pictures: chunk.pictures })
 }
 
 impl Saved for latest::Layout {

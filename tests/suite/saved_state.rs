@@ -172,7 +172,7 @@ fn a_scan_under_other_rules_of_meaning_is_made_again() {
     let (content, foot) = saved.split_at(saved.len() - 12);
     let table_start = content.len() - u64::from_le_bytes(*foot.first_chunk().unwrap()) as usize;
     let mut table = content[table_start..].to_vec();
-    let revision = table.windows(12).position(|bytes| bytes == b"\x01\x03\x00\x01\x07Example").unwrap();
+    let revision = table.windows(12).position(|bytes| bytes == b"\x02\x03\x00\x01\x07Example").unwrap();
     table[revision] = 0;
     let crc = crc32c::crc32c(&table).to_le_bytes();
     fs::write(&path, [&content[..table_start], &table, &foot[..8], &crc].concat()).unwrap();

@@ -33,7 +33,7 @@ struct Outlines<'r> {
 impl<'r, 'a> SceneFinder<'r, 'a> {
     /// Boxes without a class of their own are of the scene's, so that must be found first.
     pub(super) fn add_boxes(&self, scene: &mut Scene<'a>) {
-        let outlines = match &self.rules.metadata.boxes {
+        let outlines = match BoxFeature::usual_among(&self.rules.metadata.boxes) {
             Some(feature) => self.outlines_in_one_list(feature, scene.picture),
             None => self.outlines_in_four_lists(),
         };

@@ -67,7 +67,7 @@ impl SceneFinder<'_, '_> {
     fn is_worth_a_look(&self) -> bool {
         self.rules.label_map.is_some()
             || self.rules.class_key.is_some()
-            || self.rules.metadata.boxes.is_some()
+            || !self.rules.metadata.boxes.is_empty()
             || self.meanings.iter().any(Meaning::is_picture)
             || self.message.features.iter().any(|feature| feature.key.starts_with(b"image/"))
     }

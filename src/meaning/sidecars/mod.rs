@@ -27,7 +27,8 @@ pub struct Metadata {
     pub(super) declarations: BTreeMap<Vec<u8>, Declaration>,
     /// The keys that hold classes, with their names if a file gives them.
     pub classes: BTreeMap<Vec<u8>, Option<LabelMap>>,
-    pub boxes: Option<BoxFeature>,
+    /// In the order of the file.
+    pub boxes: Vec<BoxFeature>,
     /// The size of an Earth Engine patch.
     pub patch: Option<PatchSize>,
 }
@@ -37,6 +38,13 @@ pub struct Metadata {
 pub struct BoxFeature {
     pub key: Vec<u8>,
     pub layout: BoxLayout,
+}
+
+impl BoxFeature {
+    /// The one under the usual key, or else the first.
+    pub fn usual_among(features: &[Self]) -> Option<&Self> {
+        features.iter().find(|feature| feature.key == b"objects/bbox").or(features.first())
+    }
 }
 
 /// The order and units of a box's four numbers. What is not relative is in pixels.

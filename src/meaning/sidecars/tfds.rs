@@ -30,8 +30,6 @@ const CONTENT_MEMBERS: [&str; 11] = [
     "translation",
     "jsonFeature",
 ];
-/// Of several features with boxes this one is shown, or else the first.
-const USUAL_BOX_KEY: &str = "objects/bbox";
 
 impl Metadata {
     /// `label_file` reads the class names in a file of the given name.
@@ -241,7 +239,8 @@ impl TfdsWalker<'_> {
             }
             "boundingbox" | "bboxfeature" => self.add_boxes(&place, node.box_layout()),
             "translation" | "translationvariablelanguages" => self.add_translation(place, &node),
-            // These are text, and classes of the user's own: their content decides.
+            "text" => self.declare(&place, Spec::TextIfUtf8),
+            // These are classes of the user's own: their content decides.
             _ => self.declare(&place, Spec::Any),
         }
         Ok(())
@@ -327,10 +326,8 @@ impl TfdsWalker<'_> {
     }
 
     fn add_boxes(&mut self, place: &TfdsPlace, layout: BoxLayout) {
-        let key = place.key();
-        let is_best_so_far = self.metadata.boxes.is_none() || key == USUAL_BOX_KEY;
-        if is_best_so_far && !place.is_in_nested_sequences() {
-            self.metadata.boxes = Some(BoxFeature { key: key.into(), layout });
+        if !place.is_in_nested_sequences() {
+            self.metadata.boxes.push(BoxFeature { key: place.key().into(), layout });
         }
         self.add_numbers(place, DType::F32, vec![Dim::Fixed(4)]);
     }
@@ -339,11 +336,11 @@ impl TfdsWalker<'_> {
         let languages_vary = node.kind != "translation" || node.get("variableLanguagesPerExample") == true;
         if languages_vary {
             let place = place.in_sequence(Dim::Unknown);
-            self.declare(&place.inside("language"), Spec::Any);
-            self.declare(&place.inside("translation"), Spec::Any);
+            self.declare(&place.inside("language"), Spec::TextIfUtf8);
+            self.declare(&place.inside("translation"), Spec::TextIfUtf8);
         } else {
             for language in json::elements(node.get("languages")).iter().filter_map(Value::as_str) {
-                self.declare(&place.inside(language), Spec::Any);
+                self.declare(&place.inside(language), Spec::TextIfUtf8);
             }
         }
     }

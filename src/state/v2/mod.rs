@@ -1,7 +1,8 @@
 //! Version 2 of the scan, which is saved by key. **Frozen: never edit a type in this folder.**
 //!
-//! The index, the statistics and what is kept of one feature are as in version 1.
+//! Whatever is not defined here, such as the index, is as in version 1.
 
+mod content;
 #[cfg(test)]
 mod golden;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use super::v1::*;
+pub use content::{Chunk, FeatureSummary, KeyStats, Nature, Problem, Stats};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scan {

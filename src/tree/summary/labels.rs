@@ -54,6 +54,9 @@ pub(super) fn of_key<'t>(
     if stated.is_none() && !rules.is_class_key(key.name()) {
         return None;
     }
+    if stats.holds_measurements() {
+        return None;
+    }
     let label_map = rules.class_names(key.name()).or(rules.label_map.as_deref());
     let own_names = stated.map_or_else(BTreeMap::new, ClassCounts::commonest_texts);
 

@@ -71,7 +71,7 @@ impl ColumnLayout {
                     return Some(Self::tensor(dtype, &shape));
                 }
             }
-            Nature::Strings | Nature::Opaque | Nature::Assorted => {}
+            Nature::Strings | Nature::TextTensors | Nature::Opaque | Nature::Assorted => {}
         }
         let as_stored = match kind? {
             Kind::Bytes => Self::lists(string_depth, ElementType::Bytes),

@@ -97,7 +97,8 @@ fn add_values(stats: &KeyStats, out: &mut Value) {
     if !counts.is_empty() {
         out["counts"] = counts.into();
     }
-    if stats.distinct.is_over_limit {
+    // Nobody expects measurements to be counted.
+    if stats.distinct.is_over_limit && !stats.has_floats() {
         out["too_many_values_to_count"] = true.into();
     }
 }
