@@ -40,6 +40,8 @@ pub struct RecordId {
 
 pub struct Dataset {
     pub name: String,
+    /// What earlier releases called its folder. That name still opens.
+    pub former_name: Option<String>,
     pub shards: Vec<Arc<Shard>>,
     pub rules: Arc<Rules>,
     pub notices: Vec<Notice>,
@@ -73,6 +75,7 @@ impl Dataset {
         let stated_starts = stated_starts(&shards);
         Self {
             name,
+            former_name: None,
             shards,
             rules,
             notices: Vec::new(),

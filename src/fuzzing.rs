@@ -134,7 +134,7 @@ pub fn framed(payload: &[u8]) -> Vec<u8> {
 /// The names in a file, read both as a label map and as a name a line.
 pub fn class_names(file: &[u8]) -> Vec<ClassName> {
     LabelMap::is_meant(file);
-    let maps = [LabelMap::parse(file, String::new()), LabelMap::parse_lines(file, String::new())];
+    let maps = [LabelMap::parse_any(file, String::new()), LabelMap::parse_lines(file, String::new())];
     let mut names = Vec::new();
     for map in maps.iter().flatten() {
         for &id in map.items.keys() {

@@ -23,7 +23,10 @@ pub struct Options {
     #[arg(long = "as", value_name = "KEY=SPEC")]
     pub hints: Vec<String>,
 
-    /// Take class names from this label map (.pbtxt) instead of the one beside the data
+    /// Take class names from this file instead of the label map beside the data
+    ///
+    /// It is a .pbtxt label map, a CSV with a column of ids and one of names, or a name on each
+    /// line, counting from 0.
     #[arg(long, value_name = "FILE")]
     pub label_map: Option<PathBuf>,
 

@@ -38,7 +38,7 @@ def open(
         hints: What raw bytes or flat lists are, such as `{"feats": "float64[100,100]"}`.
         infer: How many of the first records (at most 64 MiB of them) decide which features are
             scalars. None reads all of them, once.
-        label_map: A .pbtxt file of class names, in place of the one beside the data.
+        label_map: Class names (.pbtxt, CSV, or a name on each line), in place of those beside the data.
         image_key: The key of the main picture.
         class_key: The key of the class of each record, or of each box.
         proto: A .proto file or a descriptor set, for records that are not Examples.

@@ -15,6 +15,11 @@ pub enum OtherFormat {
     Rar,
     Tar,
     Riegeli,
+    RecordIo,
+    SequenceFile,
+    Avro,
+    Arrow,
+    Sqlite,
     Zstd,
     Bzip2,
     Xz,
@@ -56,7 +61,7 @@ impl OtherFormat {
     }
 
     fn by_magic(head: &[u8]) -> Option<Self> {
-        const MAGICS: [(&[u8], OtherFormat); 18] = [
+        const MAGICS: [(&[u8], OtherFormat); 23] = [
             (b"version https://git-lfs", OtherFormat::LfsPointer),
             (b"/annex/objects/", OtherFormat::AnnexPointer),
             (b"PK\x03\x04", OtherFormat::Zip),
@@ -64,6 +69,11 @@ impl OtherFormat {
             (b"7z\xbc\xaf", OtherFormat::SevenZip),
             (b"Rar!\x1a\x07", OtherFormat::Rar),
             (b"\x83\xaf\x70\xd1", OtherFormat::Riegeli),
+            (b"\x0a\x23\xd7\xce", OtherFormat::RecordIo),
+            (b"SEQ\x06", OtherFormat::SequenceFile),
+            (b"Obj\x01", OtherFormat::Avro),
+            (b"ARROW1\0", OtherFormat::Arrow),
+            (b"SQLite format 3\0", OtherFormat::Sqlite),
             (b"\x28\xb5\x2f\xfd", OtherFormat::Zstd),
             (b"BZh", OtherFormat::Bzip2),
             (b"\xfd7zXZ\0", OtherFormat::Xz),
@@ -115,6 +125,11 @@ impl Display for OtherFormat {
             Self::Rar => "a RAR archive; unpack it first",
             Self::Tar => "a tar archive; unpack it first",
             Self::Riegeli => "an ArrayRecord (Riegeli) file; read it with the array_record package",
+            Self::RecordIo => "a RecordIO file of MXNet or SageMaker; read it with mxnet.recordio",
+            Self::SequenceFile => "a Hadoop SequenceFile",
+            Self::Avro => "an Avro file",
+            Self::Arrow => "an Arrow (Feather) file",
+            Self::Sqlite => "an SQLite database",
             Self::Zstd => "compressed with zstd, which is not read; run `zstd -d` on it first",
             Self::Bzip2 => "compressed with bzip2, which is not read; run `bunzip2` on it first",
             Self::Xz => "compressed with xz, which is not read; run `unxz` on it first",

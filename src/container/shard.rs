@@ -17,6 +17,8 @@ pub struct Shard {
     pub source: SharedSource,
     /// How many records the metadata says that it has.
     pub stated_count: Option<u64>,
+    /// Its writer is known to have finished, so having no record is no sign of loss.
+    pub may_be_empty: bool,
     /// Its name space in the cache, for its records.
     pub id: Owner,
     container: Box<dyn Container>,
@@ -27,7 +29,14 @@ impl Shard {
     /// Reads nothing.
     pub fn new(source: SharedSource, stated_count: Option<u64>, runtime: &Arc<Runtime>) -> Self {
         let container = Box::new(TfRecordFile::new(source.clone(), runtime));
-        Self { source, stated_count, id: Owner::default(), container, runtime: runtime.clone() }
+        Self {
+            source,
+            stated_count,
+            may_be_empty: false,
+            id: Owner::default(),
+            container,
+            runtime: runtime.clone(),
+        }
     }
 
     pub fn known(&self) -> Known {

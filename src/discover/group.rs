@@ -5,11 +5,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::file_name::FileName;
+use super::variant::stated_sizes;
 use crate::runtime::text::{self, natural_order};
 
 /// More lone files than this in a folder, and their names are hashes.
 const MAX_LONE_FILES: usize = 16;
 const SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
+/// Too common to say that a file holds records, but no part of a dataset's name.
+const PLAIN_ENDINGS: [&str; 9] =
+    ["tfr", "tfrs", "tfrecs", "tf_records", "records", "tfexample", "tfexamples", "bin", "dat"];
 /// For a dataset whose files' names give it none.
 pub const DEFAULT_NAME: &str = "data";
 /// Each split's words, the longest first.
@@ -30,10 +34,18 @@ pub enum Joining {
 
 pub struct FileGroup {
     pub name: String,
+    /// The name with its files' ending, which earlier releases showed.
+    pub former_name: Option<String>,
     /// In the order of the records. There is one at least.
     pub files: Vec<usize>,
     /// The names do not state that the files belong together, so the user is told.
     pub is_guess: bool,
+}
+
+impl FileGroup {
+    fn new(name: String, files: Vec<usize>, is_guess: bool) -> Self {
+        Self { name, former_name: None, files, is_guess }
+    }
 }
 
 /// The groups come in the natural order of their names.
@@ -49,6 +61,7 @@ pub fn group(names: &[&FileName], joining: Joining) -> Vec<FileGroup> {
     }
     tell_namesakes_apart(&mut groups, names);
     groups.sort_by(|a, b| natural_order(&a.name, &b.name));
+    drop_plain_endings(&mut groups, names);
     groups
 }
 
@@ -57,7 +70,7 @@ fn alone(file: usize, names: &[&FileName]) -> FileGroup {
         Some(_) => names[file].full.clone(),
         None => common_name(&[file], names),
     };
-    FileGroup { name, files: vec![file], is_guess: false }
+    FileGroup::new(name, vec![file], false)
 }
 
 fn join_by_name(names: &[&FileName]) -> Vec<FileGroup> {
@@ -68,13 +81,24 @@ fn join_by_name(names: &[&FileName]) -> Vec<FileGroup> {
     for files in partition(hashed, names, |name| SplitWord::find(&name.stem).map(|found| found.split)) {
         let words = files.iter().filter_map(|&file| SplitWord::find(&names[file].stem));
         let shortest_word = words.map(|found| found.word).min_by_key(|word| word.len());
-        groups.push(FileGroup { name: shortest_word.unwrap_or(DEFAULT_NAME).into(), files, is_guess: true });
+        groups.push(FileGroup::new(shortest_word.unwrap_or(DEFAULT_NAME).into(), files, true));
     }
-    for files in families {
+    for files in families.into_iter().flat_map(|family| by_size(family, names)) {
         let is_guess = files.len() > 1 && !is_sharded(&files, names);
-        groups.push(FileGroup { name: common_name(&files, names), files, is_guess });
+        groups.push(FileGroup::new(common_name(&files, names), files, is_guess));
     }
     groups
+}
+
+/// The same pictures at several sizes are a dataset for each size.
+fn by_size(family: Vec<usize>, names: &[&FileName]) -> Vec<Vec<usize>> {
+    let Some(sizes) = stated_sizes(&stems_of(&family, names)) else { return vec![family] };
+    let size_of_file: BTreeMap<usize, u64> = family.iter().copied().zip(sizes).collect();
+    group_by(family, |file| size_of_file[&file])
+}
+
+fn stems_of<'a>(files: &[usize], names: &[&'a FileName]) -> Vec<&'a str> {
+    files.iter().map(|&file| names[file].stem.as_str()).collect()
 }
 
 /// The sets of files that have the same key. Twins hold the same records in another form, such as
@@ -145,9 +169,42 @@ fn tell_namesakes_apart(groups: &mut [FileGroup], names: &[&FileName]) {
     }
 }
 
-/// The stem without the digits that vary, and without the separators that they leave dangling.
+/// `train-0.tfr` and `train-1.tfr` are `train`, unless another dataset has or wants that name.
+fn drop_plain_endings(groups: &mut [FileGroup], names: &[&FileName]) {
+    let short_names: Vec<Option<String>> = groups.iter().map(|group| short_name(group, names)).collect();
+    let mut uses = BTreeMap::<String, usize>::new();
+    for name in groups.iter().map(|group| &group.name).chain(short_names.iter().flatten()) {
+        *uses.entry(name.clone()).or_default() += 1;
+    }
+    for (group, short_name) in groups.iter_mut().zip(short_names) {
+        if let Some(short_name) = short_name
+            && uses[&short_name] == 1
+        {
+            group.former_name = Some(std::mem::replace(&mut group.name, short_name));
+        }
+    }
+}
+
+fn short_name(group: &FileGroup, names: &[&FileName]) -> Option<String> {
+    let mut short_stems = Vec::new();
+    for stem in stems_of(&group.files, names) {
+        let (short_stem, ending) = stem.rsplit_once('.')?;
+        if !PLAIN_ENDINGS.contains(&ending.to_lowercase().as_str()) {
+            return None;
+        }
+        short_stems.push(short_stem);
+    }
+    let is_named_by_its_stems = group.name == common_name(&group.files, names);
+    is_named_by_its_stems.then(|| shared_part(&short_stems))
+}
+
 fn common_name(files: &[usize], names: &[&FileName]) -> String {
-    let stems: Vec<Vec<&str>> = files.iter().map(|&file| text::runs(&names[file].stem).collect()).collect();
+    shared_part(&stems_of(files, names))
+}
+
+/// The stem without the digits that vary, and without the separators that they leave dangling.
+fn shared_part(stems: &[&str]) -> String {
+    let stems: Vec<Vec<&str>> = stems.iter().map(|stem| text::runs(stem).collect()).collect();
     let mut name = String::new();
     let mut follows_gap = false;
     for (place, run) in stems[0].iter().enumerate() {
@@ -158,7 +215,7 @@ fn common_name(files: &[usize], names: &[&FileName]) -> String {
         }
         follows_gap = varies;
     }
-    let name = if files.len() > 1 { name.trim_end_matches(SEPARATORS) } else { &name };
+    let name = if stems.len() > 1 { name.trim_end_matches(SEPARATORS) } else { &name };
     if name.is_empty() { DEFAULT_NAME.into() } else { name.into() }
 }
 

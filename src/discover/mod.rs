@@ -12,6 +12,7 @@ mod rule_maker;
 mod shard_set;
 mod sidecars;
 mod sift;
+mod variant;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -141,6 +142,9 @@ impl DatasetMaker<'_> {
             let place =
                 if takes_folders_place { folder.place.clone() } else { folder.place.join(&group.name) };
             let mut dataset = self.assemble(group.name, &files, &sidecars);
+            if !takes_folders_place {
+                dataset.former_name = group.former_name;
+            }
             // The folder's first dataset takes these, so that each is told once.
             dataset.notices.append(&mut sidecars.notices);
             dataset.notices.extend(self.lost.extract_if(.., |notice| is_kin(files[0], &notice.file)));
@@ -175,7 +179,9 @@ impl DatasetMaker<'_> {
         let mut shards = Vec::new();
         for file in files {
             let stated_records = shard_set::stated_records(&file.name, split);
-            shards.push(Arc::new(Shard::new(file.source.clone(), stated_records, runtime)));
+            let mut shard = Shard::new(file.source.clone(), stated_records, runtime);
+            shard.may_be_empty = sidecars.marks_finished_job;
+            shards.push(Arc::new(shard));
         }
         let mut dataset = Dataset::new(name, shards, rules.into(), runtime);
 

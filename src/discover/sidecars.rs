@@ -22,6 +22,7 @@ enum SidecarKind {
     Mixer,
     /// A label map, or any other message in protobuf's text format.
     TextProto,
+    SuccessMarker,
 }
 
 impl SidecarKind {
@@ -29,6 +30,7 @@ impl SidecarKind {
         match lower_name(path).as_str() {
             "features.json" => Some(Self::TfdsFeatures),
             "dataset_info.json" => Some(Self::TfdsInfo),
+            "_success" => Some(Self::SuccessMarker),
             "meta.json" => Some(Self::MeshMeta),
             name if name.ends_with(".labels.txt") => Some(Self::TfdsLabels),
             name if name.ends_with("mixer.json") => Some(Self::Mixer),
@@ -57,7 +59,7 @@ pub fn is_named_like_a_label_map(path: &Path) -> bool {
 /// The label map of `--label-map`. Unlike one that we found, it has to be readable.
 pub fn named_label_map(file: &SharedSource) -> Result<LabelMap> {
     let bytes = file.read_sidecar()?;
-    LabelMap::parse(&bytes, file.name()).map_err(|cause| Error::input(cause).about(file.shown()))
+    LabelMap::parse_any(&bytes, file.name()).map_err(|cause| Error::input(cause).about(file.shown()))
 }
 
 /// What the sidecars of one folder say.
@@ -66,6 +68,8 @@ pub struct Sidecars {
     pub metadata: Arc<Metadata>,
     pub label_maps: Vec<Arc<LabelMap>>,
     splits: Vec<Split>,
+    /// Hadoop or Spark finished writing here, and they write a part even for no records.
+    pub marks_finished_job: bool,
     pub notices: Vec<Notice>,
 }
 
@@ -117,6 +121,7 @@ impl SidecarReader<'_> {
             Some(SidecarKind::MeshMeta) => self.metadata.add_mesh_meta(&json_of(file)?)?,
             Some(SidecarKind::Mixer) => self.add_mixer(file)?,
             Some(SidecarKind::TextProto) => self.add_if_label_map(file)?,
+            Some(SidecarKind::SuccessMarker) => self.sidecars.marks_finished_job = true,
             Some(SidecarKind::TfdsLabels) | None => {}
         }
         Ok(())

@@ -77,7 +77,7 @@ impl Report {
                 return;
             }
         };
-        if count == 0 {
+        if count == 0 && !shard.may_be_empty {
             self.add_about_file(Problem::EmptyShard, shard.source.name(), "it holds no record".into());
         }
         if let Some(cause) = shard.contradiction(count) {

@@ -106,7 +106,7 @@ pub fn index_shards<'a>(shards: impl Iterator<Item = &'a Shard>, runtime: &Runti
             Ok(count) if let Some(cause) = shard.contradiction(count) => {
                 runtime.warn(format!("{file}: {cause}"))
             }
-            Ok(0) => runtime.warn(format!("{file} is empty: it holds no record")),
+            Ok(0) if !shard.may_be_empty => runtime.warn(format!("{file} is empty: it holds no record")),
             Ok(_) => {}
             Err(error) if error.is_impatience() => return Err(error),
             Err(error) => {

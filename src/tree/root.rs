@@ -50,6 +50,9 @@ fn add_dataset(plan: &mut Plan, subject: Subject) -> u32 {
     // The root's own files keep their names.
     let is_reserved = parent == ROOT && matches!(&*name, readme::NAME | export::YOLO_CONFIG);
     let ending = if is_reserved { "~2" } else { "" };
+    if let Some(former_name) = &subject.dataset().former_name {
+        plan.file(parent, &name_of_file(former_name.as_bytes()), "", false, dataset_folder(subject.clone()));
+    }
     plan.file(parent, &name, ending, true, dataset_folder(subject))
 }
 

@@ -5,10 +5,12 @@
 
 mod arrays;
 mod changes;
+mod class_names;
 mod commands;
 mod compression;
 mod damage;
 mod datasets;
+mod discovery;
 mod exports;
 #[cfg(feature = "fuzzing")]
 mod fuzz;

@@ -1,11 +1,11 @@
-//! Class names: a label map in protobuf's text or binary format, or TFDS's list of names.
+//! Class names: a label map in protobuf's text or binary format, a table, or a list of names.
 
 use std::collections::BTreeMap;
 
 use prost::Message;
 use prost::encoding::{DecodeContext, decode_key, skip_field};
 
-use super::pbtxt;
+use super::{class_list, pbtxt};
 use crate::message::proto::{self, LabelMapItem};
 use crate::runtime::{limits, text};
 
@@ -47,7 +47,36 @@ impl LabelMap {
         Ok(Self::new(origin, listed.into_iter().rev().map(entry_of).collect()))
     }
 
-    /// One name a line, with ids from 0.
+    /// A file that the user named, in whichever form it is.
+    pub fn parse_any(bytes: &[u8], origin: String) -> Result<Self, String> {
+        let extension = origin.rsplit_once('.').map_or(String::new(), |(_, ending)| ending.to_lowercase());
+        let is_spreadsheet = matches!(extension.as_str(), "csv" | "tsv");
+        if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
+            return Err("it is a workbook or an archive; save the sheet as CSV".into());
+        }
+        let error_as_proto = match Self::parse(bytes, origin.clone()) {
+            Ok(label_map) => return Ok(label_map),
+            Err(error) => error,
+        };
+        let Ok(text) = text::decode(bytes) else { return Err(error_as_proto) };
+        if text.trim_start().starts_with(['{', '<']) || matches!(extension.as_str(), "json" | "yaml" | "yml")
+        {
+            return Err("JSON, YAML and XML are not read; write id,name or one name on each line".into());
+        }
+        let is_named_as_proto = matches!(extension.as_str(), "pbtxt" | "pbtext" | "prototxt" | "textproto");
+        let lines_searched = if is_spreadsheet { 1 } else { usize::MAX };
+        let lines = || text.split(['\n', '\r']);
+        if is_named_as_proto || lines().take(lines_searched).any(is_line_of_text_proto) {
+            return Err(error_as_proto);
+        }
+        if !is_spreadsheet && let Some(line) = lines().next().filter(|line| is_start_of_code(line)) {
+            let line = class_list::excerpt(line);
+            return Err(format!("line 1: '{line}' looks like code; write id,name or one name on each line"));
+        }
+        Ok(Self::new(origin, class_list::parse(&text, is_spreadsheet)?))
+    }
+
+    /// One name a line, with ids from 0, as TFDS reads them.
     pub fn parse_lines(bytes: &[u8], origin: String) -> Result<Self, String> {
         let text = text::decode(bytes)?;
         let names = text.split(['\n', '\r']).map(str::trim).filter(|name| !name.is_empty());
@@ -93,6 +122,25 @@ impl LabelMap {
     pub fn id_of(&self, name: &str) -> Option<i64> {
         self.ids.get(name).copied()
     }
+}
+
+/// What is left of `item { id: 1 name: 'cat' }` on some line, however it was mistyped.
+fn is_line_of_text_proto(line: &str) -> bool {
+    let line = line.trim().to_ascii_lowercase();
+    let follows = |field: &str, marks: &[char]| {
+        line.strip_prefix(field).is_some_and(|rest| rest.trim_start().starts_with(marks))
+    };
+    let is_field = ["id", "name", "display_name"].iter().any(|field| follows(field, &[':', '=', '"', '\'']));
+    let has_block =
+        line.ends_with('{') || line.starts_with('}') || (line.contains('{') && line.contains("id"));
+    is_field || has_block || follows("item", &['{', '<', '[', '(', ':'])
+}
+
+/// A list in Python, JSON or YAML. `[PAD]` is a name.
+fn is_start_of_code(line: &str) -> bool {
+    let line = line.trim();
+    let opens_list = line.ends_with('[') || line.contains("[\"") || line.contains("['");
+    opens_list || line.ends_with(':') || line.starts_with("- ")
 }
 
 /// Leaves out the zeros too, since UTF-16 puts one beside each letter.

@@ -1,5 +1,7 @@
 //! Files beside the data that say what it means. These parsers take bytes, and look for no files.
 
+mod class_list;
+mod class_table;
 mod json;
 mod label_map;
 mod mixer;
