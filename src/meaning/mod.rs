@@ -5,6 +5,7 @@
 mod array;
 mod declaration;
 mod declared_picture;
+mod derive;
 mod dtype;
 mod encoding;
 mod fingerprint;

@@ -3,6 +3,8 @@
 //! A tensor keeps its elements in one of two places: as raw bytes in its content, or else in the
 //! field that its type has for them, which is called the typed field here.
 
+use prost::encoding;
+
 use super::array::element_count;
 use super::{Array, DType, Data, Shape};
 use crate::message::wire::{self, Field, NumberLayout, Wire};
@@ -132,6 +134,22 @@ impl<'a> Tensor<'a> {
     pub fn parse(serialized: &'a [u8]) -> Option<Self> {
         let [TYPE_TAG, code, SHAPE_TAG, ..] = *serialized else { return None };
         Self::parse_fields(serialized, code)
+    }
+
+    /// A tensor of float64, as TensorFlow would write it.
+    pub fn serialize_doubles(shape: &[u64], elements: &[f64]) -> Vec<u8> {
+        const DOUBLE: u8 = 2;
+        let mut dims = Vec::new();
+        for size in shape {
+            let mut dim = Vec::new();
+            encoding::uint64::encode(DIM_SIZE, size, &mut dim);
+            encoding::bytes::encode(DIM, &dim, &mut dims);
+        }
+        let content: Vec<u8> = elements.iter().flat_map(|element| element.to_le_bytes()).collect();
+        let mut out = vec![TYPE_TAG, DOUBLE];
+        encoding::bytes::encode(SHAPE, &dims, &mut out);
+        encoding::bytes::encode(CONTENT, &content, &mut out);
+        out
     }
 
     fn parse_fields(serialized: &'a [u8], code: u8) -> Option<Self> {

@@ -1,5 +1,6 @@
 //! Lists of values, left in their wire form and decoded as they are read.
 
+use super::Arena;
 use super::wire::{self, ALL_CONTINUE, CONTINUES, MAX_VARINT_BYTES, Malformed};
 
 /// What a list holds. An Example has only the first three.
@@ -50,6 +51,19 @@ impl<'a> List<'a> {
             Kind::UInt64 => Self::UInt64(Ints::unpack(packed)?),
             Kind::Bool => Self::Bool(Ints::unpack(packed)?),
         })
+    }
+
+    /// All but the first are copied.
+    pub fn of_strings(strings: &[&'a [u8]], arena: &'a Arena) -> Self {
+        let Some((first, others)) = strings.split_first() else { return Self::Bytes(Strings::default()) };
+        if others.is_empty() {
+            return Self::Bytes(Strings::one(first));
+        }
+        let mut rest = Vec::new();
+        for string in others {
+            wire::put_string(string, &mut rest);
+        }
+        Self::Bytes(Strings { first, rest: arena.push_get(rest), len: strings.len() })
     }
 
     pub fn pack(&self, out: &mut Vec<u8>) {

@@ -5,6 +5,7 @@ mod fields;
 mod key;
 mod list;
 mod parser;
+mod role;
 mod scalars;
 mod schemas;
 pub mod wire;
@@ -14,6 +15,7 @@ use prost_reflect::MessageDescriptor;
 pub use key::FeatureKey;
 pub use list::{Kind, List, Strings};
 pub use parser::{Parser, RecordLimit};
+pub use role::Role;
 pub use schemas::load_descriptor;
 
 /// The types that prost makes of `proto/`.
@@ -45,6 +47,10 @@ pub enum MessageType {
 impl MessageType {
     pub fn is_example(&self) -> bool {
         matches!(self, Self::Example | Self::SequenceExample)
+    }
+
+    pub fn is_event(&self) -> bool {
+        matches!(self, Self::Named(descriptor) if descriptor.full_name() == "tensorflow.Event")
     }
 
     pub fn name(&self) -> &str {
@@ -99,6 +105,8 @@ pub struct Message<'a> {
     pub has_unknown_fields: bool,
     /// Some key ends like the name of a dimension. Most records have none, and need no search.
     pub names_dimensions: bool,
+    /// One for each feature, or none at all if every one is just as it is stored.
+    roles: Vec<Role>,
 }
 
 /// What tells a feature from the others of its message, and orders them.
@@ -129,7 +137,27 @@ impl<'a> Message<'a> {
             features.dedup_by_key(|feature| feature.sort_key());
         }
         let names_dimensions = features.iter().any(Feature::names_a_dimension);
-        Self { message_type, features, has_unknown_fields: false, names_dimensions }
+        Self { message_type, features, has_unknown_fields: false, names_dimensions, roles: Vec::new() }
+    }
+
+    /// Adds features. One whose key is taken is left out, and of two new ones with one key the last wins.
+    pub fn add(&mut self, mut all: Vec<(Feature<'a>, Role)>) {
+        if all.is_empty() {
+            return;
+        }
+        self.roles.resize(self.features.len(), Role::Stored);
+        all.extend(self.features.drain(..).zip(self.roles.drain(..)));
+        all.reverse();
+        all.sort_by_key(|(feature, _)| feature.sort_key());
+        all.dedup_by_key(|(feature, _)| feature.sort_key());
+        (self.features, self.roles) = all.into_iter().unzip();
+        self.names_dimensions = self.features.iter().any(Feature::names_a_dimension);
+    }
+
+    /// That of the feature at this position.
+    #[inline]
+    pub fn role(&self, position: usize) -> Role {
+        self.roles.get(position).copied().unwrap_or(Role::Stored)
     }
 
     /// Where a feature, or a feature list, is in `features`.

@@ -82,7 +82,7 @@ struct ChunkScanner<'r> {
 impl ChunkScanner<'_> {
     fn add(&mut self, record: CurrentRecord, payload: &[u8]) {
         let arena = Arena::default();
-        let message = self.rules.parser.parse(payload, &arena);
+        let message = self.rules.parse(payload, &arena);
         let type_name = message.message_type.name();
         if let Some(count) = self.stats.message_types.get_mut(type_name) {
             *count += 1;
@@ -98,10 +98,13 @@ impl ChunkScanner<'_> {
     }
 
     fn add_record(&mut self, record: CurrentRecord, reading: Reading) {
-        for (feature, meaning) in reading.message.features.iter().zip(&reading.meanings) {
+        for (index, (feature, meaning)) in reading.message.features.iter().zip(&reading.meanings).enumerate()
+        {
             let Some(position) = self.find_or_add_key(feature) else { continue };
             let finiteness = self.keys[position].add(record, &feature.value, meaning, &mut self.scratch);
-            self.report_unless_finite(finiteness, record, feature);
+            if !reading.message.role(index).is_derived() {
+                self.report_unless_finite(finiteness, record, feature);
+            }
         }
         checks::check(&reading, self.rules, &mut |problem, cause| {
             self.report(problem, record.number, || cause)

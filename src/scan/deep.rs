@@ -64,7 +64,7 @@ fn read_deeply(scan: &Scan, dataset: u32, hashes: Option<&Mutex<Vec<HashedRecord
             // The scan has reported the damage.
             let Ok(payload) = payload else { return Ok(()) };
             let arena = Arena::default();
-            let message = rules.parser.parse(&payload, &arena);
+            let message = rules.parse(&payload, &arena);
             if let Some(hashes) = hashes {
                 let hash = hash(&message);
                 hashes.lock().push(HashedRecord { hash, dataset, shard, record });

@@ -52,7 +52,9 @@ impl Report {
             report.add_tally(scan, problem, tally, None);
         }
         for (key, stats) in &all_stats.keys {
-            report.add_changes(scan, key, stats);
+            if !all_stats.varies_by_design(key) {
+                report.add_changes(scan, key, stats);
+            }
         }
         Ok(report)
     }

@@ -42,7 +42,12 @@ pub(super) fn standing(revision: u32, stats: &Stats, rules: &Rules) -> Standing 
 }
 
 fn is_corrected(stats: &Stats, _rules: &Rules) -> bool {
-    stats.keys.values().any(is_mixed)
+    lacks_tags(stats) || stats.keys.values().any(is_mixed)
+}
+
+/// The values of TensorBoard's events had no keys of their own.
+fn lacks_tags(stats: &Stats) -> bool {
+    stats.keys.keys().any(|key| stats.varies_by_design(key))
 }
 
 /// One odd value took the meaning from all the others.
@@ -76,4 +81,24 @@ pub(super) fn is_confirmed(saved: &Stats, records: &BTreeSet<u64>, shard: &Shard
 fn is_foreseen(one: &KeyStats, all: &KeyStats) -> bool {
     let has_known_nature = one.natures.is_empty() || one.nature() == all.nature();
     has_known_nature && (all.has_media || !one.has_media)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::FeatureKey;
+
+    #[test]
+    fn an_earlier_scan_of_events_is_made_again_if_they_have_values() {
+        let holds = |revision, message_type: &str, key: &str| {
+            let mut stats = Stats::default();
+            stats.message_types.insert(message_type.into(), 1);
+            stats.keys.insert(FeatureKey::new(key), KeyStats::default());
+            !matches!(standing(revision, &stats, &Rules::default()), Standing::Corrected)
+        };
+        assert!(!holds(FIRST_REVISION, "Event", "summary/value/0/tensor"));
+        assert!(holds(RULES_REVISION, "Event", "summary/value/0/tensor"));
+        assert!(holds(FIRST_REVISION, "Event", "graph_def"));
+        assert!(holds(FIRST_REVISION, "Example", "summary/value/0/tensor"));
+    }
 }

@@ -90,6 +90,11 @@ impl Stats {
         self.records - self.damaged
     }
 
+    /// Whether a key is meant to hold different things: events keep the values of all tags under one.
+    pub fn varies_by_design(&self, key: &FeatureKey) -> bool {
+        self.message_types.contains_key("Event") && key.name().starts_with(b"summary/value/")
+    }
+
     /// The classes of boxes or of pictures, if this is the key that states them.
     pub fn classes_stated_by(&self, key: &FeatureKey) -> Option<&ClassCounts> {
         [&self.box_classes, &self.classes]

@@ -53,7 +53,7 @@ impl LoadedRecord {
             MessageMemory { payload: payload.unwrap_or_else(|_| Bytes::new()), arena: Arena::default() };
         let mut effort = 0;
         let reading = OwnedReading::try_new(memory, |memory| {
-            let message = rules.parser.parse(&memory.payload, &memory.arena);
+            let message = rules.parse(&memory.payload, &memory.arena);
             effort = effort_of(&message);
             patience::slow_if_large(effort)?;
             Ok::<_, Error>(Reading::of(message, rules))

@@ -27,9 +27,8 @@ pub struct Record {
 
 impl Record {
     pub(super) fn new(payload: Bytes, dataset: &Arc<Dataset>, id: RecordId, row: u64) -> Self {
-        let parser = &dataset.rules.parser;
         let memory = MessageMemory { payload, arena: Arena::default() };
-        let message = OwnedMessage::new(memory, |memory| parser.parse(&memory.payload, &memory.arena));
+        let message = OwnedMessage::new(memory, |memory| dataset.rules.parse(&memory.payload, &memory.arena));
         Self { message, dataset: dataset.clone(), id, row }
     }
 

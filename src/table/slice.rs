@@ -148,7 +148,7 @@ impl<'a> Slice<'a> {
     pub fn each_message(&self, mut visit: impl FnMut(Row, Option<&Message>) -> Result<()>) -> Result<()> {
         let Some(last) = self.rows.last() else { return Ok(()) };
         let shard = self.shard();
-        let parser = &self.rules().parser;
+        let rules = self.rules();
         shard.reach(last.record)?;
         let are_near = |left: &Row, right: &Row| {
             let between = left.record + 1..right.record;
@@ -161,7 +161,7 @@ impl<'a> Slice<'a> {
                 let Some(&row) = rows.next_if(|row| row.record == record) else { return Ok(()) };
                 match payload {
                     _ if row.is_damaged => visit(row, None),
-                    Ok(payload) => visit(row, Some(&parser.parse(&payload, &Arena::default()))),
+                    Ok(payload) => visit(row, Some(&rules.parse(&payload, &Arena::default()))),
                     Err(damage) => Err(self.damage_since_the_scan(record, &damage)),
                 }
             })?;

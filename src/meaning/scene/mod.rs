@@ -91,7 +91,8 @@ impl SceneFinder<'_, '_> {
     }
 
     fn pictures(&self) -> impl Iterator<Item = usize> {
-        (0..self.meanings.len()).filter(|&position| self.meanings[position].is_picture())
+        let stored = (0..self.meanings.len()).filter(|&position| !self.message.role(position).is_derived());
+        stored.filter(|&position| self.meanings[position].is_picture())
     }
 
     fn is_mask(&self, position: usize) -> bool {
