@@ -121,6 +121,10 @@ impl Error {
         }
     }
 
+    pub(crate) fn has_advice(&self) -> bool {
+        self.details.as_ref().is_some_and(|details| details.advice.is_some())
+    }
+
     pub(crate) fn is_source_changed(&self) -> bool {
         matches!(self.cause(), Some(Cause::SourceChanged))
     }

@@ -23,7 +23,9 @@ const CHUNK_RECORDS: u64 = 1024;
 /// A node, with a hint where a path is wrong.
 pub fn find(tree: &Tree, path: &str) -> Result<Node> {
     tree.find(path).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => error.advise("`tfr ls` with -p shows what a folder has"),
+        ErrorKind::NotFound if !error.has_advice() => {
+            error.advise("`tfr ls` with -p shows what a folder has")
+        }
         _ => error,
     })
 }
@@ -159,19 +161,23 @@ fn describe(record: Arc<LoadedRecord>, runtime: &Arc<Runtime>) -> Result<Bytes> 
 pub fn dump(tree: &Tree) -> Outcome {
     let mut out = BufWriter::new(stdout().lock());
     let mut exit = Exit::Done;
-    for dataset in tree.catalog.datasets() {
-        for shard in &dataset.shards {
-            exit = exit.max(dump_shard(shard, &dataset.rules, &mut out)?);
+    for PlacedTable { table, .. } in &tree.datasets {
+        let dataset = table.dataset();
+        // Only the scan knows which records are odd.
+        let scanned = if table.skips_damaged() { Some(waiting(tree, || table.scanned())?) } else { None };
+        for (position, shard) in dataset.shards.iter().enumerate() {
+            let skipped = scanned.map_or_else(Vec::new, |scanned| scanned.scan.damaged_in(position));
+            exit = exit.max(dump_shard(shard, &skipped, &dataset.rules, &mut out)?);
         }
     }
     out.flush()?;
     Ok(exit)
 }
 
-fn dump_shard(shard: &Shard, rules: &Arc<Rules>, out: &mut impl Write) -> Outcome {
+fn dump_shard(shard: &Shard, skipped: &[u64], rules: &Arc<Rules>, out: &mut impl Write) -> Outcome {
     for records in shard.runs(CHUNK_RECORDS, CHUNK_BYTES as u64) {
         let mut lines = Vec::new();
-        let read = records.and_then(|records| append_json_lines(shard, records, rules, &mut lines));
+        let read = records.and_then(|records| append_json_lines(shard, records, skipped, rules, &mut lines));
         // The records before a failure are still printed.
         out.write_all(&lines)?;
         if let Err(error) = read {
@@ -186,12 +192,16 @@ fn dump_shard(shard: &Shard, rules: &Arc<Rules>, out: &mut impl Write) -> Outcom
 fn append_json_lines(
     shard: &Shard,
     records: Range<u64>,
+    skipped: &[u64],
     rules: &Arc<Rules>,
     lines: &mut Vec<u8>,
 ) -> Result<()> {
     shard.read(records, |number, payload| {
         if let Err(damage) = &payload {
             shard.report(number, damage);
+            return Ok(());
+        }
+        if skipped.binary_search(&number).is_ok() {
             return Ok(());
         }
         let record = LoadedRecord::new(shard, number, payload, rules)?;

@@ -11,7 +11,7 @@ use super::{Exit, Outcome, Stop};
 use crate::error::Result;
 use crate::render::json::pretty;
 use crate::runtime::text::counted;
-use crate::scan::{CheckedDataset, Report, SavedScans, Scan, check_deeply};
+use crate::scan::{CheckedDataset, OddRecords, Report, SavedScans, Scan, check_deeply};
 use crate::tree::{PlacedTable, Tree};
 
 /// The totals over all datasets.
@@ -52,7 +52,7 @@ pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {
 fn check_all(tree: &Tree, is_deep: bool) -> Result<Vec<CheckedDataset>> {
     let mut checked = Vec::new();
     for PlacedTable { path, table } in &tree.datasets {
-        let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore)?;
+        let scan = Scan::run(table.dataset().clone(), SavedScans::Ignore, OddRecords::Kept)?;
         fail_if_unreachable(&scan)?;
         checked.push(CheckedDataset { name: path.clone(), report: Report::of(&scan)?, scan });
     }

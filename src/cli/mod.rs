@@ -72,7 +72,7 @@ fn with_tree(input: &Input, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
 
 /// Runs a command, and counts any damage that it met.
 fn run_on(tree: Tree, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
-    tree.catalog.warn_of_unknown_keys();
+    tree.catalog.warn_of_idle_options();
     for join in &tree.catalog.joins {
         log::info!("{join}");
     }

@@ -135,7 +135,7 @@ fn start_reading(tree: &Arc<Tree>) -> Receiver<()> {
 
     let searched = tree.clone();
     tree.catalog.runtime.pool.spawn(move || {
-        searched.catalog.warn_of_unknown_keys();
+        searched.catalog.warn_of_idle_options();
         drop(searching);
     });
 

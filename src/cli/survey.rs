@@ -61,7 +61,7 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
     }
     for PlacedTable { path, table } in &tree.datasets {
         let scanned = waiting(tree, || table.scanned())?;
-        write!(out, "{}{}", heading(tree, path), schema::text(scanned, &*scanned.stats()?))?;
+        write!(out, "{}{}", heading(tree, path), schema::text(scanned, &*scanned.stats()?)?)?;
     }
     Ok(Exit::Done)
 }
@@ -70,7 +70,7 @@ fn schemas_as_json(tree: &Tree) -> Result<Value> {
     let mut by_path = Map::new();
     for PlacedTable { path, table } in &tree.datasets {
         let scanned = waiting(tree, || table.scanned())?;
-        by_path.insert(path.clone(), json!(schema::json(scanned, &*scanned.stats()?)));
+        by_path.insert(path.clone(), json!(schema::json(scanned, &*scanned.stats()?)?));
     }
     // A dataset that is alone lies at the root, and needs no wrapping.
     match by_path.remove("") {

@@ -10,6 +10,7 @@ use fuser::{Errno, FileAttr, FileType, INodeNo};
 
 use super::Settings;
 use super::inodes::Inodes;
+use super::parents::Parents;
 use super::parking::Parking;
 use super::status::Snapshots;
 use crate::error::{Error, ErrorKind, Result};
@@ -35,6 +36,7 @@ const DOTS: u64 = 2;
 pub struct InodeTree {
     tree: Arc<Tree>,
     inodes: Inodes,
+    parents: Parents,
     pub parking: Arc<Parking>,
     snapshots: Arc<Snapshots>,
     uid: u32,
@@ -62,6 +64,7 @@ impl InodeTree {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
         Self {
             inodes: Inodes::new(tree.root()),
+            parents: Parents::new(),
             parking: Parking::new(&tree.catalog.runtime.pool),
             tree,
             snapshots: Arc::default(),
@@ -83,7 +86,11 @@ impl InodeTree {
             None => Err(ErrorKind::NotFound.into()),
         };
         match found {
-            Ok(node) => self.looked_up(&node, FOREVER),
+            Ok(node) => {
+                let found = self.looked_up(&node, FOREVER)?;
+                self.note_parent(&node, found.attributes.ino, parent);
+                Ok(found)
+            }
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let attributes = self.attributes_of(NO_INODE, &folder, 0);
                 Ok(LookedUp { attributes, lifetime: FOREVER, attributes_lifetime: FOREVER })
@@ -125,8 +132,7 @@ impl InodeTree {
     ) -> Result<()> {
         let folder = self.inodes.node(ino)?;
         for dot_offset in offset..DOTS {
-            // A node does not know its parent, but the kernel resolves `..` by itself.
-            let (name, ino) = if dot_offset == 0 { (".", ino) } else { ("..", INodeNo::ROOT) };
+            let (name, ino) = if dot_offset == 0 { (".", ino) } else { ("..", self.parents.of(ino)) };
             let dot =
                 ListedInode { attributes: self.attributes_of(ino, &folder, 0), next_offset: dot_offset + 1 };
             if visit(name, &dot).is_break() {
@@ -137,13 +143,22 @@ impl InodeTree {
         let mut numberer = self.inodes.numberer();
         let mut numbering = Ok(());
         folder.list(offset.saturating_sub(DOTS), &mut |entry| match numberer.number(&entry.node) {
-            Ok(ino) => visit(entry.name, &self.listed(ino, &entry)).is_continue(),
+            Ok(child) => {
+                self.note_parent(&entry.node, child, ino);
+                visit(entry.name, &self.listed(child, &entry)).is_continue()
+            }
             Err(error) => {
                 numbering = Err(error);
                 false
             }
         })?;
         numbering
+    }
+
+    fn note_parent(&self, node: &Node, ino: INodeNo, parent: INodeNo) {
+        if node.kind() == NodeKind::Folder {
+            self.parents.note(ino, parent);
+        }
     }
 
     fn listed(&self, ino: INodeNo, entry: &Entry) -> ListedInode {

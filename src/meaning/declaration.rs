@@ -6,7 +6,7 @@ use std::io;
 use smallvec::SmallVec;
 
 use super::declared_picture::DeclaredPicture;
-use super::{Array, DType, Data, Encoding, Origin, Shape, numbers, shape_text};
+use super::{Array, DType, Data, Encoding, Number, Origin, Shape, numbers, shape_text};
 use crate::message::{List, Message};
 use crate::runtime::{limits, text};
 
@@ -101,7 +101,13 @@ fn empty_stack(dtype: DType, dims: impl IntoIterator<Item = Option<u64>>) -> Opt
 
 impl DeclaredArray {
     /// The shape of each list. Lists of uneven length must each fit, but only have their type converted.
-    pub fn fit_numbers(&self, lists: &[List], is_even: bool, message: &Message) -> Result<Shape, String> {
+    pub fn fit_numbers(
+        &self,
+        lists: &[List],
+        is_even: bool,
+        origin: Origin,
+        message: &Message,
+    ) -> Result<Shape, String> {
         if self.encoding.is_some() {
             return Err("it holds numbers, not bytes".into());
         }
@@ -112,8 +118,12 @@ impl DeclaredArray {
             }
         }
         let needs_converting = lists.iter().filter_map(List::kind).any(|kind| self.dtype != kind.into());
-        if needs_converting
-            && let Some(number) = lists.iter().flat_map(numbers).find(|&number| !self.dtype.holds(number))
+        // TFDS stores a uint64 as the int64 with the same bits.
+        let keeps_the_bits = |number| {
+            origin == Origin::Metadata && self.dtype == DType::U64 && matches!(number, Number::Int(_))
+        };
+        let fits = |number| self.dtype.holds(number) || keeps_the_bits(number);
+        if needs_converting && let Some(number) = lists.iter().flat_map(numbers).find(|&number| !fits(number))
         {
             return Err(format!("{number} is no {}", self.dtype));
         }

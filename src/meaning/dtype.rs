@@ -94,6 +94,13 @@ impl DType {
         NUMERIC.into_iter().find(|dtype| dtype.stem().eq_ignore_ascii_case(name))
     }
 
+    /// The numeric type as a program prints it: `float32`, `torch.float32`, `<dtype: 'float32'>` or `<f4`.
+    pub(crate) fn printed_as(text: &str) -> Option<Self> {
+        let mut words = text.split(|character: char| !character.is_ascii_alphanumeric());
+        let has_descr = |dtype: &Self| dtype.descr() == text || dtype.descr()[1..] == *text;
+        words.find_map(Self::named).or_else(|| NUMERIC.into_iter().find(has_descr))
+    }
+
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         NUMERIC.into_iter().map(Self::stem)
     }
@@ -132,8 +139,6 @@ impl DType {
         let bits = 8 * self.size();
         let range = match self {
             Self::Bool => 0..2,
-            // TFDS stores a uint64 as the int64 with the same bits.
-            Self::U64 if matches!(number, Number::Int(_)) => return true,
             Self::U8 | Self::U16 | Self::U32 | Self::U64 => 0..(1i128 << bits),
             Self::I8 | Self::I16 | Self::I32 | Self::I64 => {
                 let half = 1i128 << (bits - 1);

@@ -7,14 +7,20 @@ use super::signature::{self, KnownFile};
 use super::tensor::Tensor;
 use super::{
     Array, Content, DType, Data, FileType, Form, Item, Meaning, Note, Origin, PictureFormat, Rules, Shape,
-    siblings,
+    siblings, wording,
 };
-use crate::message::{Feature, Kind, List, Message, Value, as_text};
+use crate::message::{Feature, Kind, List, Message, Value};
 use crate::runtime::{limits, text};
 
 /// Whether bytes announce themselves as a file or a tensor.
 pub fn is_value(bytes: &[u8]) -> bool {
     signature::recognise(bytes).is_some() || Tensor::parse(bytes).is_some()
+}
+
+/// The pixels of a picture's file, if they can be made.
+pub fn pixels_of(file: &[u8]) -> Option<Array<'_>> {
+    let pixels = Array::decoded(signature::recognise(file)?.picture?, file);
+    if pixels.excess().is_none() { Some(pixels) } else { None }
 }
 
 /// The meaning of each of a message's features.
@@ -86,14 +92,16 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             data: Data::Numbers(value.clone()),
         };
         match self.declared.spec {
-            Spec::Array(declared) => match declared.fit_numbers(lists, is_even, self.message) {
-                Ok(shape) => {
-                    array.dtype = declared.dtype;
-                    array.shape = shape;
-                    self.origin = self.declared.origin;
+            Spec::Array(declared) => {
+                match declared.fit_numbers(lists, is_even, self.declared.origin, self.message) {
+                    Ok(shape) => {
+                        array.dtype = declared.dtype;
+                        array.shape = shape;
+                        self.origin = self.declared.origin;
+                    }
+                    Err(reason) => self.note_misfit(reason),
                 }
-                Err(reason) => self.note_misfit(reason),
-            },
+            }
             Spec::Text | Spec::Bytes | Spec::Picture(_) => self.note_misfit("it holds numbers, not bytes"),
             Spec::Any | Spec::TextIfUtf8 => {
                 if let Some(shape) = self.rules.patch_shape(length as u64) {
@@ -179,7 +187,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             .as_declared(stored, index)
             .or_else(|| self.as_file(stored))
             .or_else(|| self.as_tensor(stored))
-            .or_else(|| self.as_raw_pixels(stored))
+            .or_else(|| self.as_siblings_state(stored))
             .or_else(|| as_plain_text(stored))
             .or_else(|| self.as_broken_picture(stored))
             .unwrap_or(Content::Opaque);
@@ -253,10 +261,10 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         Item { stored, content }
     }
 
-    fn as_raw_pixels(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
-        let shape = siblings::uint8_shape(self.message, self.feature.key, stored)?;
+    fn as_siblings_state(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
+        let array = siblings::stated_array(self.message, self.feature.key, stored)?;
         self.origin = self.origin.max(Origin::Siblings);
-        Some(Content::Array(Array::raw(DType::U8, &shape, stored)))
+        Some(Content::Array(array))
     }
 
     fn as_broken_picture(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
@@ -294,7 +302,7 @@ fn is_text(item: &Item) -> bool {
 }
 
 fn as_plain_text(stored: &[u8]) -> Option<Content<'static>> {
-    as_text(stored).map(|_| Content::Text)
+    wording::is_text(stored).then_some(Content::Text)
 }
 
 /// Bytes that have a sample rate and no header are 16-bit samples.

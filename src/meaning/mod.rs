@@ -23,6 +23,7 @@ pub mod sidecars;
 mod signature;
 pub mod suggest;
 pub mod tensor;
+mod wording;
 
 use std::fmt::{self, Display};
 
@@ -31,15 +32,17 @@ pub use dtype::DType;
 pub use encoding::Encoding;
 pub use fingerprint::RULES_REVISION;
 pub use hint::Hint;
-pub use interpret::{interpret, interpret_all, is_value};
+pub use interpret::{interpret, interpret_all, is_value, pixels_of};
 pub use key_pattern::KeyPattern;
-pub use number::{Number, numbers, whole_float};
+pub use number::{Number, numbers, whole_float, whole_numbers};
 pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
 pub use reading::Reading;
 pub use rules::Rules;
-pub use scene::{BoundingBox, Class, Scene, names_a_mask};
+pub use scene::{BoundingBox, Class, Scene, folder_of_key, names_a_mask};
+pub use siblings::names_pixels;
 pub use signature::FileType;
+pub use wording::is_text;
 
 /// Who said what a value is, from the least authority to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

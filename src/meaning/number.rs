@@ -65,12 +65,17 @@ pub fn numbers<'a>(list: &List<'a>) -> impl Iterator<Item = Number> + use<'a> {
 
 /// The value of a list of one float, if it is a whole number. Tables of Earth Engine store classes so.
 pub fn whole_float(list: &List) -> Option<i64> {
-    /// From here on every float32 is whole, whatever it measures.
-    const EXACT_BELOW: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
     if !matches!(list, List::Float(_) | List::Double(_)) || list.len() != 1 {
         return None;
     }
-    let value = numbers(list).next()?.as_f64();
-    let is_whole = value.fract() == 0.0 && value.abs() < EXACT_BELOW;
-    is_whole.then_some(value as i64)
+    whole_numbers(list).next()?
+}
+
+/// The values of a list of int64 or floats. A float that is no whole number is None.
+pub fn whole_numbers<'a>(list: &List<'a>) -> impl Iterator<Item = Option<i64>> + use<'a> {
+    /// From here on every float32 is whole, whatever it measures.
+    const EXACT_BELOW: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
+    let whole = |value: f64| (value.fract() == 0.0 && value.abs() < EXACT_BELOW).then_some(value as i64);
+    let floats = list.floats().map(f64::from).chain(list.doubles());
+    list.ints().map(Some).chain(floats.map(whole))
 }

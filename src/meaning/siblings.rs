@@ -1,11 +1,11 @@
-//! What other features say about a key: its dimensions, its sample rate.
+//! What other features say about a key: its dimensions, its type, its sample rate.
 
 use smallvec::SmallVec;
 
 use super::array::element_count;
 use super::declaration::{Dim, MAX_SAMPLE_RATE};
-use super::{Shape, numbers};
-use crate::message::{Message, as_text};
+use super::{Array, DType, Shape, is_value, numbers, wording};
+use crate::message::{List, Message, as_text};
 use crate::runtime::limits;
 
 /// A key to look for, or the start of one.
@@ -16,9 +16,26 @@ const SEPARATORS: [u8; 2] = *b"/_";
 const MAX_WORDS_DROPPED: usize = 3;
 const CHANNEL_WORDS: [&str; 4] = ["channels", "depth", "num_channels", "channel"];
 const RATE_WORDS: [&str; 5] = ["sample_rate", "sampling_rate", "samplerate", "sample_rate_hz", "sr"];
-/// Text of just the size of the picture is a coincidence under these names.
-const TEXT_WORDS: [&str; 11] =
-    ["format", "filename", "name", "path", "text", "id", "sha256", "colorspace", "caption", "url", "synset"];
+/// Under a key that ends in one of these, even printable bytes are pixels.
+const PIXEL_WORDS: [&str; 17] = [
+    "image",
+    "images",
+    "img",
+    "raw",
+    "encoded",
+    "pixels",
+    "bytes",
+    "data",
+    "mask",
+    "depth",
+    "frame",
+    "frames",
+    "rgb",
+    "gray",
+    "grey",
+    "picture",
+    "segmentation",
+];
 
 /// Dimensions that siblings state. None is zero.
 pub struct StatedShape {
@@ -44,6 +61,17 @@ impl StatedShape {
 
     pub fn elements(&self) -> u64 {
         element_count(&self.sizes)
+    }
+
+    /// A plane may have three channels that nothing states.
+    fn fit<'a>(&self, dtype: DType, stored: &'a [u8]) -> Option<Array<'a>> {
+        const RGB: u64 = 3;
+        let mut array = Array::raw(dtype, &self.sizes, stored);
+        let size = stored.len() as u64;
+        if self.is_plane && array.size().saturating_mul(RGB) == size {
+            array.shape.push(RGB);
+        }
+        if array.size() == size { Some(array) } else { None }
     }
 }
 
@@ -108,32 +136,63 @@ fn stated_size(message: &Message, prefix: &[u8], word: &str) -> Option<StatedSiz
     Some(StatedSize { size, key })
 }
 
-/// The shape of raw uint8 pixels, if stated dimensions multiply out to their size.
+/// Raw bytes as an array, if a stated type and stated dimensions come to their size. With no type, it is uint8.
 #[inline]
-pub fn uint8_shape(message: &Message, key: &[u8], stored: &[u8]) -> Option<Shape> {
-    const RGB: u64 = 3;
-
+pub fn stated_array<'a>(message: &Message, key: &[u8], stored: &'a [u8]) -> Option<Array<'a>> {
     if !message.names_dimensions || stored.is_empty() {
         return None;
     }
-    if names_text(key) && as_text(stored).is_some() {
+    if !names_pixels(key) && wording::are_words(stored) {
         return None;
     }
-    let size = stored.len() as u64;
-    for mut stated in stated_shapes(message, key) {
-        if stated.is_plane && stated.elements().saturating_mul(RGB) == size {
-            stated.sizes.push(RGB);
-        }
-        if stated.elements() == size {
-            return Some(stated.sizes);
+    let shapes = stated_shapes(message, key);
+    let stated_dtype = stated_dtype(message, key);
+    for dtype in stated_dtype.into_iter().chain([DType::U8]) {
+        if let Some(array) = shapes.iter().find_map(|stated| stated.fit(dtype, stored)) {
+            return Some(array);
         }
     }
-    None
+    // A type alone says nothing of which key it is for, unless just one holds raw bytes.
+    let dtype = stated_dtype?;
+    let size = stored.len() as u64;
+    if !shapes.is_empty() || !size.is_multiple_of(dtype.size()) || !holds_the_only_raw_bytes(message, key) {
+        return None;
+    }
+    Some(Array::raw(dtype, &[size / dtype.size()], stored))
 }
 
-fn names_text(key: &[u8]) -> bool {
-    let last_word = key.rsplit(|byte| SEPARATORS.contains(byte)).next().unwrap_or(key);
-    TEXT_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(last_word))
+fn stated_dtype(message: &Message, key: &[u8]) -> Option<DType> {
+    let list = prefixes(key).find_map(|prefix| message.list(joined(&prefix, "dtype")))?;
+    if list.len() != 1 {
+        return None;
+    }
+    DType::printed_as(as_text(list.strings().next()?)?.trim())
+}
+
+fn holds_the_only_raw_bytes(message: &Message, key: &[u8]) -> bool {
+    // Looking at the others for each of very many keys or values would take their square.
+    const MOST_VALUES: usize = 64;
+    let mut values = 0;
+    let mut raw_keys = SmallVec::<[&[u8]; 2]>::new();
+    for feature in &message.features {
+        values += 1;
+        for bytes in feature.value.lists().iter().flat_map(List::strings).take(MOST_VALUES) {
+            values += 1;
+            if !wording::is_text(bytes) && !is_value(bytes) {
+                raw_keys.push(feature.key);
+            }
+        }
+        if values > MOST_VALUES {
+            return false;
+        }
+    }
+    !raw_keys.is_empty() && raw_keys.iter().all(|raw_key| *raw_key == key)
+}
+
+/// Whether a key is named like raw pixels.
+pub fn names_pixels(key: &[u8]) -> bool {
+    let last_word = key.rsplit(|byte| !byte.is_ascii_alphabetic()).find(|word| !word.is_empty());
+    last_word.is_some_and(|last| PIXEL_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(last)))
 }
 
 /// Whether the last part of a key is a usual name for the samples of a sound.

@@ -8,6 +8,7 @@ use prost::encoding;
 use super::array::element_count;
 use super::{Array, DType, Data, Shape};
 use crate::message::wire::{self, Field, NumberLayout, Wire};
+use crate::message::{List, Value};
 use crate::runtime::limits;
 
 // Every writer starts with the type, and then the shape.
@@ -310,4 +311,10 @@ impl<'a> Tensor<'a> {
         out.extend(last.iter().cycle().take(missing));
         out.truncate(end);
     }
+}
+
+/// The strings of all tensors that a feature holds, end to end.
+pub fn strings_in<'a>(value: &Value<'a>) -> impl Iterator<Item = &'a [u8]> {
+    let tensors = value.lists().iter().flat_map(List::strings).filter_map(Tensor::parse);
+    tensors.filter_map(|tensor| tensor.strings()).flatten()
 }

@@ -48,7 +48,7 @@ pub(super) fn is_plain_text(bytes: &[u8]) -> bool {
     as_text(bytes).is_some() && !(bytes.starts_with(b"\n") && is_plausible_message(bytes))
 }
 
-fn is_plausible_message(bytes: &[u8]) -> bool {
+pub fn is_plausible_message(bytes: &[u8]) -> bool {
     wire::fields(bytes).all(|field| match field {
         Ok(Field { value: Wire::Group, .. }) | Err(Malformed) => false,
         Ok(Field { number, .. }) => number < IMPLAUSIBLE_FIELD_NUMBER,

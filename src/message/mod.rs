@@ -12,6 +12,7 @@ pub mod wire;
 
 use prost_reflect::MessageDescriptor;
 
+pub use fields::is_plausible_message;
 pub use key::FeatureKey;
 pub use list::{Kind, List, Strings};
 pub use parser::{Parser, RecordLimit};
@@ -103,7 +104,7 @@ pub struct Message<'a> {
     pub features: Vec<Feature<'a>>,
     /// The payload holds fields that `features` does not show.
     pub has_unknown_fields: bool,
-    /// Some key ends like the name of a dimension. Most records have none, and need no search.
+    /// Some key ends like the name of a dimension or a type. Most records have none, and need no search.
     pub names_dimensions: bool,
     /// One for each feature, or none at all if every one is just as it is stored.
     roles: Vec<Role>,
@@ -124,7 +125,11 @@ impl<'a> Feature<'a> {
 
     #[inline]
     fn names_a_dimension(&self) -> bool {
-        self.key.ends_with(b"width") || self.key.ends_with(b"cols") || self.key.ends_with(b"shape")
+        let key = self.key;
+        key.ends_with(b"width")
+            || key.ends_with(b"cols")
+            || key.ends_with(b"shape")
+            || key.ends_with(b"dtype")
     }
 }
 

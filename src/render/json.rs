@@ -92,6 +92,11 @@ pub fn text_value(text: &Value, out: &mut Vec<u8>) {
     value(text, out, |bytes, out| string(&String::from_utf8_lossy(bytes), out));
 }
 
+/// One flat list.
+pub fn texts<'t>(texts: impl IntoIterator<Item = &'t [u8]>, out: &mut Vec<u8>) {
+    array(texts, out, |bytes, out| string(&String::from_utf8_lossy(bytes), out));
+}
+
 /// JSON made with serde, for people to read as well.
 pub fn pretty(value: &impl serde::Serialize) -> Vec<u8> {
     let mut out = Vec::new();

@@ -2,6 +2,8 @@
 //!
 //! A record's *position* is its number within its chunk.
 
+use std::ops::Range;
+
 use super::sizes::FeatureSizes;
 use crate::meaning::{BoundingBox, Class, FileType};
 use crate::message::{FeatureKey, Kind, List, wire};
@@ -28,6 +30,12 @@ pub struct FeatureSummary {
 pub(super) struct SizeRun {
     /// The position after its last record.
     pub end: u32,
+    pub sizes: Option<FeatureSizes>,
+}
+
+/// A [`SizeRun`] that knows where it begins.
+pub(super) struct AlikeRecords {
+    pub positions: Range<u32>,
     pub sizes: Option<FeatureSizes>,
 }
 
@@ -83,6 +91,23 @@ impl FeatureGroup {
             packed: lists.map_or(&[], |lists| &lists.bytes),
             packed_position: 0,
         }
+    }
+
+    /// Those of the records in which the key's value is odd. They rise.
+    pub fn odd_positions(&self, key: &FeatureKey) -> &[u32] {
+        self.summary(key).map_or(&[], |summary| &summary.odd_positions)
+    }
+
+    /// All of the chunk's `records`, in runs in which the key has the same sizes or is absent.
+    pub(super) fn runs(&self, key: &FeatureKey, records: u32) -> Vec<AlikeRecords> {
+        let mut runs = Vec::new();
+        let mut start = 0;
+        for &SizeRun { end, sizes } in self.summary(key).map_or(&[][..], |summary| &summary.size_runs) {
+            runs.push(AlikeRecords { positions: start..end, sizes });
+            start = end;
+        }
+        runs.push(AlikeRecords { positions: start..records, sizes: None });
+        runs
     }
 
     fn summary(&self, key: &FeatureKey) -> Option<&FeatureSummary> {
@@ -149,6 +174,7 @@ impl Weigh for FeatureGroup {
         let mut weight = 0;
         for summary in &self.summaries {
             weight += ENTRY_BYTES + summary.key.name.len() + size_of_val(&summary.size_runs[..]);
+            weight += size_of_val(&summary.odd_positions[..]);
             weight += summary.inline_values.as_ref().map_or(0, |lists| lists.bytes.capacity());
         }
         weight

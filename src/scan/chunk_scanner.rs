@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::chunk::{LabelledPicture, ScanChunk};
 use super::key_scanner::{CurrentRecord, KeyScanner};
 use super::key_stats::Finiteness;
+use super::norms::{Norms, OddFeature, OddRecords};
 use super::problem::Problem;
 use super::sizes::FeatureSizes;
 use super::stats::Stats;
@@ -24,11 +25,18 @@ pub(super) struct ScannedRun {
     pub damaged: Vec<u64>,
 }
 
-pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Result<ScannedRun> {
+pub(super) fn scan_run(
+    shard: &Shard,
+    records: Range<u64>,
+    rules: &Rules,
+    norms: &Norms,
+) -> Result<ScannedRun> {
     shard.reach(records.end - 1)?;
     let record_bytes = shard.bytes_of(&records);
     let mut scanner = ChunkScanner {
         rules,
+        norms,
+        damaged: Vec::new(),
         inline_room: inline::room_for_a_key(record_bytes),
         keys: Vec::new(),
         next_key: 0,
@@ -36,7 +44,6 @@ pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Res
         stats: Stats::default(),
         scratch: Vec::new(),
     };
-    let mut damaged = Vec::new();
     shard.read(records.clone(), |number, payload| {
         scanner.stats.records += 1;
         match payload {
@@ -46,15 +53,13 @@ pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Res
             }
             Err(damage) => {
                 let offset = shard.locate(number).extent.start;
-                scanner.report(Problem::Damage, number, || format!("at offset {offset}, {damage}"));
-                scanner.stats.damaged += 1;
-                damaged.push(number);
+                scanner.leave_out(Problem::Damage, number, format!("at offset {offset}, {damage}"));
             }
         }
         Ok(())
     })?;
 
-    let ChunkScanner { keys, pictures, mut stats, .. } = scanner;
+    let ChunkScanner { keys, pictures, mut stats, damaged, .. } = scanner;
     let mut features = Vec::with_capacity(keys.len());
     for key in keys {
         stats.keys.insert(key.summary.key.clone(), key.stats);
@@ -66,6 +71,8 @@ pub(super) fn scan_run(shard: &Shard, records: Range<u64>, rules: &Rules) -> Res
 
 struct ChunkScanner<'r> {
     rules: &'r Rules,
+    norms: &'r Norms,
+    damaged: Vec<u64>,
     /// The bytes that one key's values may take inline.
     inline_room: usize,
     /// Sorted by key.
@@ -83,24 +90,47 @@ impl ChunkScanner<'_> {
     fn add(&mut self, record: CurrentRecord, payload: &[u8]) {
         let arena = Arena::default();
         let message = self.rules.parse(payload, &arena);
+        self.next_key = 0;
+        if self.norms.is_empty() && is_plain(&message, self.rules) {
+            self.count_type(&message);
+            self.add_plain_record(record, &message);
+            return;
+        }
+        let mut reading = Reading::of(message, self.rules);
+        let mut odd_features = self.norms.apply(&mut reading);
+        if self.norms.odd_records == OddRecords::LeftOut && !odd_features.is_empty() {
+            self.leave_out(Problem::MeaningChanges, record.number, odd_features.remove(0).cause);
+            return;
+        }
+        self.count_type(&reading.message);
+        self.add_record(record, reading, &odd_features);
+    }
+
+    fn leave_out(&mut self, problem: Problem, record: u64, cause: String) {
+        self.report(problem, record, || cause);
+        self.stats.damaged += 1;
+        self.damaged.push(record);
+    }
+
+    #[inline]
+    fn count_type(&mut self, message: &Message) {
         let type_name = message.message_type.name();
         if let Some(count) = self.stats.message_types.get_mut(type_name) {
             *count += 1;
         } else {
             self.stats.message_types.insert(type_name.into(), 1);
         }
-        self.next_key = 0;
-        if is_plain(&message, self.rules) {
-            self.add_plain_record(record, &message);
-        } else {
-            self.add_record(record, Reading::of(message, self.rules));
-        }
     }
 
-    fn add_record(&mut self, record: CurrentRecord, reading: Reading) {
+    fn add_record(&mut self, record: CurrentRecord, reading: Reading, odd_features: &[OddFeature]) {
         for (index, (feature, meaning)) in reading.message.features.iter().zip(&reading.meanings).enumerate()
         {
             let Some(position) = self.find_or_add_key(feature) else { continue };
+            if let Ok(found) = odd_features.binary_search_by_key(&index, |odd| odd.position) {
+                let cause = &odd_features[found].cause;
+                self.keys[position].add_odd(record, &feature.value, meaning, cause, &mut self.scratch);
+                continue;
+            }
             let finiteness = self.keys[position].add(record, &feature.value, meaning, &mut self.scratch);
             if !reading.message.role(index).is_derived() {
                 self.report_unless_finite(finiteness, record, feature);

@@ -1,11 +1,14 @@
 //! The scans of all shards of a dataset, put together.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
 use super::chunk::{ChunkPictures, FeatureGroup};
 use super::chunk_scanner::scan_run;
+use super::norms::{Norms, OddRecords};
+use super::problem::Occurrence;
 use super::shard_scan::{CHUNK_BYTES, CHUNK_RECORDS, ShardScan, state_key};
 use super::stats::Stats;
 use super::stored_chunks::{ChunkEntry, ChunkOrigin, StoredChunks, unusable};
@@ -39,6 +42,7 @@ pub struct Scan {
     pub chunks: Vec<PlacedChunk>,
     /// For each shard, or why it could not be read.
     shards: Vec<Result<ScannedShard>>,
+    norms: Norms,
     /// Its name space in the cache, for its statistics and the parts of its chunks.
     id: Owner,
 }
@@ -64,26 +68,36 @@ pub enum SavedScans {
 
 impl Scan {
     /// A shard that cannot be read stops no other; [`Self::count_of`] has its error.
-    pub fn run(dataset: Arc<Dataset>, saved_scans: SavedScans) -> Result<Self> {
-        let stats = Mutex::new(Stats::default());
-        let outcomes = Mutex::new(Vec::new());
-        for_each_shard(&dataset, |position, threads| {
-            let shard = &dataset.shards[position];
-            let saved = if saved_scans == SavedScans::Use { ShardScan::load(&dataset, shard) } else { None };
-            let mut outcome = match saved {
-                Some(saved) => Ok(saved),
-                None => ShardScan::make(&dataset, shard, threads),
-            };
-            // At once, because thousands of shards' statistics would not fit in memory.
-            if let Ok(scan) = &mut outcome {
-                stats.lock().merge(std::mem::take(&mut scan.stats), position as u32);
-            }
-            outcomes.lock().push((position, outcome));
-        })?;
-        let mut outcomes = outcomes.into_inner();
-        outcomes.sort_by_key(|(position, _)| *position);
+    pub fn run(dataset: Arc<Dataset>, saved_scans: SavedScans, odd_records: OddRecords) -> Result<Self> {
+        let load = |shard: &Shard, norms: &Norms| match saved_scans {
+            SavedScans::Use => ShardScan::load(&dataset, shard, norms),
+            SavedScans::Ignore => None,
+        };
+        let load_or_make = |shard: &Shard, norms: &Norms, threads| match load(shard, norms) {
+            Some(saved) => Ok(saved),
+            None => ShardScan::make(&dataset, shard, norms, threads),
+        };
+        let no_norms = Norms::default();
+        let mut pass = Pass::over(&dataset, |shard, threads| load_or_make(shard, &no_norms, threads))?;
 
-        let stats = stats.into_inner();
+        let norms = Norms::of(&pass.stats, odd_records);
+        if !norms.is_empty() {
+            // What the first pass saved is fresh, unless saving failed and left something older.
+            let is_fresh = saved_scans == SavedScans::Use || !dataset.runtime.store.failed();
+            pass = Pass::over(&dataset, |shard, threads| {
+                if is_fresh
+                    && let Some(first) = ShardScan::load(&dataset, shard, &no_norms)
+                    && !norms.concern(&first.stats)
+                {
+                    return Ok(first);
+                }
+                load_or_make(shard, &norms, threads)
+            })?;
+        }
+        Self::new(dataset, pass, norms)
+    }
+
+    fn new(dataset: Arc<Dataset>, Pass { stats, shards }: Pass, norms: Norms) -> Result<Self> {
         let mut scan = Self {
             records: stats.records,
             damaged: stats.damaged,
@@ -91,11 +105,12 @@ impl Scan {
             dataset,
             chunks: Vec::new(),
             shards: Vec::new(),
+            norms,
             id: Owner::default(),
         };
         scan.stored_stats.push(&postcard::to_stdvec(&latest::Stats::from(stats)).map_err(unusable)?);
         let mut earlier_records = 0;
-        for (shard, outcome) in outcomes {
+        for (shard, outcome) in shards.into_iter().enumerate() {
             scan.shards.push(outcome.map(|ShardScan { chunks, stored, .. }| {
                 let records = chunks.last().map_or(0, |chunk| chunk.records.end);
                 for entry in chunks {
@@ -124,6 +139,25 @@ impl Scan {
             Ok(scanned) => Ok(scanned.records),
             Err(error) => Err(error.clone()),
         }
+    }
+
+    /// Whether some records have odd values, or were left out for them.
+    pub fn has_norms(&self) -> bool {
+        !self.norms.is_empty()
+    }
+
+    /// Its number in the dataset. It has none if a shard before it could not be counted.
+    pub(super) fn record_number(&self, occurrence: &Occurrence) -> Option<u64> {
+        let earlier_shards = 0..occurrence.shard as usize;
+        let earlier_records: Option<u64> = earlier_shards.map(|shard| self.count_of(shard).ok()).sum();
+        Some(earlier_records? + occurrence.record)
+    }
+
+    /// The records of a shard that count as damaged, in order.
+    pub fn damaged_in(&self, shard: usize) -> Vec<u64> {
+        let first = self.chunks.partition_point(|chunk| chunk.shard < shard);
+        let chunks = self.chunks[first..].iter().take_while(|chunk| chunk.shard == shard);
+        chunks.flat_map(|chunk| chunk.entry.damaged.iter().copied()).collect()
     }
 
     pub fn shard_of(&self, chunk: &PlacedChunk) -> &Shard {
@@ -157,7 +191,7 @@ impl Scan {
             if shard.source.change() != Change::None {
                 return None;
             }
-            let key = state_key(&self.dataset, shard)?;
+            let key = state_key(&self.dataset, shard, &self.norms)?;
             subject.extend(key.subject);
             identity.update(&key.identity);
             identity.update(shard.source.name().as_bytes());
@@ -180,7 +214,36 @@ impl Scan {
 
     fn origin(&self, chunk: usize) -> ChunkOrigin<'_> {
         let placed = &self.chunks[chunk];
-        ChunkOrigin { dataset: &self.dataset, shard: self.shard_of(placed), entry: &placed.entry }
+        ChunkOrigin {
+            dataset: &self.dataset,
+            shard: self.shard_of(placed),
+            norms: &self.norms,
+            entry: &placed.entry,
+        }
+    }
+}
+
+/// One scan of each shard.
+struct Pass {
+    /// Of all shards together. Their own have been taken.
+    stats: Stats,
+    shards: Vec<Result<ShardScan>>,
+}
+
+impl Pass {
+    /// `scan` is told how many threads it may use.
+    fn over(dataset: &Dataset, scan: impl Fn(&Shard, usize) -> Result<ShardScan> + Sync) -> Result<Self> {
+        let stats = Mutex::new(Stats::default());
+        let outcomes = Mutex::new(BTreeMap::new());
+        for_each_shard(dataset, |position, threads| {
+            let mut outcome = scan(&dataset.shards[position], threads);
+            // At once, because thousands of shards' statistics would not fit in memory.
+            if let Ok(scan) = &mut outcome {
+                stats.lock().merge(std::mem::take(&mut scan.stats), position as u32);
+            }
+            outcomes.lock().insert(position, outcome);
+        })?;
+        Ok(Self { stats: stats.into_inner(), shards: outcomes.into_inner().into_values().collect() })
     }
 }
 
@@ -221,6 +284,12 @@ pub fn is_scan_saved(dataset: &Dataset) -> bool {
 
 /// The statistics of the first records, within both bounds but of one record at least. Nothing is saved.
 pub fn scan_first(dataset: &Dataset, most_records: u64, most_bytes: u64) -> Result<Stats> {
+    let stats = scan_first_with(dataset, &Norms::default(), most_records, most_bytes)?;
+    let norms = Norms::of(&stats, OddRecords::Kept);
+    if norms.is_empty() { Ok(stats) } else { scan_first_with(dataset, &norms, most_records, most_bytes) }
+}
+
+fn scan_first_with(dataset: &Dataset, norms: &Norms, most_records: u64, most_bytes: u64) -> Result<Stats> {
     let mut stats = Stats::default();
     let mut bytes = 0;
     for (position, shard) in dataset.shards.iter().enumerate() {
@@ -233,7 +302,7 @@ pub fn scan_first(dataset: &Dataset, most_records: u64, most_bytes: u64) -> Resu
             }
             first = records.end;
             bytes += shard.bytes_of(&records);
-            stats.merge(scan_run(shard, records, &dataset.rules)?.stats, position as u32);
+            stats.merge(scan_run(shard, records, &dataset.rules, norms)?.stats, position as u32);
         }
     }
     Ok(stats)

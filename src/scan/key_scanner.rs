@@ -60,6 +60,23 @@ impl KeyScanner {
         self.stats.add(record.number, value, meaning, sizes.as_ref())
     }
 
+    /// [`Self::add`] for an odd value.
+    pub fn add_odd(
+        &mut self,
+        record: CurrentRecord,
+        value: &Value,
+        meaning: &Meaning,
+        cause: &str,
+        scratch: &mut Vec<u8>,
+    ) {
+        let sizes = FeatureSizes::of(value, meaning, scratch).expect("an odd value has a kind").set_aside();
+        self.plain_kind = None;
+        self.add_sizes(record.position, sizes);
+        self.give_up_inline();
+        self.summary.odd_positions.push(record.position);
+        self.stats.add_odd(record.number, value, meaning, &sizes, cause);
+    }
+
     /// Notes that the list just added was one of a plain record, so that the next may repeat it.
     pub fn expect_repeats_of(&mut self, list: &List) {
         self.plain_kind = list.kind();

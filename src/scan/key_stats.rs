@@ -1,5 +1,6 @@
 //! What is known of one key across records.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::distinct::Distinct;
@@ -7,7 +8,7 @@ use super::nature::Nature;
 use super::number_range::{Extremes, NumberRange};
 use super::problem::Tally;
 use super::sizes::{Bounds, FeatureSizes};
-use crate::meaning::{Content, DType, Data, FileType, Form, Meaning, Origin, Shape};
+use crate::meaning::{Content, DType, Data, FileType, Form, Meaning, Origin, Shape, tensor};
 use crate::message::{Kind, List, Value};
 use crate::render::media::Media;
 
@@ -47,7 +48,8 @@ pub struct KeyStats {
     pub has_media: bool,
     pub range: Option<NumberRange>,
     pub distinct: Distinct,
-    /// Records in which its value has been set aside, because it means something else than usual.
+    /// Records in which its value is odd, and has been set aside. They add nothing to its lengths,
+    /// shapes, range and distinct values.
     pub odd: u64,
     /// Records in which one of `origins` gave it its type or shape.
     pub(super) stated: u64,
@@ -64,6 +66,12 @@ fn tally_of<T: Ord + Copy>(tallies: &mut Tallies<T>, wanted: T) -> &mut Tally {
     }
     let (_, tally) = &mut tallies[position];
     tally
+}
+
+/// The variant that was seen most often. Of two as common, it is the one that came first.
+pub(super) fn commonest<T: Copy>(tallies: &[(T, Tally)]) -> Option<T> {
+    let (variant, _) = tallies.iter().min_by_key(|(_, tally)| (Reverse(tally.count), tally.first.first()))?;
+    Some(*variant)
 }
 
 /// Whether a feature's numbers hold NaN or infinity.
@@ -101,9 +109,9 @@ impl KeyStats {
             tally_of(&mut self.kinds, other_kind).add(record, String::new);
         }
 
-        self.count(record, kind, Nature::of(meaning, sizes.values), sizes);
+        let nature = Nature::of(meaning, sizes.values);
+        self.count(record, kind, nature, sizes);
         self.is_list |= meaning.is_list;
-        self.has_media |= sizes.media.is_some();
         self.length.add(if value.is_steps() { sizes.steps } else { sizes.values });
         if meaning.origin != Origin::Stored {
             self.origins.insert(meaning.origin);
@@ -112,7 +120,10 @@ impl KeyStats {
         self.add_shape(meaning, sizes);
         self.add_files(meaning, sizes);
         if kind == Kind::Bytes {
-            self.add_strings(value, meaning, sizes);
+            self.add_value_sizes(value);
+            if is_one_line(value, nature) {
+                self.lines += 1;
+            }
         }
         if matches!(kind, Kind::Int64 | Kind::Float | Kind::Double) || matches!(meaning.form, Form::Text) {
             for list in lists {
@@ -127,6 +138,28 @@ impl KeyStats {
             }
         }
         finiteness
+    }
+
+    /// Adds one record's odd value.
+    pub(super) fn add_odd(
+        &mut self,
+        record: u64,
+        value: &Value,
+        meaning: &Meaning,
+        sizes: &FeatureSizes,
+        cause: &str,
+    ) {
+        self.odd += 1;
+        self.present += 1;
+        self.total.add(sizes);
+        let kinds: BTreeSet<Kind> = value.lists().iter().filter_map(List::kind).collect();
+        for kind in kinds {
+            tally_of(&mut self.kinds, kind).add(record, String::new);
+        }
+        let nature = Nature::of(meaning, sizes.values).expect("an odd value has a nature");
+        tally_of(&mut self.natures, nature).add(record, || cause.into());
+        self.add_files(meaning, sizes);
+        self.add_value_sizes(value);
     }
 
     /// [`Self::add`] for a list of a plain record that has the kind and the sizes of the one before.
@@ -145,7 +178,8 @@ impl KeyStats {
             self.lines += 1;
             return Finiteness::AllFinite;
         }
-        self.count(record, kind, Some(Nature::Numbers(kind.into())), sizes);
+        let nature = (sizes.values > 0).then_some(Nature::Numbers(kind.into()));
+        self.count(record, kind, nature, sizes);
         self.shaped += 1;
         self.add_extremes(Extremes::of_list(list, kind.into()))
     }
@@ -169,14 +203,9 @@ impl KeyStats {
         if extremes.are_all_finite { Finiteness::AllFinite } else { Finiteness::SomeNotFinite }
     }
 
-    fn add_strings(&mut self, value: &Value, meaning: &Meaning, sizes: &FeatureSizes) {
-        let strings = || value.lists().iter().flat_map(List::strings);
-        for bytes in strings() {
+    fn add_value_sizes(&mut self, value: &Value) {
+        for bytes in value.lists().iter().flat_map(List::strings) {
             self.value_size.add(bytes.len() as u64);
-        }
-        let is_one_text = matches!(meaning.form, Form::Text) && !value.is_steps() && sizes.values == 1;
-        if is_one_text && strings().all(|text| !text.contains(&b'\n') && !text.contains(&b'\r')) {
-            self.lines += 1;
         }
     }
 
@@ -199,6 +228,7 @@ impl KeyStats {
     }
 
     fn add_files(&mut self, meaning: &Meaning, sizes: &FeatureSizes) {
+        self.has_media |= sizes.media.is_some();
         for item in meaning.items() {
             if let Content::File { file_type, .. } = item.content {
                 self.file_types.insert(file_type);
@@ -251,6 +281,20 @@ impl KeyStats {
     }
 }
 
+fn is_one_line(value: &Value, nature: Option<Nature>) -> bool {
+    let Value::List(list) = value else { return false };
+    match nature {
+        Some(Nature::Text) => is_just_a_line(list.strings()),
+        Some(Nature::TextTensors) => is_just_a_line(tensor::strings_in(value)),
+        _ => false,
+    }
+}
+
+fn is_just_a_line<'t>(mut texts: impl Iterator<Item = &'t [u8]>) -> bool {
+    let Some(text) = texts.next() else { return false };
+    texts.next().is_none() && !text.contains(&b'\n') && !text.contains(&b'\r')
+}
+
 /// Conclusions.
 impl KeyStats {
     /// The kind, if it is the same everywhere.
@@ -265,6 +309,12 @@ impl KeyStats {
         self.kinds.iter().any(|(kind, _)| matches!(kind, Kind::Float | Kind::Double))
     }
 
+    /// Whether it is one float in a record, and a few whole numbers come again and again.
+    pub fn holds_floats_as_classes(&self) -> bool {
+        let distinct = self.distinct.ints.len() as u64;
+        self.has_floats() && !self.step_length.is_seen() && distinct > 1 && 2 * distinct <= self.present
+    }
+
     /// Whether it has floats that are no classes, as the target of a regression does.
     pub fn holds_measurements(&self) -> bool {
         self.has_floats() && self.distinct.is_over_limit
@@ -275,15 +325,42 @@ impl KeyStats {
         !self.is_list && self.length.fixed() == Some(1)
     }
 
+    /// What its values are, but for odd ones.
     pub fn nature(&self) -> Nature {
-        if self.kind().is_none() {
-            return Nature::Assorted;
-        }
-        match self.natures[..] {
-            [] => Nature::Text,
-            [(nature, _)] => nature,
-            _ => Nature::Assorted,
-        }
+        let of_values = if self.odd > 0 {
+            self.commonest_nature()
+        } else {
+            self.natures.iter().map(|(nature, _)| *nature).reduce(Nature::joined)
+        };
+        of_values.unwrap_or(match self.kind() {
+            Some(Kind::Bytes) => Nature::Text,
+            Some(kind) => Nature::Numbers(kind.into()),
+            None => Nature::Assorted,
+        })
+    }
+
+    /// Whether each of its arrays is one picture. An odd value may be one too.
+    pub fn are_single_pictures(&self) -> bool {
+        self.pictures == self.shaped || (self.pictures > self.shaped && self.odd > 0)
+    }
+
+    pub(super) fn commonest_nature(&self) -> Option<Nature> {
+        commonest(&self.natures)
+    }
+
+    pub(super) fn records_of(&self, wanted: Nature) -> u64 {
+        self.natures.iter().find(|(nature, _)| *nature == wanted).map_or(0, |(_, tally)| tally.count)
+    }
+
+    pub(super) fn records_with_a_nature(&self) -> u64 {
+        self.natures.iter().map(|(_, tally)| tally.count).sum()
+    }
+
+    /// Its number of values or steps, if that is the same wherever it has a kind, odd or not.
+    pub fn stored_length(&self) -> Option<u64> {
+        let length = self.length.fixed()?;
+        let total = if self.step_length.is_seen() { self.total.steps } else { self.total.values };
+        (self.odd == 0 || total == length * self.present).then_some(length)
     }
 
     /// The dimensions, if it is an array with as many of them wherever it has values.

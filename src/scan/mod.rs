@@ -8,6 +8,7 @@ mod chunk;
 mod distinct;
 mod key_stats;
 mod nature;
+mod norms;
 mod number_range;
 mod problem;
 mod sizes;
@@ -26,14 +27,17 @@ mod stored_chunks;
 
 // Saving and reporting it.
 mod deep;
+mod irregularities;
 mod report;
 mod saved;
 
 pub use chunk::LabelledPicture;
 pub use dataset_scan::{PlacedChunk, SavedScans, Scan, bytes_to_download, is_scan_saved, scan_first};
 pub use deep::{CheckedDataset, check_deeply};
+pub use irregularities::{Difference, Irregularities};
 pub use key_stats::KeyStats;
 pub use nature::Nature;
+pub use norms::OddRecords;
 pub use number_range::NumberRange;
 pub use report::Report;
 pub use sizes::{Bounds, FeatureSizes, stored_size};

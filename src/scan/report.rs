@@ -1,13 +1,12 @@
 //! The report that `tfr check` and problems.txt give.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
 
 use super::dataset_scan::Scan;
-use super::key_stats::{KeyStats, Tallies};
+use super::key_stats::{KeyStats, commonest};
 use super::nature::Nature;
 use super::problem::{Problem, Tally};
 use crate::dataset::{Notice, NoticeKind};
@@ -87,38 +86,34 @@ impl Report {
         }
     }
 
-    /// Reports a key that changes its kind, or else its meaning.
+    /// Reports the values of a key that have another kind or meaning than most.
     fn add_changes(&mut self, scan: &Scan, key: &FeatureKey, stats: &KeyStats) {
-        if stats.kind().is_none() {
-            self.add_minorities(scan, Problem::KindChanges, &stats.kinds, |kind, usual| {
-                format!("{key} is {}, but {} elsewhere", kind.name(), usual.name())
-            });
+        self.add_minorities(scan, Problem::KindChanges, &stats.kinds, |kind, usual| {
+            format!("{key} is {}, but {} elsewhere", kind.name(), usual.name())
+        });
+        // Tensors of strings agree, whether or not some hold nothing but text.
+        if stats.nature() == Nature::Strings {
             return;
         }
-        let name = |nature: Nature| match nature.dtype() {
-            Some(dtype) => format!("{dtype} {}", nature.name()),
-            None => nature.name().into(),
-        };
-        self.add_minorities(scan, Problem::MeaningChanges, &stats.natures, |nature, usual| {
-            format!(
-                "{key} reads as {}, but as {} elsewhere; --as can say what it is",
-                name(nature),
-                name(usual)
-            )
+        let mut natures = stats.natures.clone();
+        if stats.kind().is_none() {
+            // These have just been reported for their kind.
+            natures.retain(|(nature, _)| !matches!(nature, Nature::Numbers(_) | Nature::Assorted));
+        }
+        self.add_minorities(scan, Problem::MeaningChanges, &natures, |nature, usual| {
+            format!("{key} reads as {nature}, but as {usual} elsewhere; --as can say what it is")
         });
     }
 
-    /// Reports every variant but the most common. Of two as common, the earlier is the usual one.
+    /// Reports every variant but the most common.
     fn add_minorities<T: Copy + PartialEq>(
         &mut self,
         scan: &Scan,
         problem: Problem,
-        variants: &Tallies<T>,
+        variants: &[(T, Tally)],
         cause: impl Fn(T, T) -> String,
     ) {
-        let most_common =
-            variants.iter().min_by_key(|(_, tally)| (Reverse(tally.count), tally.first.first()));
-        let Some(&(usual, _)) = most_common else { return };
+        let Some(usual) = commonest(variants) else { return };
         for (variant, tally) in variants {
             if *variant != usual {
                 self.add_tally(scan, problem, tally, Some(&cause(*variant, usual)));
@@ -126,7 +121,7 @@ impl Report {
         }
     }
 
-    /// A `common_cause` stands in for those of the occurrences.
+    /// A `common_cause` is that of the occurrences that have none of their own.
     pub(super) fn add_tally(
         &mut self,
         scan: &Scan,
@@ -141,14 +136,15 @@ impl Report {
         findings.count += tally.count;
         let room = limits::EXAMPLES_OF_PROBLEM - findings.first.len();
         for occurrence in tally.first.iter().take(room) {
-            let shard = occurrence.shard as usize;
-            // A record has no number in the dataset if a shard before it could not be counted.
-            let earlier_records: Option<u64> = (0..shard).map(|earlier| scan.count_of(earlier).ok()).sum();
+            let cause = match common_cause {
+                Some(common) if occurrence.cause.is_empty() => common,
+                _ => &occurrence.cause,
+            };
             findings.first.push(Finding {
-                file: scan.dataset.shards[shard].source.name(),
-                record: earlier_records.map(|earlier| earlier + occurrence.record),
+                file: scan.dataset.shards[occurrence.shard as usize].source.name(),
+                record: scan.record_number(occurrence),
                 record_in_file: Some(occurrence.record),
-                cause: common_cause.unwrap_or(&occurrence.cause).into(),
+                cause: cause.into(),
             });
         }
     }

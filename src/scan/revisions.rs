@@ -8,9 +8,13 @@ use std::collections::BTreeSet;
 use super::chunk_scanner::scan_run;
 use super::key_stats::KeyStats;
 use super::nature::Nature;
+use super::norms::Norms;
+use super::number_range::NumberRange;
+use super::problem::Problem;
 use super::stats::Stats;
 use crate::container::Shard;
-use crate::meaning::{RULES_REVISION, Rules};
+use crate::meaning::{DType, Origin, RULES_REVISION, Rules, folder_of_key, names_a_mask, names_pixels};
+use crate::message::FeatureKey;
 
 /// The only earlier revision. A scan of any other is made again.
 const FIRST_REVISION: u32 = 1;
@@ -41,29 +45,79 @@ pub(super) fn standing(revision: u32, stats: &Stats, rules: &Rules) -> Standing 
     if records.is_empty() { Standing::Holds } else { Standing::InDoubt(records) }
 }
 
-fn is_corrected(stats: &Stats, _rules: &Rules) -> bool {
-    lacks_tags(stats) || stats.keys.values().any(is_mixed)
+fn is_corrected(stats: &Stats, rules: &Rules) -> bool {
+    let is_key_corrected = |(key, key_stats)| {
+        has_odd_values(key_stats, stats)
+            // The values of TensorBoard's events had no keys of their own.
+            || stats.varies_by_design(key)
+            || may_be_words(key, key_stats)
+            || may_be_whole_floats(key_stats)
+            || has_wrapped_a_negative(key_stats)
+    };
+    stats.keys.iter().any(is_key_corrected) || has_a_sibling_dtype(stats) || may_pair_wrongly(stats, rules)
 }
 
-/// The values of TensorBoard's events had no keys of their own.
-fn lacks_tags(stats: &Stats) -> bool {
-    stats.keys.keys().any(|key| stats.varies_by_design(key))
+/// One odd value took the meaning or the shape from all the others.
+fn has_odd_values(stats: &KeyStats, all: &Stats) -> bool {
+    let is_stated_numbers = matches!(stats.nature(), Nature::Numbers(_)) && !stats.origins.is_empty();
+    let may_lack_the_shape = stats.is_irregular || all.problems.contains_key(&Problem::Misfit);
+    let has_odd_natures = stats.natures.len() > 1 && stats.commonest_nature() != Some(Nature::Opaque);
+    stats.kinds.len() > 1 || has_odd_natures || (is_stated_numbers && may_lack_the_shape)
 }
 
-/// One odd value took the meaning from all the others.
-fn is_mixed(stats: &KeyStats) -> bool {
-    stats.kinds.len() > 1
+/// Text of just the size that sibling features state was taken for pixels.
+fn may_be_words(key: &FeatureKey, stats: &KeyStats) -> bool {
+    stats.origins.contains(&Origin::Siblings) && !names_pixels(key.name())
 }
 
-/// Whether more is made of such values now, if they are of some sort that the statistics do not show.
+/// Classes that are stored as floats were not counted.
+fn may_be_whole_floats(stats: &KeyStats) -> bool {
+    let Some(NumberRange { low, high }) = stats.range else { return false };
+    let are_whole = low.as_f64().fract() == 0.0 && high.as_f64().fract() == 0.0;
+    stats.has_floats() && stats.length.max == 1 && are_whole
+}
+
+/// The hint uint64 took a negative number for a huge one.
+fn has_wrapped_a_negative(stats: &KeyStats) -> bool {
+    let is_hinted = stats.nature() == Nature::Numbers(DType::U64) && stats.origins.contains(&Origin::Hint);
+    is_hinted && stats.range.is_some_and(|range| range.high.as_i128() > i64::MAX.into())
+}
+
+fn has_a_sibling_dtype(stats: &Stats) -> bool {
+    stats.keys.keys().any(|key| key.name().ends_with(b"dtype"))
+}
+
+/// Boxes or a mask were given to another picture, or boxes took the wrong classes or none.
+fn may_pair_wrongly(stats: &Stats, rules: &Rules) -> bool {
+    let photographs =
+        stats.keys.iter().filter(|(key, stats)| stats.pictures > 0 && !names_a_mask(key.name()));
+    if photographs.count() > 1 && stats.annotated + stats.with_boxes > 0 {
+        return true;
+    }
+    let Some(class_key) = &stats.box_classes.key else { return rules.metadata.boxes.len() > 1 };
+    let has_float_classes =
+        stats.keys.get(&FeatureKey::new(class_key.as_slice())).is_some_and(KeyStats::has_floats);
+    let keys_beside =
+        rules.metadata.classes.keys().filter(|key| folder_of_key(key) == folder_of_key(class_key));
+    let had_a_choice = keys_beside.count() > 1 && class_key[folder_of_key(class_key).len()..] != *b"label";
+    has_float_classes || had_a_choice || rules.metadata.boxes.len() > 1
+}
+
+/// Whether more is made of such values now, if they are of some sort that the statistics do not show:
+/// bytes that are text but for a control character, and tensors that hold nothing but text.
 fn is_in_doubt(stats: &KeyStats) -> bool {
-    stats.nature() == Nature::Opaque && stats.value_size.fixed().is_none()
+    let are_raw_bytes = stats.value_size.fixed().is_some() && stats.records_of(Nature::Opaque) > 1;
+    stats.natures.iter().any(|(nature, _)| match nature {
+        Nature::Opaque => !are_raw_bytes,
+        Nature::Strings | Nature::Assorted => true,
+        _ => false,
+    })
 }
 
 /// Whether today's rules conclude of these records what the saved statistics say of all.
 pub(super) fn is_confirmed(saved: &Stats, records: &BTreeSet<u64>, shard: &Shard, rules: &Rules) -> bool {
     for &record in records.iter().take(MOST_RECORDS_TRIED) {
-        let Ok(scanned) = scan_run(shard, record..record + 1, rules) else { return false };
+        let Ok(scanned) = scan_run(shard, record..record + 1, rules, &Norms::default()) else { return false };
         for (key, now) in &scanned.stats.keys {
             let agrees = match saved.keys.get(key) {
                 Some(before) => is_foreseen(now, before),
@@ -79,14 +133,13 @@ pub(super) fn is_confirmed(saved: &Stats, records: &BTreeSet<u64>, shard: &Shard
 
 /// Whether the statistics of one record lie within those of all.
 fn is_foreseen(one: &KeyStats, all: &KeyStats) -> bool {
-    let has_known_nature = one.natures.is_empty() || one.nature() == all.nature();
+    let has_known_nature = one.natures.iter().all(|(nature, _)| all.records_of(*nature) > 0);
     has_known_nature && (all.has_media || !one.has_media)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::message::FeatureKey;
 
     #[test]
     fn an_earlier_scan_of_events_is_made_again_if_they_have_values() {

@@ -1,6 +1,7 @@
 //! The scan of one shard: loaded if it was saved, else made on several threads and saved.
 
 use super::chunk_scanner::scan_run;
+use super::norms::Norms;
 use super::revisions::{self, Standing};
 use super::stats::Stats;
 use super::stored_chunks::{ChunkEntry, StoredChunks};
@@ -23,26 +24,27 @@ pub(super) struct ShardScan {
     pub stored: StoredChunks,
 }
 
-/// Scans under other rules are saved side by side.
-pub(super) fn state_key(dataset: &Dataset, shard: &Shard) -> Option<StateKey> {
+/// Scans under other rules or norms are saved side by side.
+pub(super) fn state_key(dataset: &Dataset, shard: &Shard, norms: &Norms) -> Option<StateKey> {
     let mut key = shard.source.state_key()?;
     key.subject.extend(dataset.fingerprint());
+    key.subject.extend(norms.fingerprint());
     Some(key)
 }
 
 impl ShardScan {
     /// Whether [`Self::load`] would succeed, as far as that is known without reading a record.
     pub fn is_saved(dataset: &Dataset, shard: &Shard) -> bool {
-        let saved =
-            state_key(dataset, shard).and_then(|key| dataset.runtime.store.load::<latest::Scan>(&key));
+        let saved = state_key(dataset, shard, &Norms::default())
+            .and_then(|key| dataset.runtime.store.load::<latest::Scan>(&key));
         let Some((saved, _)) = saved else { return false };
         let standing = revisions::standing(saved.rules_revision, &saved.stats.into(), &dataset.rules);
         !matches!(standing, Standing::Corrected)
     }
 
-    pub fn load(dataset: &Dataset, shard: &Shard) -> Option<Self> {
+    pub fn load(dataset: &Dataset, shard: &Shard, norms: &Norms) -> Option<Self> {
         let runtime = &dataset.runtime;
-        let (saved, blobs) = runtime.store.load::<latest::Scan>(&state_key(dataset, shard)?)?;
+        let (saved, blobs) = runtime.store.load::<latest::Scan>(&state_key(dataset, shard, norms)?)?;
         let file = shard.source.shown();
         let revision = saved.rules_revision;
         let stored = if saved.has_whole_chunks {
@@ -67,7 +69,7 @@ impl ShardScan {
         Some(scan)
     }
 
-    pub fn make(dataset: &Dataset, shard: &Shard, threads: usize) -> Result<Self> {
+    pub fn make(dataset: &Dataset, shard: &Shard, norms: &Norms, threads: usize) -> Result<Self> {
         let runtime = &dataset.runtime;
         let stored = StoredChunks::new(runtime.store.blobs(), None);
         let stats = Mutex::new(Stats::default());
@@ -76,7 +78,7 @@ impl ShardScan {
         // file, and a mount that uses it loses nothing when another process saves it again.
         in_parallel(threads, (0..).zip(shard.runs(CHUNK_RECORDS, CHUNK_BYTES)), |(blob, records)| {
             let records = records?;
-            let scanned = scan_run(shard, records.clone(), &dataset.rules)?;
+            let scanned = scan_run(shard, records.clone(), &dataset.rules, norms)?;
             log::debug!("{}: scanned records {records:?}", shard.source.shown());
             runtime.meters.scanned_bytes.add(shard.file_bytes_of(&records));
             stats.lock().merge(scanned.stats, 0);
@@ -96,7 +98,7 @@ impl ShardScan {
             has_whole_chunks: false,
         };
         if shard.source.change() == Change::None
-            && let Some(key) = state_key(dataset, shard)
+            && let Some(key) = state_key(dataset, shard, norms)
         {
             runtime.store.save(&key, &saved, &stored.blobs, None);
         }

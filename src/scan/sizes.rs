@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use crate::meaning::{Array, DType, Form, Meaning};
+use super::nature::Nature;
+use crate::meaning::{Array, DType, Form, Meaning, Origin, tensor};
 use crate::message::{Kind, List, Value};
 use crate::render::json;
 use crate::render::media::Media;
@@ -12,7 +13,7 @@ use crate::render::media::Media;
 pub struct FeatureSizes {
     pub values: u64,
     pub steps: u64,
-    /// Of its arrays.
+    /// Of its arrays; or the bytes of the texts in its tensors.
     pub elements: u64,
     /// The bytes of its bytes values, or of its numbers in their own type.
     pub stored: u64,
@@ -47,7 +48,19 @@ impl FeatureSizes {
             sizes.elements = meaning.arrays().map(Array::elements).sum();
             sizes.media = Media::of(meaning);
         }
+        if meaning.origin >= Origin::Tensor && Nature::of(meaning, sizes.values) == Some(Nature::TextTensors)
+        {
+            scratch.clear();
+            json::texts(tensor::strings_in(value), scratch);
+            sizes.json = scratch.len() as u64;
+            sizes.elements = tensor::strings_in(value).map(|text| text.len() as u64).sum();
+        }
         Some(sizes)
+    }
+
+    /// Those of an odd value, of which only the stored bytes and the media are of use.
+    pub(super) fn set_aside(self) -> Self {
+        Self { elements: 0, json: 0, ..self }
     }
 
     #[inline]

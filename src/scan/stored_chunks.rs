@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::chunk::{ChunkPictures, FeatureGroup, ScanChunk};
 use super::chunk_scanner::scan_run;
+use super::norms::Norms;
 use crate::container::Shard;
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
@@ -42,6 +43,7 @@ pub(super) struct StoredChunks {
 pub(super) struct ChunkOrigin<'a> {
     pub dataset: &'a Dataset,
     pub shard: &'a Shard,
+    pub norms: &'a Norms,
     pub entry: &'a ChunkEntry,
 }
 
@@ -83,7 +85,7 @@ impl StoredChunks {
     }
 
     /// Migrates a chunk of an older release, or else scans its records again.
-    fn restore(&self, ChunkOrigin { dataset, shard, entry }: &ChunkOrigin) -> Result<()> {
+    fn restore(&self, ChunkOrigin { dataset, shard, norms, entry }: &ChunkOrigin) -> Result<()> {
         if let Some(older_blobs) = &self.older_blobs
             && let Ok(blob) = older_blobs.get(entry.blob as usize)
             && let Some(chunk) = migrate::whole_chunk(&blob)
@@ -91,7 +93,7 @@ impl StoredChunks {
             return self.put_saved(entry, &chunk);
         }
         log::debug!("{}: the saved scan of records {:?} is lost", shard.source.shown(), entry.records);
-        let scanned = scan_run(shard, entry.records.clone(), &dataset.rules)?;
+        let scanned = scan_run(shard, entry.records.clone(), &dataset.rules, norms)?;
         // The rows' sizes have been given out, and a record that is damaged now would change them.
         if scanned.damaged != entry.damaged {
             let error = Error::damaged("records have been damaged since its scan, which is lost");

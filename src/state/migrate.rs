@@ -85,8 +85,18 @@ fn key_stats_of_version_1(stats: v1::KeyStats) -> v2::KeyStats {
     // Version 1 counted no floats, so counts that another shard adds would be incomplete.
     let has_floats = stats.kinds.iter().any(|(kind, _)| matches!(kind, v1::Kind::Float | v1::Kind::Double));
     let is_over_limit = stats.distinct.is_over_limit || (has_floats && stats.total.values > 0);
+    let mut natures = Vec::new();
+    for (nature, mut tally) in stats.natures {
+        // Version 1 counted an empty list as numbers.
+        if matches!(nature, v1::Nature::Numbers(_)) && stats.kinds.len() == 1 && stats.origins.is_empty() {
+            tally.count = tally.count.saturating_sub(stats.empty);
+        }
+        if tally.count > 0 {
+            natures.push((nature.into(), tally));
+        }
+    }
     v2::KeyStats {
-        natures: stats.natures.into_iter().map(|(nature, tally)| (nature.into(), tally)).collect(),
+        natures,
         odd: 0,
         stated: if stats.origins.is_empty() { 0 } else { stats.present },
         present: stats.present,

@@ -4,19 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Table;
+use super::{Table, idle_options};
 use crate::container::Shard;
 use crate::dataset::{Dataset, Notice, NoticeKind};
 use crate::discover::{FoundDataset, discover};
 use crate::error::{Error, Result};
-use crate::meaning::{Hint, Rules};
 use crate::options::Options;
 use crate::runtime::sync::Mutex;
 use crate::runtime::text::{self, shown};
 use crate::runtime::{Runtime, in_parallel};
 
-/// Records of each dataset that are searched for the keys that options name.
-const RECORDS_SEARCHED: u64 = 16;
 /// Indexing takes this many threads more than there are cores, so that a slow file leaves the cores to the others.
 const WAITING_INDEXERS: usize = 2;
 
@@ -58,30 +55,10 @@ impl Catalog {
         self.datasets().flat_map(|dataset| dataset.shards.iter().map(Arc::as_ref))
     }
 
-    /// Warns of options that name a key which the first records do not have: most likely a typing error.
-    pub fn warn_of_unknown_keys(&self) {
-        let mut unmatched = KeyOption::all_of(&self.tables[0].dataset().rules);
-        let mut first_keys = String::new();
-        for number in 0..RECORDS_SEARCHED {
-            for table in &self.tables {
-                if unmatched.is_empty() {
-                    return;
-                }
-                // A record that cannot be read is reported by whoever needs it.
-                let Ok(Some(record)) = table.load_unskipped(number) else { continue };
-                record.with_reading(|reading| {
-                    let keys = || reading.message.features.iter().map(|feature| feature.key);
-                    unmatched.retain(|option| !keys().any(|key| option.matches(key)));
-                    if first_keys.is_empty() {
-                        first_keys = text::first_few(keys().map(|key| text::excerpt(key, 40)), 8);
-                    }
-                });
-            }
-        }
-        for option in unmatched {
-            let typed = option.as_typed();
-            self.runtime
-                .warn(format!("{typed} matches no key of the first records, which have: {first_keys}"));
+    /// Warns of options that have no effect on the first records.
+    pub fn warn_of_idle_options(&self) {
+        for warning in idle_options::warnings(&self.tables) {
+            self.runtime.warn(warning);
         }
     }
 }
@@ -117,37 +94,4 @@ pub fn index_shards<'a>(shards: impl Iterator<Item = &'a Shard>, runtime: &Runti
         Ok(())
     })?;
     last_failure.into_inner()
-}
-
-/// An option that names a key.
-enum KeyOption<'a> {
-    Hint(&'a Hint),
-    Plain { flag: &'static str, key: &'a str },
-}
-
-impl<'a> KeyOption<'a> {
-    fn all_of(rules: &'a Rules) -> Vec<Self> {
-        let mut options: Vec<Self> = rules.hints.iter().map(Self::Hint).collect();
-        if let Some(key) = &rules.image_key {
-            options.push(Self::Plain { flag: "--image-key", key });
-        }
-        if let Some(key) = &rules.class_key {
-            options.push(Self::Plain { flag: "--class-key", key });
-        }
-        options
-    }
-
-    fn matches(&self, found: &[u8]) -> bool {
-        match self {
-            Self::Hint(hint) => hint.matches(found),
-            Self::Plain { key, .. } => key.as_bytes() == found,
-        }
-    }
-
-    fn as_typed(&self) -> String {
-        match self {
-            Self::Hint(hint) => format!("--as {}", text::printable(&hint.key)),
-            Self::Plain { flag, key } => format!("{flag} {}", text::printable(key)),
-        }
-    }
 }

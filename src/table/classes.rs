@@ -4,8 +4,11 @@
 //! than they have. The table gives each class one id, one name and one *rank*: its position, which
 //! counts from 0 without gaps. The label map's classes come first, so that their ranks do not depend
 //! on the records. Then come the ids that only records have, and last the texts without an id.
+//!
+//! Two things are no classes, and would shift every other rank: the id that stands for no label, and
+//! a label map's background, as long as no box has it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Table;
 use crate::error::Result;
@@ -14,9 +17,18 @@ use crate::meaning::sidecars::LabelMap;
 use crate::scan::{ClassCounts, Stats};
 
 const UNNAMED: &str = "object";
+/// TFDS gives it to the records of a split without labels.
+pub const UNLABELLED: i64 = -1;
+const WITHOUT_LABEL: Class = Class { id: Some(UNLABELLED), text: None };
+const BACKGROUND: i64 = 0;
+
+/// Whether -1 is a class among these ids that nothing names: it is if the only other one is 1.
+pub fn is_signed_binary(ids: impl Iterator<Item = i64>) -> bool {
+    ids.collect::<BTreeSet<_>>() == BTreeSet::from([UNLABELLED, 1])
+}
 
 /// What has a class.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Classified {
     Pictures,
     Boxes,
@@ -51,6 +63,8 @@ impl Classified {
 pub struct NamedClass {
     pub id: i64,
     pub name: String,
+    /// Records and label maps give it no id, so it has the next free one.
+    pub is_id_made_up: bool,
 }
 
 #[derive(Default)]
@@ -58,6 +72,8 @@ pub struct ClassTable {
     pub by_rank: Vec<NamedClass>,
     ranks_by_id: BTreeMap<i64, usize>,
     ranks_by_name: BTreeMap<String, usize>,
+    /// The label map's name for it, if it was left out.
+    background: Option<String>,
 }
 
 impl ClassTable {
@@ -67,8 +83,9 @@ impl ClassTable {
         let counts = classified.counts_in(&stats);
         let mut classes = Self::default();
         if let Some(label_map) = label_map_for(own, counts) {
-            classes = Self::of_label_map(label_map, all);
-            if counts.counts.keys().all(|class| classes.rank(class).is_some()) {
+            classes = Self::of_label_map(classified, label_map, all);
+            let is_covered = |class: &Class| classes.rank(class).is_some() || *class == WITHOUT_LABEL;
+            if counts.counts.keys().all(is_covered) {
                 return Ok(classes);
             }
         }
@@ -77,7 +94,7 @@ impl ClassTable {
     }
 
     /// The classes of a label map, and of the other tables' maps where they agree with it.
-    pub fn of_label_map(own: &LabelMap, all: &[Table]) -> Self {
+    pub fn of_label_map(classified: Classified, own: &LabelMap, all: &[Table]) -> Self {
         let others = all.iter().filter_map(|table| table.dataset().rules.label_map.as_deref());
         let mut maps_by_id = BTreeMap::new();
         // The last map that has an id names it.
@@ -89,6 +106,11 @@ impl ClassTable {
 
         let mut classes = Self::default();
         for (id, map) in maps_by_id {
+            if classified == Classified::Boxes && id == BACKGROUND && map.names(id).any(names_the_background)
+            {
+                classes.background = map.name(id).map(String::from);
+                continue;
+            }
             let rank = classes.push(id, map.name(id));
             // Records may use any name of a class.
             for name in map.names(id) {
@@ -103,30 +125,30 @@ impl ClassTable {
     /// An id is named by its most common text. A text without any id gets the next free one.
     pub fn add_missing(&mut self, seen: &ClassCounts) {
         let texts = seen.commonest_texts();
-        for class in seen.counts.keys() {
-            if let Some(id) = class.id
-                && !self.ranks_by_id.contains_key(&id)
-            {
-                self.push(id, texts.get(&id).copied());
+        let ids = || seen.counts.keys().filter_map(|class| class.id);
+        let has_minus_one =
+            texts.contains_key(&UNLABELLED) || (self.by_rank.is_empty() && is_signed_binary(ids()));
+        for id in ids() {
+            if self.ranks_by_id.contains_key(&id) || (id == UNLABELLED && !has_minus_one) {
+                continue;
             }
+            let background = if id == BACKGROUND { self.background.take() } else { None };
+            self.push(id, background.as_deref().or(texts.get(&id).copied()));
         }
         for class in seen.counts.keys() {
-            if self.rank(class).is_none() {
-                self.push(self.next_free_id(), Some(text_of(class)));
+            if class.id.is_none() && self.rank(class).is_none() {
+                let rank = self.push(self.next_free_id(), Some(text_of(class)));
+                self.by_rank[rank].is_id_made_up = true;
             }
         }
     }
 
+    /// Of the classes that the scan has counted, only the one that stands for no label has none.
     pub fn rank(&self, class: &Class) -> Option<usize> {
         match class.id {
             Some(id) => self.ranks_by_id.get(&id).copied(),
             None => self.ranks_by_name.get(text_of(class)).copied(),
         }
-    }
-
-    /// The rank of a class that the scan has counted, in the table that [`Self::of`] was given.
-    pub fn rank_of_counted(&self, class: &Class) -> usize {
-        self.rank(class).expect("the table has every class that was counted")
     }
 
     /// Adds a class, and gives its rank. Without a name, it goes by its id.
@@ -135,7 +157,7 @@ impl ClassTable {
         let name = name.map_or_else(|| id.to_string(), String::from);
         self.ranks_by_id.insert(id, rank);
         self.ranks_by_name.entry(name.clone()).or_insert(rank);
-        self.by_rank.push(NamedClass { id, name });
+        self.by_rank.push(NamedClass { id, name, is_id_made_up: false });
         rank
     }
 
@@ -146,6 +168,11 @@ impl ClassTable {
             None => 1,
         }
     }
+}
+
+fn names_the_background(name: &str) -> bool {
+    let word = name.trim_matches('_');
+    ["background", "bg", "none_of_the_above"].iter().any(|usual| word.eq_ignore_ascii_case(usual))
 }
 
 fn text_of(class: &Class) -> &str {

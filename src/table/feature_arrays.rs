@@ -28,10 +28,19 @@ impl<'a> FeatureArrays<'a> {
 
     /// All but the resized ones, the most natural first. Text has none.
     pub fn all(&self) -> Vec<ArraySpec> {
-        let mut arrays = Vec::new();
-        if self.stats.nature() == Nature::Text {
-            return arrays;
+        if self.stats.nature().is_text() { Vec::new() } else { self.of_elements() }
+    }
+
+    /// The bytes that a text is stored as. None of them is listed.
+    pub fn of_stored_text(&self) -> Vec<ArraySpec> {
+        if !self.stats.nature().is_text() || self.stats.total.values == 0 {
+            return Vec::new();
         }
+        self.of_elements().into_iter().map(|array| array.listed_if(false)).collect()
+    }
+
+    fn of_elements(&self) -> Vec<ArraySpec> {
+        let mut arrays = Vec::new();
         let whole_shape = self.whole_shape();
         if let Some(shape) = &whole_shape {
             arrays.push(self.array(Recipe::Whole, shape));
@@ -97,8 +106,9 @@ impl<'a> FeatureArrays<'a> {
             return Some(dims.len());
         }
         // Grey pictures among coloured ones have an axis less, and are given a channel.
-        let are_all_pictures =
-            self.elements != ElementSource::Bytes && self.stats.pictures == self.stats.present;
+        let are_all_pictures = self.elements != ElementSource::Bytes
+            && self.stats.pictures > 0
+            && self.stats.pictures + self.stats.odd >= self.stats.present;
         are_all_pictures.then_some(3)
     }
 
@@ -115,12 +125,12 @@ impl<'a> FeatureArrays<'a> {
     fn whole_shape(&self) -> Option<Shape> {
         let stats = self.stats;
         let is_opaque = self.elements == ElementSource::Bytes;
-        let records_with_it = if is_opaque { stats.present } else { stats.shaped };
+        let records_with_it = if is_opaque { stats.present } else { stats.shaped + stats.odd };
         if records_with_it != self.table.scan.records - self.table.scan.damaged {
             return None;
         }
         let mut shape = if is_opaque {
-            Shape::from_slice(&[stats.length.fixed()?, self.opaque_size()?])
+            Shape::from_slice(&[stats.stored_length()?, self.opaque_size()?])
         } else {
             stats.fixed_dims(0)?
         };
@@ -140,7 +150,7 @@ impl<'a> FeatureArrays<'a> {
                 Some(Shape::from_slice(&[self.opaque_size()?]))
             }
             ElementSource::Bytes => None,
-            ElementSource::Arrays(_) if stats.pictures == stats.shaped => stats.fixed_dims(0),
+            ElementSource::Arrays(_) if stats.are_single_pictures() => stats.fixed_dims(0),
             _ if self.key.is_steps && stats.step_length.fixed().is_none() => None,
             _ => stats.fixed_dims(1),
         }

@@ -93,6 +93,7 @@ impl ArraySpec {
         }
         let row = slice.rows[0];
         slice.require_intact(row)?;
+        self.require_usual(slice)?;
         if let Some(frames) = slice.frames(row)
             && self.pass_frames(&frames, window).map_err(|error| slice.blame(row, error))?
         {
@@ -136,7 +137,15 @@ impl ArraySpec {
         Ok(true)
     }
 
+    /// An odd value still has its stored bytes, and if it is a picture it can be resized.
+    fn require_usual(&self, slice: &Slice) -> Result<()> {
+        let takes_any_value =
+            self.elements == ElementSource::Bytes || matches!(self.recipe, Recipe::Resized(_));
+        if takes_any_value { Ok(()) } else { slice.require_usual(&self.key) }
+    }
+
     fn fill_from_sizes(&self, slice: &Slice, mut count: u64, out: &mut Unfilled) -> Result<()> {
+        self.require_usual(slice)?;
         slice.each_sizes(&self.key, |row, sizes| {
             slice.require_intact(row)?;
             if matches!(self.recipe, Recipe::Present) {
@@ -158,6 +167,7 @@ impl ArraySpec {
         for &row in &slice.rows {
             slice.require_intact(row)?;
         }
+        self.require_usual(&slice)?;
 
         let mut pieces = pieces.into_iter();
         let mut fill_row = |row: Row, value: Option<&Value>, meaning: Option<&Meaning>| {

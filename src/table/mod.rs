@@ -8,6 +8,7 @@ mod feature_arrays;
 mod fill;
 mod frames;
 mod gather;
+mod idle_options;
 mod loaded;
 pub(crate) mod postings;
 mod record;
@@ -43,7 +44,7 @@ pub use samples::{
     PictureForm, Preview, RowOrder, Sample, SampleOptions, SampleValues, Samples, Thumbnail,
 };
 pub use scanned::ScannedTable;
-pub use slice::Slice;
+pub use slice::{Row, Slice};
 pub use status::{Progress, Status};
 pub use steps::StepPlace;
 pub use typed::{TypedFeature, TypedValue};
@@ -116,7 +117,7 @@ impl Table {
     /// Opens every dataset that the sources hold. They share one cache.
     pub fn open_all(sources: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Self>> {
         let catalog = Catalog::open(sources, options, None)?;
-        catalog.warn_of_unknown_keys();
+        catalog.warn_of_idle_options();
         Ok(catalog.tables)
     }
 

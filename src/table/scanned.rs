@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::runtime::Runtime;
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, printable};
-use crate::scan::{PlacedChunk, SavedScans, Scan, Stats};
+use crate::scan::{OddRecords, PlacedChunk, SavedScans, Scan, Stats};
 use crate::state::StateKey;
 
 pub struct ScannedTable {
@@ -23,7 +23,8 @@ pub struct ScannedTable {
 impl ScannedTable {
     /// Fails unless the scan covers every record, under the number that the record has elsewhere.
     pub(super) fn new(dataset: Arc<Dataset>, skips_damaged: bool) -> Result<Self> {
-        let scan = Scan::run(dataset.clone(), SavedScans::Use)?;
+        let odd_records = if skips_damaged { OddRecords::LeftOut } else { OddRecords::Kept };
+        let scan = Scan::run(dataset.clone(), SavedScans::Use, odd_records)?;
         for (position, shard) in dataset.shards.iter().enumerate() {
             let count = scan.count_of(position)?;
             // When damaged records are skipped, nothing is numbered by the stated counts.
@@ -32,16 +33,8 @@ impl ScannedTable {
                 dataset.verify_stated_count(shard)?;
             }
         }
-        if scan.damaged > 0 {
-            let name = printable(&dataset.name);
-            let count = counted(scan.damaged, "damaged record");
-            let fate = if skips_damaged {
-                "left out"
-            } else {
-                "`tfr check` lists them, and --skip-damaged leaves them out"
-            };
-            dataset.runtime.warn_of_damage(format!("{name}: {count}; {fate}"));
-        }
+        warn_of_damage(&scan, skips_damaged);
+        warn_of_odd_values(&scan)?;
         let rows = if skips_damaged { Rows::without(damaged_records(&scan)) } else { Rows::All };
         Ok(Self { scan, rows, id: Owner::default() })
     }
@@ -70,6 +63,11 @@ impl ScannedTable {
     pub fn state_key(&self, name: &str) -> Option<StateKey> {
         let rows = if self.skips_damaged() { "undamaged" } else { "all" };
         self.scan.state_key(format!("{name} of {rows} records").as_bytes())
+    }
+
+    /// The row of an intact record, by its number in the dataset.
+    pub fn row_of(&self, record_number: u64) -> u64 {
+        self.rows.rows_before(record_number)
     }
 
     /// The rows of each of the scan's chunks, in order. Some may be empty.
@@ -125,6 +123,34 @@ impl ScannedTable {
         let is_damaged = chunk.entry.damaged.binary_search(&record).is_ok();
         Row { number, record, position: position as u32, is_damaged }
     }
+}
+
+fn warn_of_damage(scan: &Scan, skips_damaged: bool) {
+    if scan.damaged == 0 {
+        return;
+    }
+    let name = printable(&scan.dataset.name);
+    let includes_odd = skips_damaged && scan.has_norms();
+    let count = counted(scan.damaged, if includes_odd { "odd or damaged record" } else { "damaged record" });
+    let fate =
+        if skips_damaged { "left out" } else { "`tfr check` lists them, and --skip-damaged leaves them out" };
+    scan.dataset.runtime.warn_of_damage(format!("{name}: {count}; {fate}"));
+}
+
+fn warn_of_odd_values(scan: &Scan) -> Result<()> {
+    if !scan.has_norms() {
+        return Ok(());
+    }
+    let name = printable(&scan.dataset.name);
+    for (key, stats) in &scan.stats()?.keys {
+        if stats.odd > 0 {
+            let count = counted(stats.odd, "record");
+            scan.dataset.runtime.warn(format!(
+                "{name}: {key} is odd in {count}; `tfr check` lists them, and --skip-damaged leaves them out"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// By their numbers in the whole dataset.

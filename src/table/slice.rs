@@ -85,6 +85,25 @@ impl<'a> Slice<'a> {
         Error::damaged(cause).about(self.shard().source.shown()).advise("--skip-damaged leaves it out")
     }
 
+    /// Its rows in which a key's value is odd, by their numbers.
+    pub fn odd_rows(&self, key: &FeatureKey) -> Result<Vec<u64>> {
+        if !self.table.scan.has_norms() {
+            return Ok(Vec::new());
+        }
+        let group = self.table.scan.features(self.chunk, key)?;
+        let odd_positions = group.odd_positions(key);
+        let odd_rows = self.rows.iter().filter(|row| odd_positions.binary_search(&row.position).is_ok());
+        Ok(odd_rows.map(|row| row.number).collect())
+    }
+
+    /// Fails if a key's value is odd in some row.
+    pub fn require_usual(&self, key: &FeatureKey) -> Result<()> {
+        let Some(&first) = self.odd_rows(key)?.first() else { return Ok(()) };
+        let row = self.rows.iter().find(|row| row.number == first).expect("odd rows are of the slice");
+        let error = Error::damaged(format!("{key} holds something else than in most records"));
+        Err(self.blame(*row, error).advise("`tfr check` says what, and --skip-damaged leaves the record out"))
+    }
+
     /// An error in a row's value, saying which record that is.
     pub fn blame(&self, row: Row, error: Error) -> Error {
         error.about(format_args!("{}: record {}", self.shard().source.shown(), row.record))
@@ -114,6 +133,37 @@ impl<'a> Slice<'a> {
             visit(row, pictures.at(row.position))?;
         }
         Ok(())
+    }
+
+    /// [`Self::each_picture`], with each row's values of some keys.
+    pub fn each_picture_with_values(
+        &self,
+        keys: &[FeatureKey],
+        mut visit: impl FnMut(Row, Option<&LabelledPicture>, &[Option<&Value>]) -> Result<()>,
+    ) -> Result<()> {
+        let pictures = self.table.scan.pictures(self.chunk)?;
+        self.each_values(keys, |row, values| visit(row, pictures.at(row.position), values))
+    }
+
+    /// [`Self::each_values`], to which an odd value is absent.
+    pub fn each_usual_values(
+        &self,
+        keys: &[FeatureKey],
+        mut visit: impl FnMut(Row, &[Option<&Value>]) -> Result<()>,
+    ) -> Result<()> {
+        if !self.table.scan.has_norms() {
+            return self.each_values(keys, visit);
+        }
+        let odd_rows: Vec<_> = keys.iter().map(|key| self.odd_rows(key)).collect::<Result<_>>()?;
+        self.each_values(keys, |row, values| {
+            let mut values = values.to_vec();
+            for (value, odd_rows) in values.iter_mut().zip(&odd_rows) {
+                if odd_rows.binary_search(&row.number).is_ok() {
+                    *value = None;
+                }
+            }
+            visit(row, &values)
+        })
     }
 
     /// Visits each row with its values of some keys. If the scan has all of them inline, no record is read.

@@ -67,7 +67,7 @@ pub trait NodeFamily: Send + Sync {
         Err(ErrorKind::NotFound.into())
     }
 
-    fn follow(&self, _link: Place) -> Result<Node> {
+    fn follow(self: Arc<Self>, _link: Place) -> Result<Node> {
         Err(ErrorKind::NotFound.into())
     }
 }
@@ -144,7 +144,7 @@ impl Node {
         if self.kind != NodeKind::Link {
             return Ok(self.clone());
         }
-        let target = self.family.follow(self.place)?;
+        let target = self.family.clone().follow(self.place)?;
         Ok(self.adopt(target))
     }
 

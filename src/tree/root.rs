@@ -61,7 +61,12 @@ fn root_files(datasets: Arc<[PlacedTable]>, scope: Arc<TreeScope>) -> Node {
     folder(move || {
         let mut plan = Plan::default();
         let described = datasets.clone();
-        plan.add(ROOT, readme::NAME, whole_file::kept(move || Ok(readme::of_root(&described))));
+        let shared_scope = scope.clone();
+        plan.add(
+            ROOT,
+            readme::NAME,
+            whole_file::kept(move || Ok(readme::of_root(&described, &shared_scope))),
+        );
         export::add_root_config(&mut plan, &datasets, &scope);
         Ok(plan)
     })
@@ -87,9 +92,13 @@ fn dataset_plan(subject: &Subject) -> Plan {
     add_view(View::Arrays, "arrays", arrays::folder(subject.clone()));
     add_view(View::Files, "files", gallery::files(subject.clone()));
     add_view(View::Summary, "summary", summary::folder(subject.clone()));
-    add_view(View::By, "by", by::folder(subject.clone(), records));
+    add_view(View::By, "by", by::folder(subject.clone(), records.clone()));
     add_view(View::Export, "export", export::folder(subject.clone()));
     add_view(View::Shards, "shards", shards_folder(subject.clone()));
+    // The links of by/ lead there.
+    if subject.has(View::By) && !subject.has(View::Records) {
+        plan.file(ROOT, "records", "", false, records);
+    }
     plan
 }
 

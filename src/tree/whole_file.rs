@@ -32,6 +32,11 @@ pub fn opened_later(open: impl Fn() -> Result<Node> + Send + Sync + 'static) -> 
     Node::of(NodeKind::File, LaterFile { open: Box::new(open), file: OnceLock::new() })
 }
 
+/// A file that warns whoever reads it. Merely listing it says nothing.
+pub fn with_warnings(file: Node, runtime: &Arc<Runtime>, warnings: Vec<String>) -> Node {
+    Node::of(NodeKind::File, WarningFile { file, runtime: runtime.clone(), warnings })
+}
+
 struct KeptFile {
     bytes: Lazy<Bytes>,
 }
@@ -101,5 +106,26 @@ impl NodeFamily for LaterFile {
 
     fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
         self.file()?.read_range(range)
+    }
+}
+
+struct WarningFile {
+    file: Node,
+    runtime: Arc<Runtime>,
+    warnings: Vec<String>,
+}
+
+impl NodeFamily for WarningFile {
+    fn size(&self, _: Place) -> Result<u64> {
+        self.file.size()
+    }
+
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
+        if range.start == 0 {
+            for warning in &self.warnings {
+                self.runtime.warn(warning.clone());
+            }
+        }
+        self.file.read_range(range)
     }
 }

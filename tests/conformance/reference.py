@@ -1,5 +1,6 @@
 """What TensorFlow, numpy and Pillow say that a mount must hold."""
 
+import contextlib
 import io
 import json
 import os
@@ -82,7 +83,7 @@ def same_pixels(actual, stored):
 
 
 def is_text(stored):
-    """The manual's rule: UTF-8 with no control character but tab, CR and LF."""
+    """What is text beyond doubt: UTF-8 with no control character but tab, CR and LF."""
     try:
         characters = set(stored.decode())
     except UnicodeDecodeError:
@@ -186,29 +187,15 @@ def check_feature_spec(dataset, payloads, messages):
                 same_values(parsed_values(parsed, (number, step)), values(stored))
 
 
-def run_readme(dataset):
-    """Runs the Python lines of a dataset's README.txt as they are printed."""
+def readme_names(dataset):
+    """Runs the Python lines of a dataset's README.txt as they are printed, and gives their variables."""
     section = (dataset / "README.txt").read_text().split("In Python, started in this folder:\n")[1]
     code = "\n".join(line for line in section.splitlines() if line.startswith("    "))
-    names, before = {}, os.getcwd()
-    os.chdir(dataset)
-    try:
+    names = {}
+    with contextlib.chdir(dataset):
         exec(textwrap.dedent(code), names)
-    finally:
-        os.chdir(before)
-    return {name: len(value) for name, value in names.items() if name.startswith("all_")}
+    return names
 
 
-def check_dataset(dataset, payloads, are_examples=True):
-    assert sorted(os.listdir(dataset / "records")) == [f"{number:08}" for number in range(len(payloads))]
-    for number, payload in enumerate(payloads):
-        assert (dataset / f"records/{number}/record.pb").read_bytes() == payload
-    assert ("record.pb" in os.listdir(dataset / "records/0")) != are_examples
-    assert json.loads((dataset / "records/0/record.json").read_bytes())["features"]
-    assert set(run_readme(dataset).values()) == {len(payloads)}
-    if are_examples:
-        messages = [tf.train.SequenceExample.FromString(payload) for payload in payloads]
-        for number, message in enumerate(messages):
-            check_record(dataset / f"records/{number:08}", message)
-        check_arrays(dataset, messages)
-        check_feature_spec(dataset, payloads, messages)
+def run_readme(dataset):
+    return {name: len(value) for name, value in readme_names(dataset).items() if name.startswith("all_")}

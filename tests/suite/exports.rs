@@ -101,9 +101,9 @@ fn a_class_that_the_label_map_lacks_has_its_folder_in_every_split() {
     let (scratch, record) =
         (Scratch::new(), |label| example([("image", strings([png(1, 1, 0)])), ("label", ints([label]))]));
     scratch.write("data/train.tfrecord", framed([1].map(record)));
-    scratch.write("data/test.tfrecord", framed([1, -1].map(record)));
+    scratch.write("data/test.tfrecord", framed([1, 7].map(record)));
     scratch.write("data/m.pbtxt", "item { id: 1 name: 'cat' }");
-    assert_eq!(scratch.tree().ls("train/export/imagefolder"), "-1 cat");
+    assert_eq!(scratch.tree().ls("train/export/imagefolder"), "7 cat");
 }
 
 #[test]

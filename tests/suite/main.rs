@@ -11,9 +11,11 @@ mod compression;
 mod damage;
 mod datasets;
 mod discovery;
+mod explanations;
 mod exports;
 #[cfg(feature = "fuzzing")]
 mod fuzz;
+mod labels;
 #[cfg(feature = "fuse")]
 mod load;
 mod manual;
@@ -23,6 +25,7 @@ mod memory;
 mod model;
 #[cfg(feature = "fuse")]
 mod mount;
+mod odd_records;
 mod problems;
 #[cfg(feature = "fuse")]
 mod proportion;
@@ -35,6 +38,7 @@ mod sizes;
 mod steps;
 mod support;
 mod table;
+mod text;
 #[cfg(feature = "fuse")]
 mod tracing;
 mod views;

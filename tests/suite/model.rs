@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use tfr_mount::{Node, NodeKind};
 
 use crate::support::*;
 
@@ -107,6 +108,14 @@ fn check(path: &str, bytes: &[u8], expected: &Expected) {
     }
 }
 
+/// The keys change their meaning at random, so some have a majority and odd records.
+fn has_an_odd_row(path: &str, file: &Node) -> bool {
+    let Err(error) = file.read(0, usize::MAX) else { return false };
+    assert!(path.contains("arrays/"), "{path}: {error}");
+    assert_says(&error.to_string(), &["something else than in most records"]);
+    true
+}
+
 #[test]
 fn the_tree_is_the_model_and_any_range_is_that_slice() {
     for seed in 0..60 {
@@ -119,7 +128,9 @@ fn the_tree_is_the_model_and_any_range_is_that_slice() {
             "seed {seed}"
         );
         expected.iter().for_each(|(path, expected)| check(path, &tree.bytes(path), expected));
-        for (path, node) in tree.files("") {
+        let without_odd_records = scratch.tree_with(|options| options.skip_damaged = true);
+        let files = tree.files("").into_iter().filter(|(path, node)| !has_an_odd_row(path, node));
+        for (path, node) in files.chain(without_odd_records.files("arrays")) {
             let whole = node.read(0, usize::MAX).unwrap();
             let (start, length) = (rng.usize(..=whole.len() + 2), rng.usize(..=whole.len() + 2));
             assert_eq!(node.size().unwrap(), whole.len() as u64, "seed {seed}: {path}");
@@ -144,9 +155,11 @@ fn the_mount_is_the_model_and_the_tree() {
             tree.files("").keys().collect::<Vec<_>>(),
             "seed {seed}"
         );
-        for (path, _) in
-            tree.files("").into_iter().filter(|(_, node)| node.kind() == tfr_mount::NodeKind::File)
-        {
+        for (path, node) in tree.files("").into_iter().filter(|(_, node)| node.kind() == NodeKind::File) {
+            if has_an_odd_row(&path, &node) {
+                assert_eq!(std::fs::read(mount.join(&path)).unwrap_err().raw_os_error(), Some(libc::EIO));
+                continue;
+            }
             let (file, whole) = (std::fs::File::open(mount.join(&path)).unwrap(), tree.bytes(&path));
             let start = rng.usize(..=whole.len());
             let mut part = vec![0; rng.usize(..=whole.len() - start)];

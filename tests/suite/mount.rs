@@ -3,7 +3,10 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
+use nix::dir::Dir;
+use nix::fcntl::OFlag;
 use nix::sys::signal::Signal;
+use nix::sys::stat::Mode;
 
 use crate::support::mounted::*;
 use crate::support::*;
@@ -216,4 +219,27 @@ fn a_value_far_larger_than_the_cache_is_read_from_the_source_once() {
     let mount = scratch.mount("data --cache-size 1M");
     assert!(mount.read("records/00000000/v.bin") == value);
     assert!(mount.meter("source_bytes_read") < 41 << 20);
+}
+
+#[test]
+fn the_links_of_by_work_without_the_view_of_the_records() {
+    needs_fuse!();
+    let scratch = Scratch::with([example([("label", ints([1])), ("n", strings(["one"]))])]);
+    scratch.write("data/m.pbtxt", "item { id: 1 name: 'cat' }");
+    let mount = scratch.mount("data --views by");
+    assert_eq!(mount.read("by/label/cat/00000000/n.txt"), b"one\n");
+    assert_eq!(scratch.shell("ls mnt").ok().out, "README.txt\nby\n");
+}
+
+#[test]
+fn two_dots_are_listed_with_the_number_of_the_parent() {
+    needs_fuse!();
+    let scratch = Scratch::with([example([("a/b", ints([1]))])]);
+    let mount = scratch.mount("data");
+    for path in ["records", "records/00000000", "records/00000000/a", "arrays/a"] {
+        let path = mount.join(path);
+        let mut folder = Dir::open(&path, OFlag::O_RDONLY, Mode::empty()).unwrap();
+        let dots = folder.iter().map(Result::unwrap).find(|entry| entry.file_name() == c"..").unwrap();
+        assert_eq!(dots.ino(), fs::metadata(path.parent().unwrap()).unwrap().ino());
+    }
 }

@@ -1,6 +1,7 @@
 //! A record's boxes: where the metadata says, or else where the Object Detection API keeps them.
 
 use super::class::classes;
+use super::kinship::folder;
 use super::{Class, Scene, SceneFinder};
 use crate::meaning::numbers;
 use crate::meaning::sidecars::{BoxFeature, BoxLayout};
@@ -12,6 +13,8 @@ const LABEL_KEY: &[u8] = b"image/object/class/label";
 const TEXT_KEY: &[u8] = b"image/object/class/text";
 /// The keys that may hold the class of each box, the best first.
 const CLASS_KEYS: [&[u8]; 3] = [LABEL_KEY, b"image/object/bbox/label", TEXT_KEY];
+/// What the metadata calls the class of a box, the best first.
+const CLASS_WORDS: [&str; 4] = ["label", "type", "category", "class"];
 
 #[derive(Clone, Debug)]
 pub struct BoundingBox {
@@ -33,9 +36,11 @@ struct Outlines<'r> {
 impl<'r, 'a> SceneFinder<'r, 'a> {
     /// Boxes without a class of their own are of the scene's, so that must be found first.
     pub(super) fn add_boxes(&self, scene: &mut Scene<'a>) {
-        let outlines = match BoxFeature::usual_among(&self.rules.metadata.boxes) {
-            Some(feature) => self.outlines_in_one_list(feature, scene.picture),
-            None => self.outlines_in_four_lists(),
+        let outlines = if self.rules.metadata.boxes.is_empty() {
+            self.outlines_in_four_lists()
+        } else {
+            self.box_feature(scene.picture)
+                .and_then(|feature| self.outlines_in_one_list(feature, scene.picture))
         };
         let Some(outlines) = outlines else { return };
 
@@ -63,6 +68,14 @@ impl<'r, 'a> SceneFinder<'r, 'a> {
             boxes.push(BoundingBox { corners, class, is_crowd });
         }
         scene.boxes = Some(boxes);
+    }
+
+    /// Of the metadata's features with boxes, that of this picture.
+    fn box_feature(&self, picture: Option<usize>) -> Option<&'r BoxFeature> {
+        let all = &self.rules.metadata.boxes;
+        let usual = BoxFeature::usual_among(all)?;
+        let Some(picture) = picture else { return Some(usual) };
+        self.belonging_to(picture, [usual].into_iter().chain(all), |feature| &feature.key)
     }
 
     fn outlines_in_one_list(&self, feature: &'r BoxFeature, picture: Option<usize>) -> Option<Outlines<'r>> {
@@ -108,11 +121,11 @@ impl<'r, 'a> SceneFinder<'r, 'a> {
         self.message.list_position(self.class_key_beside(outlines.key)?)
     }
 
-    /// A key in the boxes' folder that the metadata says holds classes, at best one named `label`.
+    /// A key in the boxes' folder that the metadata says holds classes. Others there are attributes,
+    /// such as a pose.
     fn class_key_beside(&self, box_key: &[u8]) -> Option<&'r [u8]> {
-        let mut beside = self.rules.metadata.classes.keys().filter(|key| folder(key) == folder(box_key));
-        let named_label = beside.clone().find(|key| key.ends_with(b"/label"));
-        named_label.or_else(|| beside.next()).map(Vec::as_slice)
+        let beside = self.rules.metadata.classes.keys().filter(|key| folder(key) == folder(box_key));
+        beside.map(Vec::as_slice).min_by_key(|key| ClassName::of(&key[folder(key).len()..]))
     }
 
     fn list_or_unset(&self, key: impl AsRef<[u8]>) -> List<'a> {
@@ -120,16 +133,27 @@ impl<'r, 'a> SceneFinder<'r, 'a> {
     }
 }
 
-/// A key up to and with its last slash.
-fn folder(key: &[u8]) -> &[u8] {
-    match key.iter().rposition(|&byte| byte == b'/') {
-        Some(slash) => &key[..=slash],
-        None => b"",
+/// How much a name sounds like that of a class. The derived order has the best first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum ClassName {
+    /// It is this one of the class words.
+    Is(usize),
+    Has(usize),
+    Other,
+}
+
+impl ClassName {
+    fn of(name: &[u8]) -> Self {
+        let name = String::from_utf8_lossy(name).to_lowercase();
+        if let Some(rank) = CLASS_WORDS.iter().position(|word| name == *word) {
+            return Self::Is(rank);
+        }
+        CLASS_WORDS.iter().position(|word| name.contains(word)).map_or(Self::Other, Self::Has)
     }
 }
 
 fn crowd_key(box_key: &[u8]) -> Vec<u8> {
-    let prefix = box_key.strip_suffix(b"bbox").unwrap_or(b"image/object/");
+    let prefix = if box_key.is_empty() { b"image/object/" } else { folder(box_key) };
     [prefix, b"is_crowd"].concat()
 }
 

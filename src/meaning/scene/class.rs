@@ -1,7 +1,7 @@
 //! Classes as records state them, and finding the class of a whole record.
 
 use super::SceneFinder;
-use crate::meaning::{Form, Rules};
+use crate::meaning::{Form, Rules, whole_numbers};
 use crate::message::List;
 
 /// Longer class names are cut, so that a table of them stays small.
@@ -53,10 +53,10 @@ impl Class {
 pub(super) fn classes<'a>(labels: List<'a>, names: List<'a>) -> impl Iterator<Item = Class> + use<'a> {
     let labels_are_names = labels.strings().next().is_some();
     let mut names = if labels_are_names { labels.strings() } else { names.strings() };
-    let mut ids = labels.ints();
+    let mut ids = whole_numbers(&labels);
     std::iter::from_fn(move || match (ids.next(), names.next()) {
         (None, None) => None,
-        (id, name) => Some(Class { id, text: name.and_then(class_text) }),
+        (id, name) => Some(Class { id: id.flatten(), text: name.and_then(class_text) }),
     })
 }
 

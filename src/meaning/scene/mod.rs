@@ -2,9 +2,11 @@
 
 mod boxes;
 mod class;
+mod kinship;
 
 pub use boxes::BoundingBox;
 pub use class::Class;
+pub use kinship::folder as folder_of_key;
 
 use super::{Array, Meaning, Rules};
 use crate::message::Message;
@@ -103,7 +105,12 @@ impl SceneFinder<'_, '_> {
     }
 
     fn segmentation(&self, picture: Option<usize>) -> Option<usize> {
-        self.pictures().find(|&position| Some(position) != picture && self.is_mask(position))
+        let mut masks =
+            self.pictures().filter(|&position| Some(position) != picture && self.is_mask(position));
+        match picture {
+            Some(picture) => self.belonging_to(picture, masks, |&mask| self.message.features[mask].key),
+            None => masks.next(),
+        }
     }
 
     fn instance_masks(&self) -> Option<usize> {

@@ -18,6 +18,9 @@ pub struct Column {
     pub(super) nature: Nature,
     pub(super) shape: Option<Vec<Option<u64>>>,
     pub(super) is_optional: bool,
+    /// Some of the records that were inferred from hold something else.
+    pub(super) has_odd_values: bool,
+    pub(super) has_several_kinds: bool,
     pub(super) pictures: PictureTraits,
     /// None if no one type holds all of its values.
     pub(super) layout: Option<ColumnLayout>,
@@ -38,6 +41,8 @@ impl Column {
             nature,
             shape,
             is_optional: stats.present < records,
+            has_odd_values: stats.odd > 0,
+            has_several_kinds: stats.kinds.len() > 1,
             pictures: PictureTraits::of(key, stats, rules),
             layout: ColumnLayout::of(key, stats, is_scalar, rules),
         }
@@ -53,6 +58,8 @@ impl Column {
             nature: Nature::Assorted,
             shape: None,
             is_optional: true,
+            has_odd_values: false,
+            has_several_kinds: false,
             pictures,
             layout: None,
         }
@@ -109,7 +116,39 @@ impl Column {
         } else {
             feature.list()
         };
+        let value = match value {
+            Some(TypedValue::Text(text)) => Some(self.string(text.as_bytes(), Some(text), form)?),
+            Some(TypedValue::Bytes(bytes)) => Some(self.string(bytes, None, form)?),
+            value => value,
+        };
         self.in_form(value, form)
+    }
+
+    /// A value that is no array by itself, as what the column usually holds.
+    fn string<'r>(
+        &self,
+        bytes: &'r [u8],
+        text: Option<&'r str>,
+        form: PictureForm,
+    ) -> Result<TypedValue<'r>> {
+        let text = match self.nature {
+            Nature::Text => text.or_else(|| str::from_utf8(bytes).ok()),
+            Nature::Picture(_) | Nature::Array(_) | Nature::Numbers(_) if form != PictureForm::Stored => {
+                return Err(self.no_array(bytes));
+            }
+            Nature::Picture(_) | Nature::File | Nature::Opaque => None,
+            _ => text,
+        };
+        Ok(text.map_or(TypedValue::Bytes(bytes), TypedValue::Text))
+    }
+
+    #[cold]
+    fn no_array(&self, bytes: &[u8]) -> Error {
+        let size = counted(bytes.len(), "byte");
+        let cause = format!("its {size} do not read as {}, as those of the first records do", self.nature);
+        let hint = format!("hints={{{}: \"bytes\"}}", quoted(&self.name));
+        Error::damaged(cause)
+            .advise(format_args!("skip_damaged=True leaves odd records out, and {hint} reads all"))
     }
 
     #[inline]

@@ -53,8 +53,11 @@ impl Columns {
     pub fn infer(table: &Table, options: &SampleOptions) -> Result<Self> {
         let keys = options.keys.as_deref();
         match options.infer {
-            Some(records) => Self::new(table, keys, &scan_first(table.dataset(), records, INFERRED_BYTES)?),
-            None => Self::scanned(table, keys),
+            // Skipping takes the scan anyway, which alone knows the records that are left out.
+            Some(records) if !table.skips_damaged() => {
+                Self::new(table, keys, &scan_first(table.dataset(), records, INFERRED_BYTES)?)
+            }
+            _ => Self::scanned(table, keys),
         }
     }
 

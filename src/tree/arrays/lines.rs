@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::message::{FeatureKey, List};
+use crate::meaning::tensor;
+use crate::message::{FeatureKey, List, Value};
 use crate::render::json;
-use crate::scan::{FeatureSizes, KeyStats};
+use crate::scan::{FeatureSizes, KeyStats, Nature};
 use crate::table::{PieceSize, ScannedTable, Slice};
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, Outline, Pieces, Section, copy_exactly};
@@ -22,29 +23,49 @@ pub enum LineFormat {
     Json,
 }
 
-impl LineFormat {
-    /// The size of the lines of some rows, from how many of them have the feature and the sum of their sizes.
-    fn size(self, rows: u64, present: u64, sizes: &FeatureSizes) -> u64 {
-        let without_newlines = match self {
-            Self::Plain => sizes.stored,
-            Self::Json => sizes.json + (rows - present) * ABSENT.len() as u64,
-        };
-        without_newlines + rows
-    }
-}
-
 #[derive(Clone)]
 struct Lines {
     key: FeatureKey,
     format: LineFormat,
+    /// The texts are the strings of serialized tensors.
+    is_in_tensors: bool,
     total_bytes: u64,
 }
 
 pub fn file(table: &Arc<ScannedTable>, key: &FeatureKey, stats: &KeyStats, format: LineFormat) -> Node {
-    let total_bytes = format.size(table.len(), stats.present, &stats.total);
-    let lines = Lines { key: key.clone(), format, total_bytes };
+    let is_in_tensors = stats.nature() == Nature::TextTensors;
+    let mut lines = Lines { key: key.clone(), format, is_in_tensors, total_bytes: 0 };
+    lines.total_bytes = lines.size(table.len(), stats.present, &stats.total);
     let table = table.clone();
     whole_file::opened_later(move || Ok(pieces::file(vec![Section::per_row(&table, lines.clone())])))
+}
+
+impl Lines {
+    /// The size of the lines of some rows, from how many of them have the feature and the sum of their sizes.
+    fn size(&self, rows: u64, present: u64, sizes: &FeatureSizes) -> u64 {
+        let without_newlines = match self.format {
+            LineFormat::Plain if self.is_in_tensors => sizes.elements,
+            LineFormat::Plain => sizes.stored,
+            LineFormat::Json => sizes.json + (rows - present) * ABSENT.len() as u64,
+        };
+        without_newlines + rows
+    }
+
+    fn write(&self, value: &Value, out: &mut Vec<u8>) {
+        let is_empty = value.lists().iter().all(List::is_empty);
+        match self.format {
+            LineFormat::Json if self.is_in_tensors && !is_empty => {
+                json::texts(tensor::strings_in(value), out)
+            }
+            LineFormat::Json => json::text_value(value, out),
+            LineFormat::Plain if self.is_in_tensors => out.extend(tensor::strings_in(value).flatten()),
+            LineFormat::Plain => {
+                for text in value.lists().iter().flat_map(List::strings) {
+                    out.extend_from_slice(text);
+                }
+            }
+        }
+    }
 }
 
 impl Pieces for Lines {
@@ -52,8 +73,8 @@ impl Pieces for Lines {
         let mut pieces = Vec::with_capacity(slice.rows.len());
         slice.each_sizes(&self.key, |_, sizes| {
             let bytes = match sizes {
-                Some(sizes) => self.format.size(1, 1, sizes),
-                None => self.format.size(1, 0, &FeatureSizes::default()),
+                Some(sizes) => self.size(1, 1, sizes),
+                None => self.size(1, 0, &FeatureSizes::default()),
             };
             pieces.push(PieceSize { bytes, count: 0 });
             Ok(())
@@ -62,17 +83,13 @@ impl Pieces for Lines {
     }
 
     fn fill(&self, slice: &Slice, _: u64, out: &mut [u8]) -> Result<()> {
+        slice.require_usual(&self.key)?;
         let mut lines = Vec::with_capacity(out.len());
         slice.each_values(std::slice::from_ref(&self.key), |row, values| {
             slice.require_intact(row)?;
-            match (self.format, values[0]) {
-                (LineFormat::Json, Some(value)) => json::text_value(value, &mut lines),
-                (LineFormat::Json, None) => lines.extend_from_slice(ABSENT),
-                (LineFormat::Plain, value) => {
-                    for text in value.iter().flat_map(|value| value.lists()).flat_map(List::strings) {
-                        lines.extend_from_slice(text);
-                    }
-                }
+            match values[0] {
+                Some(value) => self.write(value, &mut lines),
+                None => lines.extend_from_slice(ABSENT),
             }
             lines.push(b'\n');
             Ok(())

@@ -1,10 +1,12 @@
 //! `arrays/`: the names and `.npy` headers of the table's arrays, and its text.
 
+mod absence;
 mod lines;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+pub(super) use absence::Absence;
 use lines::LineFormat;
 
 use super::folder::{self, Plan};
@@ -13,11 +15,12 @@ use super::node::{Node, NodeFamily, NodeKind, Place};
 use super::pieces::{self, Outline, Pieces, Section};
 use super::subject::Subject;
 use super::whole_file;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::meaning::folder_of_key;
 use crate::message::FeatureKey;
 use crate::render::npy;
 use crate::runtime::sync::Mutex;
-use crate::scan::{Nature, Stats};
+use crate::scan::{KeyStats, Stats};
 use crate::table::{ArrayKind, ArraySpec, FeatureArrays, PieceSize, ScannedTable, Slice, Window};
 
 pub(super) fn folder(subject: Subject) -> Node {
@@ -26,35 +29,45 @@ pub(super) fn folder(subject: Subject) -> Node {
 
 fn plan(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
     let mut plan = Plan::default();
-    let mut picture_keys_by_folder = BTreeMap::<u32, HashMap<String, FeatureKey>>::new();
+    let mut unplanned_by_folder = BTreeMap::<u32, UnplannedArrays>::new();
     for (key, stats) in &all_stats.keys {
         let Some(arrays) = FeatureArrays::of(table, all_stats, key) else { continue };
         let KeyPlace { folder, stem } = plan.place(key.name());
-        if stats.nature() == Nature::Text {
-            let is_a_line_in_each = stats.lines == all_stats.intact_records();
+        if stats.nature().is_text() {
+            let is_a_line_in_each = has_a_line_in_each(stats, all_stats);
             if is_a_line_in_each {
                 plan.file(folder, &stem, ".txt", true, lines::file(table, key, stats, LineFormat::Plain));
             }
-            plan.file(
-                folder,
-                &stem,
-                ".jsonl",
-                !is_a_line_in_each,
-                lines::file(table, key, stats, LineFormat::Json),
-            );
+            let json_lines = lines::file(table, key, stats, LineFormat::Json);
+            plan.file(folder, &stem, ".jsonl", !is_a_line_in_each, json_lines);
         }
-        for array in arrays.all() {
+        let arrays = arrays.all();
+        if stats.pictures > 0 || !arrays.iter().any(|array| array.kind() == ArrayKind::Whole) {
+            let unplanned =
+                unplanned_by_folder.entry(folder).or_insert_with(|| UnplannedArrays::new(table, key));
+            if stats.pictures > 0 {
+                unplanned.picture_keys_by_stem.insert(stem.to_string(), key.clone());
+            }
+        }
+        for array in arrays {
             plan.file(folder, &stem, extension(array.kind()), array.is_listed, npy_file(table, array));
         }
-        if stats.pictures > 0 {
-            picture_keys_by_folder.entry(folder).or_default().insert(stem.into(), key.clone());
+    }
+    // Last, so that they take no other key's name.
+    for key in all_stats.keys.keys() {
+        for array in FeatureArrays::of(table, all_stats, key).iter().flat_map(FeatureArrays::of_stored_text) {
+            let KeyPlace { folder, stem } = plan.place(key.name());
+            plan.file(folder, &stem, extension(array.kind()), false, npy_file(table, array));
         }
     }
-    for (folder, keys_by_stem) in picture_keys_by_folder {
-        let resized = ResizedArrays { table: table.clone(), keys_by_stem, opened: Mutex::default() };
-        plan.underlay(folder, Node::of(NodeKind::Folder, resized));
+    for (folder, unplanned) in unplanned_by_folder {
+        plan.underlay(folder, Node::of(NodeKind::Folder, unplanned));
     }
     plan
+}
+
+fn has_a_line_in_each(stats: &KeyStats, all_stats: &Stats) -> bool {
+    stats.lines + stats.odd == all_stats.intact_records()
 }
 
 fn extension(kind: ArrayKind) -> &'static str {
@@ -102,20 +115,40 @@ impl Pieces for ArraySpec {
     }
 }
 
-/// `KEY.224x224.npy`, for any size and each of a folder's picture keys.
-struct ResizedArrays {
+/// The names in a folder that no plan holds: `KEY.224x224.npy` for any size and each key of pictures,
+/// and a `KEY.npy` that is not there, for which it says why.
+struct UnplannedArrays {
     table: Arc<ScannedTable>,
-    keys_by_stem: HashMap<String, FeatureKey>,
+    /// What the folder's keys begin with.
+    key_prefix: Vec<u8>,
+    picture_keys_by_stem: HashMap<String, FeatureKey>,
     /// A name must always lead to the same node.
     opened: Mutex<HashMap<String, Node>>,
 }
 
-impl ResizedArrays {
-    fn named(&self, name: &str, stats: &Stats) -> Option<ArraySpec> {
+impl UnplannedArrays {
+    fn new(table: &Arc<ScannedTable>, some_key: &FeatureKey) -> Self {
+        Self {
+            table: table.clone(),
+            key_prefix: folder_of_key(some_key.name()).into(),
+            picture_keys_by_stem: HashMap::new(),
+            opened: Mutex::default(),
+        }
+    }
+
+    fn resized(&self, name: &str, stats: &Stats) -> Option<ArraySpec> {
         let (stem, size) = name.strip_suffix(".npy")?.rsplit_once('.')?;
         let (width, height) = size.split_once('x')?;
-        FeatureArrays::of(&self.table, stats, self.keys_by_stem.get(stem)?)?
+        FeatureArrays::of(&self.table, stats, self.picture_keys_by_stem.get(stem)?)?
             .resized(side(width)?, side(height)?)
+    }
+
+    fn why_absent(&self, name: &str, stats: &Stats) -> Option<Error> {
+        let key = [&self.key_prefix, name.strip_suffix(".npy")?.as_bytes()].concat();
+        let keys = [FeatureKey::new(key.as_slice()), FeatureKey::steps(key.as_slice())];
+        let Absence { reason, instead } = keys.iter().find_map(|key| Absence::of(&self.table, stats, key))?;
+        let error = Error::new(ErrorKind::NotFound, format!("there is no such array, because {reason}"));
+        Some(error.advise(format_args!("use {instead}; `tfr schema` says more")))
     }
 }
 
@@ -124,9 +157,12 @@ fn side(digits: &str) -> Option<u32> {
     digits.parse().ok().filter(|side: &u32| side.to_string() == digits)
 }
 
-impl NodeFamily for ResizedArrays {
+impl NodeFamily for UnplannedArrays {
     fn lookup(self: Arc<Self>, _: Place, name: &str) -> Result<Node> {
-        let array = self.named(name, &*self.table.stats()?).ok_or(ErrorKind::NotFound)?;
+        let stats = self.table.stats()?;
+        let Some(array) = self.resized(name, &stats) else {
+            return Err(self.why_absent(name, &stats).unwrap_or(ErrorKind::NotFound.into()));
+        };
         let mut opened = self.opened.lock();
         Ok(opened.entry(name.into()).or_insert_with(|| npy_file(&self.table, array)).clone())
     }

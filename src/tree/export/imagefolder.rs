@@ -4,14 +4,32 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::error::{ErrorKind, Result};
+use crate::runtime::text::is_digits;
 use crate::table::ScannedTable;
 use crate::table::classes::{ClassTable, Classified};
 use crate::table::postings::{FoundPosting, Posting, Postings, Sorter};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, file_of, gallery};
-use crate::tree::names::{ROOT, escape, record_name, record_number, stem_of};
+use crate::tree::names::{NamesBuilder, ROOT, escape, record_name, record_number, stem_of};
 use crate::tree::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use crate::tree::subject::Subject;
+
+/// The entries of a class's two folders. The kernel wants each folder to have just one path.
+const LISTED: u32 = 0;
+const UNPADDED: u32 = 1;
+
+/// The classes that have a folder. Readers number the folders that they find, so each split has
+/// those of all splits.
+pub(super) struct FolderNames {
+    pub classes: ClassTable,
+    /// In the order of the ranks.
+    pub folders: Vec<NamedFolder>,
+}
+
+pub(super) struct NamedFolder {
+    pub rank: usize,
+    pub name: String,
+}
 
 /// A place's item is a class's rank, which is also the name of its postings.
 struct ClassFolders {
@@ -24,21 +42,45 @@ pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || plan(&subject))
 }
 
+impl FolderNames {
+    pub fn of(subject: &Subject) -> Result<Self> {
+        let all_tables = &subject.scope.tables;
+        let mut classes = ClassTable::of(Classified::Pictures, &subject.table, all_tables)?;
+        let seen = Classified::Pictures.seen_in(&subject.table, all_tables)?;
+        classes.add_missing(&seen);
+        let ranks: BTreeSet<usize> = seen.counts.keys().filter_map(|class| classes.rank(class)).collect();
+
+        // Readers sort the names as text, which would put 10 before 2.
+        let names = ranks.iter().map(|&rank| classes.by_rank[rank].name.as_str());
+        let digits = names.filter(|name| is_digits(name)).map(str::len).max().unwrap_or(0);
+        let mut claims = NamesBuilder::default();
+        let mut folders = Vec::new();
+        for rank in ranks {
+            let name = &classes.by_rank[rank].name;
+            let wanted = if is_digits(name) { format!("{name:0>digits$}") } else { folder_name(name) };
+            let entry = claims.file(ROOT, &wanted, "", true, ());
+            folders.push(NamedFolder { rank, name: claims.path(entry) });
+        }
+        Ok(Self { classes, folders })
+    }
+}
+
 fn plan(subject: &Subject) -> Result<Plan> {
     let table = subject.scanned()?;
-    let all_tables = &subject.scope.tables;
-    // Readers number the folders that they find, so each split has those of all splits.
-    let mut classes = ClassTable::of(Classified::Pictures, &subject.table, all_tables)?;
-    let seen = Classified::Pictures.seen_in(&subject.table, all_tables)?;
-    classes.add_missing(&seen);
-    let seen_ranks: BTreeSet<usize> = seen.counts.keys().filter_map(|class| classes.rank(class)).collect();
-
+    let FolderNames { classes, folders } = FolderNames::of(subject)?;
     let postings = sort_by_class(table, &classes)?;
     let family = Arc::new(ClassFolders { postings, pictures: gallery(table, Exhibit::Picture) });
+    let node = |rank: usize, entry| Node::new(family.clone(), NodeKind::Folder, rank as u64, entry);
+
     let mut plan = Plan::default();
-    for rank in seen_ranks {
-        let node = Node::new(family.clone(), NodeKind::Folder, rank as u64, 0);
-        plan.add(ROOT, &folder_name(&classes.by_rank[rank].name), node);
+    for folder in &folders {
+        plan.add(ROOT, &folder.name, node(folder.rank, LISTED));
+    }
+    for folder in &folders {
+        let name = &classes.by_rank[folder.rank].name;
+        if is_digits(name) && !plan.has(ROOT, name) {
+            plan.file(ROOT, name, "", false, node(folder.rank, UNPADDED));
+        }
     }
     Ok(plan)
 }
@@ -58,8 +100,9 @@ fn sort_by_class(table: &ScannedTable, classes: &ClassTable) -> Result<Postings>
         slice.each_picture(|row, picture| {
             if let Some(picture) = picture
                 && let Some(class) = &picture.class
+                && let Some(rank) = classes.rank(class)
             {
-                let name = classes.rank_of_counted(class).to_string().into();
+                let name = rank.to_string().into();
                 let extension = picture.file_type.extension().into();
                 sorter.add(Posting { name, row: row.number, extension });
             }

@@ -7,15 +7,16 @@ mod yolo;
 
 use std::sync::Arc;
 
-pub(super) use yolo::{CONFIG as YOLO_CONFIG, add_root_config};
+pub(super) use yolo::{CONFIG as YOLO_CONFIG, add_root_config, why_no_root_config};
 
 use super::folder::{self, Plan};
 use super::names::ROOT;
 use super::node::Node;
 use super::subject::Subject;
 use super::whole_file;
+use crate::message::FeatureKey;
 use crate::runtime::Lazy;
-use crate::scan::{ClassCounts, Stats};
+use crate::scan::{ClassCounts, KeyStats, Stats};
 use crate::table::classes::{ClassTable, Classified};
 
 /// The classes of boxes. COCO and YOLO share them, and they may take the scans of other datasets.
@@ -32,9 +33,9 @@ enum Absence {
 
 /// README.txt is always there, so finding it waits for no scan.
 pub(super) fn folder(subject: Subject) -> Node {
-    let table = subject.table.clone();
+    let described = subject.clone();
     let mut plan = Plan::default();
-    plan.add(ROOT, "README.txt", whole_file::kept(move || Ok(readme::text(&*table.scanned()?.stats()?))));
+    plan.add(ROOT, "README.txt", whole_file::kept(move || readme::text(&described)));
     plan.underlay(ROOT, layouts(subject));
     plan.into_node()
 }
@@ -65,7 +66,11 @@ fn why_no_class_folders(stats: &Stats) -> Option<Absence> {
     if let Some(absence) = why_no_layout(stats, &stats.classes) {
         return Some(absence);
     }
-    stats.classes.counts.is_empty().then_some(Absence::NoClasses)
+    // Some of a regression's targets are whole numbers by chance.
+    let key_stats =
+        stats.classes.key.as_ref().and_then(|key| stats.keys.get(&FeatureKey::new(key.as_slice())));
+    let are_measurements = key_stats.is_some_and(KeyStats::holds_measurements);
+    (stats.classes.counts.is_empty() || are_measurements).then_some(Absence::NoClasses)
 }
 
 fn why_no_boxes(stats: &Stats) -> Option<Absence> {

@@ -52,11 +52,15 @@ fn labels_folder(table: Arc<ScannedTable>, classes: BoxClasses) -> Node {
     })
 }
 
-/// A line for each box: its class's rank, its centre and its size.
+/// A line for each box: its class's rank, its centre and its size. YOLO has no way to mark a crowd,
+/// and would learn it as one large object.
 fn labels(picture: &LabelledPicture, classes: &ClassTable) -> Option<Vec<u8>> {
     let mut out = Vec::new();
     for object in picture.boxes.as_ref()? {
-        let rank = classes.rank_of_counted(&object.class);
+        let Some(rank) = classes.rank(&object.class) else { continue };
+        if object.is_crowd {
+            continue;
+        }
         let [xmin, ymin, xmax, ymax] = object.corners;
         let x = xmin.midpoint(xmax) as f32;
         let y = ymin.midpoint(ymax) as f32;
@@ -80,13 +84,42 @@ fn config(splits: &SplitPaths, classes: &ClassTable) -> String {
     out
 }
 
+/// The datasets that YOLO trains with.
+struct Splits<'d> {
+    train: &'d PlacedTable,
+    val: &'d PlacedTable,
+    test: Option<&'d PlacedTable>,
+}
+
+impl<'d> Splits<'d> {
+    /// The error says which is missing.
+    fn among(datasets: &'d [PlacedTable]) -> Result<Self, &'static str> {
+        let train = only_split(datasets, &["train"]).ok_or("exactly one dataset named train")?;
+        let test = only_split(datasets, &["test"]);
+        let val = only_split(datasets, &["val"]).or_else(|| only_split(datasets, &["eval", "dev"]));
+        // YOLO cannot train without a set to validate on.
+        let val = val.or(test).ok_or("exactly one dataset named valid or test, beside train")?;
+        Ok(Self { train, val, test })
+    }
+}
+
+/// A paragraph for the root's README.txt, if datasets with boxes get no `data.yaml`.
+pub fn why_no_root_config(datasets: &[PlacedTable], scope: &Arc<TreeScope>) -> Option<String> {
+    let missing = Splits::among(datasets).err()?;
+    let first = scope.subject(&datasets.first()?.table);
+    let has_boxes =
+        first.has(View::Export) && !first.dataset().is_remote() && starts_with_boxes(&first.table);
+    has_boxes.then(|| {
+        format!(
+            "\nThere is no {CONFIG} for YOLO here, because that takes {missing}.\n\
+             Each dataset has one of its own, in export/yolo/.\n"
+        )
+    })
+}
+
 /// Adds `data.yaml` if the datasets are the splits of one set with boxes.
 pub fn add_root_config(plan: &mut Plan, datasets: &[PlacedTable], scope: &Arc<TreeScope>) {
-    let Some(train) = only_split(datasets, &["train"]) else { return };
-    let test = only_split(datasets, &["test"]);
-    let val = only_split(datasets, &["val"]).or_else(|| only_split(datasets, &["eval", "dev"]));
-    // YOLO cannot train without a set to validate on.
-    let Some(val) = val.or(test) else { return };
+    let Ok(Splits { train, val, test }) = Splits::among(datasets) else { return };
     let subject = scope.subject(&train.table);
     if !subject.has(View::Export) {
         return;
@@ -134,7 +167,7 @@ fn starts_with_boxes(table: &Table) -> bool {
 fn root_classes(train: &Subject, is_quick: bool) -> Result<ClassTable> {
     let all_tables = &train.scope.tables;
     let mut classes = match &train.dataset().rules.label_map {
-        Some(label_map) => ClassTable::of_label_map(label_map, all_tables),
+        Some(label_map) => ClassTable::of_label_map(Classified::Boxes, label_map, all_tables),
         None => ClassTable::of(Classified::Boxes, &train.table, all_tables)?,
     };
     if is_quick {

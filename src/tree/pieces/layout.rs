@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Outline, Pieces};
+use super::{LayoutName, Outline, Pieces};
 use crate::error::Result;
 use crate::runtime::sync::Mutex;
 use crate::runtime::{Lazy, in_parallel};
@@ -118,7 +118,10 @@ struct Stretch {
 }
 
 fn saved_or_measured(table: &ScannedTable, pieces: &dyn Pieces) -> Result<Vec<PieceStart>> {
-    let key = pieces.outline().saved_layout.and_then(|name| table.state_key(name));
+    let key = pieces.outline().saved_layout.and_then(|name| match name {
+        LayoutName { file, variant: 0 } => table.state_key(file),
+        LayoutName { file, variant } => table.state_key(&format!("{file} {variant}")),
+    });
     let Some(key) = key else { return measure_all(table, pieces) };
     let store = &table.runtime().store;
     if let Some((saved, _)) = store.load::<latest::Layout>(&key) {

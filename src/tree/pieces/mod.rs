@@ -49,13 +49,22 @@ pub struct Outline {
     /// Of the usual thing that is made at one go, such as a picture.
     pub value_bytes: u64,
     /// The name under which their places are saved for later runs, if measuring them is slow.
-    pub saved_layout: Option<&'static str>,
+    pub saved_layout: Option<LayoutName>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LayoutName {
+    pub file: &'static str,
+    /// A hash of whatever bears on the sizes besides the table. It is 0 if nothing does.
+    pub variant: u64,
 }
 
 /// Pieces whose size is found only by writing them.
 pub trait WrittenPieces: Send + Sync {
     /// As in [`Outline`].
-    const SAVED_LAYOUT: Option<&str> = None;
+    fn saved_layout(&self) -> Option<LayoutName> {
+        None
+    }
 
     /// Visits each row's piece, with what it adds to the running count.
     fn each_piece(&self, slice: &Slice, count: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()>;
@@ -79,7 +88,7 @@ impl<T: WrittenPieces> Pieces for T {
     }
 
     fn outline(&self) -> Outline {
-        Outline { saved_layout: T::SAVED_LAYOUT, ..Outline::default() }
+        Outline { saved_layout: self.saved_layout(), ..Outline::default() }
     }
 }
 

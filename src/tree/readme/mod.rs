@@ -3,11 +3,12 @@
 mod python;
 
 use std::fmt::Write;
+use std::sync::Arc;
 
-use super::PlacedTable;
 use super::names::record_name;
 use super::record::{RecordFolder, key_table};
-use super::subject::Subject;
+use super::subject::{Subject, TreeScope};
+use super::{PlacedTable, export};
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::options::View;
@@ -36,17 +37,18 @@ A damaged record holds only DAMAGED.txt, and reading its row of an array fails.
 --skip-damaged leaves such records out.
 ";
 
-pub(super) fn of_root(datasets: &[PlacedTable]) -> String {
+pub(super) fn of_root(datasets: &[PlacedTable], scope: &Arc<TreeScope>) -> String {
     let mut rows = Vec::new();
     for PlacedTable { path, table } in datasets {
         rows.push([format!("  {path}/"), files_of(table.dataset())]);
     }
     let count = counted(datasets.len(), "dataset");
     let table = text::table(&rows);
+    let about_yolo = export::why_no_root_config(datasets, scope).unwrap_or_default();
     format!(
         "{count} of TFRecords, shown as ordinary files. Each has a README.txt that says\n\
          what it holds and how to load it in Python.\n\n\
-         {table}"
+         {table}{about_yolo}"
     )
 }
 

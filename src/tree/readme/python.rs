@@ -29,16 +29,20 @@ In Python, started in this folder:
 const LOAD: &str = r#"    def load(key):
         """A feature of all records: one array, or a list where records differ."""
         path = "arrays/" + key
-        for ending in (".npy", ".filled.npy", ".bytes.npy"):
-            if os.path.exists(path + ending):
-                return np.load(path + ending, mmap_mode="r")  # read only when used
         if os.path.exists(path + ".jsonl"):
             return [json.loads(line) for line in open(path + ".jsonl", "rb")]
+        for ending in (".npy", ".bytes.npy"):
+            if os.path.exists(path + ending):
+                return np.load(path + ending, mmap_mode="r")  # read only when used
+        if os.path.exists(path + ".present.npy"):  # masked where a record lacks it
+            return np.ma.array(np.load(path + ".filled.npy"), mask=~np.load(path + ".present.npy"))
         rows = np.load(path + ".values.npy", mmap_mode="r")
         for ending in (".step_offsets.npy", ".offsets.npy"):
             if os.path.exists(path + ending):
                 ends = np.load(path + ending)
                 rows = [rows[a:b] for a, b in zip(ends, ends[1:])]
+        if os.path.exists(path + ".shapes.npy"):
+            rows = [row.reshape(shape) for row, shape in zip(rows, np.load(path + ".shapes.npy"))]
         return rows
 "#;
 

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::ops::Range;
 
 use super::{FileForm, RecordFile, bin_name};
+use crate::meaning::is_text;
 use crate::meaning::{Content, Form, Item, Meaning, Reading};
-use crate::message::as_text;
 use crate::render::json;
 use crate::runtime::limits;
 use crate::runtime::text::key_text;
@@ -75,13 +75,13 @@ fn write_value(reading: &Reading, files: &StoredFiles, feature: u32, out: &mut V
 
 fn text_of<'b>(meaning: &Meaning, index: u32, bytes: &'b [u8]) -> Option<&'b str> {
     if matches!(meaning.form, Form::Unsorted) {
-        return as_text(bytes);
+        return str::from_utf8(bytes).ok().filter(|_| is_text(bytes));
     }
-    let is_text = match meaning.items().get(index as usize) {
+    let is_shown = match meaning.items().get(index as usize) {
         Some(item) => matches!(item.content, Content::Text),
         None => matches!(meaning.form, Form::Text),
     };
-    if is_text { str::from_utf8(bytes).ok() } else { None }
+    if is_shown { str::from_utf8(bytes).ok() } else { None }
 }
 
 fn write_reference(path: Option<&str>, size: usize, out: &mut Vec<u8>) {

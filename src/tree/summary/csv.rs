@@ -1,5 +1,6 @@
 //! `table.csv`: a row for each record, with where it lies and its short features.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -8,10 +9,11 @@ use crate::meaning::numbers;
 use crate::message::{FeatureKey, Value};
 use crate::render::json;
 use crate::runtime::text;
-use crate::scan::{KeyStats, Nature};
+use crate::scan::{KeyStats, Nature, Stats};
 use crate::table::{ScannedTable, Slice};
 use crate::tree::node::Node;
-use crate::tree::pieces::{self, Section, WrittenPieces};
+use crate::tree::pieces::{self, LayoutName, Section, WrittenPieces};
+use crate::tree::whole_file;
 
 pub(super) const NAME: &str = "table.csv";
 /// Raise its number whenever a row of the same record comes to have another length.
@@ -26,33 +28,84 @@ struct CsvRows {
     keys: Vec<FeatureKey>,
 }
 
+/// Why a key has no column.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Omission {
+    TooManyValues,
+    TooLong,
+    TooManyColumns,
+    Steps,
+    NoNumbersOrText,
+}
+
+#[derive(Default)]
+struct ColumnChoice<'s> {
+    keys: Vec<FeatureKey>,
+    left_out: BTreeMap<Omission, Vec<&'s FeatureKey>>,
+}
+
 pub fn file(table: &Arc<ScannedTable>) -> Result<Node> {
-    let all_stats = table.stats()?;
-    let short = all_stats.keys.iter().filter(|(key, stats)| is_short(key, stats));
-    let keys: Vec<FeatureKey> = short.take(MAX_COLUMNS).map(|(key, _)| key.clone()).collect();
+    let stats = table.stats()?;
+    let keys = ColumnChoice::of(&stats).keys;
     let mut head = b"_record,_shard,_offset,_bytes".to_vec();
     for key in &keys {
         head.push(b',');
         write_text(&text::printable(key.name()), &mut head);
     }
     head.push(b'\n');
-    Ok(pieces::file(vec![Section::fixed(head), Section::per_row(table, CsvRows { keys })]))
+    let file = pieces::file(vec![Section::fixed(head), Section::per_row(table, CsvRows { keys })]);
+    let name = text::printable(&table.dataset().name);
+    let warnings = omissions(&stats).into_iter().map(|omission| format!("{name}: {omission}")).collect();
+    Ok(whole_file::with_warnings(file, table.runtime(), warnings))
 }
 
-fn is_short(key: &FeatureKey, stats: &KeyStats) -> bool {
-    if key.is_steps() || stats.length.max > SHORT_LIST {
-        return false;
+/// Which keys have no column, why, and where they are: a sentence for each reason.
+pub fn omissions(stats: &Stats) -> Vec<String> {
+    const KEYS_NAMED: usize = 6;
+    let mut sentences = Vec::new();
+    for (omission, keys) in ColumnChoice::of(stats).left_out {
+        let keys = text::first_few(keys, KEYS_NAMED);
+        let limit = match omission {
+            Omission::TooManyValues => format!("a cell holds up to {SHORT_LIST} values"),
+            Omission::TooLong => format!("a cell holds texts of up to {SHORT_TEXT} bytes"),
+            Omission::TooManyColumns => format!("it has up to {MAX_COLUMNS} keys"),
+            Omission::Steps => "a cell holds no steps".into(),
+            Omission::NoNumbersOrText => "a cell holds plain numbers or text".into(),
+        };
+        sentences.push(format!("{NAME} leaves out {keys}, because {limit}; see arrays/ or `tfr dump`"));
     }
+    sentences
+}
+
+impl<'s> ColumnChoice<'s> {
+    fn of(all_stats: &'s Stats) -> Self {
+        let mut choice = Self::default();
+        for (key, stats) in &all_stats.keys {
+            let is_full = choice.keys.len() == MAX_COLUMNS;
+            match why_no_column(key, stats).or(is_full.then_some(Omission::TooManyColumns)) {
+                None => choice.keys.push(key.clone()),
+                Some(omission) => choice.left_out.entry(omission).or_default().push(key),
+            }
+        }
+        choice
+    }
+}
+
+fn why_no_column(key: &FeatureKey, stats: &KeyStats) -> Option<Omission> {
     match stats.nature() {
-        Nature::Numbers(_) => true,
-        Nature::Text => stats.value_size.max <= SHORT_TEXT,
-        _ => false,
+        _ if key.is_steps() => Some(Omission::Steps),
+        Nature::Numbers(_) | Nature::Text if stats.length.max > SHORT_LIST => Some(Omission::TooManyValues),
+        Nature::Text if stats.value_size.max > SHORT_TEXT => Some(Omission::TooLong),
+        Nature::Numbers(_) | Nature::Text => None,
+        _ => Some(Omission::NoNumbersOrText),
     }
 }
 
 impl WrittenPieces for CsvRows {
     /// Measuring the rows may read every record, which `ls -l` must not do at each mount.
-    const SAVED_LAYOUT: Option<&str> = Some(LAYOUT_NAME);
+    fn saved_layout(&self) -> Option<LayoutName> {
+        Some(LayoutName { file: LAYOUT_NAME, variant: 0 })
+    }
 
     fn each_piece(&self, slice: &Slice, _: u64, visit: &mut dyn FnMut(&[u8], u64)) -> Result<()> {
         let Some(last_row) = slice.rows.last() else { return Ok(()) };
@@ -62,7 +115,7 @@ impl WrittenPieces for CsvRows {
         write_text(&shard.source.name(), &mut shard_field);
 
         let mut line = Vec::new();
-        slice.each_values(&self.keys, |row, values| {
+        slice.each_usual_values(&self.keys, |row, values| {
             let location = shard.locate(row.record);
             line.clear();
             write_count(row.number, &mut line);

@@ -71,11 +71,15 @@ fn fixed_spec(stats: &KeyStats, dtype: &str, is_everywhere: bool) -> Option<Stri
     if !is_everywhere {
         return None;
     }
-    let shape = shape(stats.length.fixed()?)?;
+    let shape = shape(stats.stored_length()?)?;
     Some(format!("FixedLenFeature({shape}, {dtype})"))
 }
 
 fn fixed_sequence_spec(stats: &KeyStats, dtype: &str, is_everywhere: bool) -> Option<String> {
+    // The steps of an odd value may have any length.
+    if stats.odd > 0 {
+        return None;
+    }
     let shape = shape(stats.step_length.fixed()?)?;
     let leniency = if is_everywhere { "" } else { ", allow_missing=True" };
     Some(format!("FixedLenSequenceFeature({shape}, {dtype}{leniency})"))

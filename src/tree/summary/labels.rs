@@ -11,11 +11,15 @@ use crate::runtime::limits;
 use crate::runtime::text::{grouped, key_text};
 use crate::scan::{ClassCounts, KeyStats, Stats};
 use crate::table::ScannedTable;
+use crate::table::classes::{UNLABELLED, is_signed_binary};
 
 #[derive(Serialize)]
 pub(super) struct KeyLabels<'t> {
     names_from: Option<&'t str>,
     pub classes: Vec<CountedClass<'t>>,
+    /// How often it holds -1, which means no label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unlabelled: Option<u64>,
     /// Why the records' classes are missing.
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
@@ -51,16 +55,25 @@ pub(super) fn of_key<'t>(
     let stats = &all_stats.keys[key];
     let rules = &table.dataset().rules;
     let stated = all_stats.classes_stated_by(key);
-    if stated.is_none() && !rules.is_class_key(key.name()) {
+    if stated.is_none() && !rules.is_class_key(key.name()) && !stats.holds_floats_as_classes() {
         return None;
     }
     if stats.holds_measurements() {
         return None;
     }
-    let label_map = rules.class_names(key.name()).or(rules.label_map.as_deref());
+    let label_map = match stated {
+        Some(_) => rules.class_names(key.name()).or(rules.label_map.as_deref()),
+        None => rules.class_names(key.name()),
+    };
     let own_names = stated.map_or_else(BTreeMap::new, ClassCounts::commonest_texts);
 
     let mut counts = counts_by_id(stats, label_map);
+    let is_minus_one_a_class = match label_map {
+        _ if own_names.contains_key(&UNLABELLED) => true,
+        Some(map) => map.items.contains_key(&UNLABELLED),
+        None => is_signed_binary(counts.keys().copied()),
+    };
+    let unlabelled = if is_minus_one_a_class { None } else { counts.remove(&UNLABELLED) };
     let mut without_id = Vec::new();
     for (text, count) in counts_by_text(stats, stated) {
         match label_map.and_then(|map| map.id_of(text)) {
@@ -81,13 +94,13 @@ pub(super) fn of_key<'t>(
         classes.push(CountedClass { id: Some(id), name, count: is_counted.then_some(count) });
     }
     classes.extend(without_id);
-    if classes.is_empty() && is_counted {
+    if classes.is_empty() && is_counted && unlabelled.is_none() {
         return None;
     }
     let limit = grouped(limits::CLASSES as u64);
     let note = (!is_counted)
         .then(|| format!("its values are too many or too long to count; the limit is {limit} classes"));
-    Some(KeyLabels { names_from, classes, note })
+    Some(KeyLabels { names_from, classes, unlabelled, note })
 }
 
 /// It has the label map's ids too, whether or not any record does.

@@ -20,8 +20,8 @@ pub(super) fn folder(subject: Subject) -> Node {
     folder::folder(move || {
         let mut plan = Plan::default();
         let mut add = |name, make| plan.add(ROOT, name, file(&subject, make));
-        add("schema.txt", |table, stats| Ok(schema::text(table, stats).into()));
-        add("schema.json", |table, stats| Ok(json::pretty(&schema::json(table, stats))));
+        add("schema.txt", |table, stats| Ok(schema::text(table, stats)?.into()));
+        add("schema.json", |table, stats| Ok(json::pretty(&schema::json(table, stats)?)));
         add("feature_spec.py", |_, stats| Ok(feature_spec::python(stats).into()));
         add("labels.json", |table, stats| Ok(json::pretty(&labels::by_key(table, stats))));
         add("problems.txt", |table, _| Ok(Report::of(&table.scan)?.text().into()));

@@ -21,7 +21,7 @@ pub struct ColumnBuffers {
     pub elements: Vec<u8>,
 }
 
-/// Why a value could not be added. The buffers are of no use afterwards.
+/// Why a value could not be added.
 pub(super) enum AddFailure {
     /// It does not have the column's layout. This says what it is.
     Misfit(String),
@@ -42,11 +42,28 @@ impl ColumnBuffers {
         self.is_present.len() + offsets + self.elements.len()
     }
 
+    /// A row that fails leaves nothing behind.
     pub(super) fn add_row(
         &mut self,
         layout: &ColumnLayout,
         value: Option<&TypedValue>,
     ) -> Result<(), AddFailure> {
+        let rows = self.is_present.len();
+        let elements = self.elements.len();
+        self.append_row(layout, value).inspect_err(|_| self.truncate(rows, elements))
+    }
+
+    fn truncate(&mut self, rows: usize, elements: usize) {
+        self.is_present.truncate(rows);
+        let mut lists = rows;
+        for level in &mut self.offsets {
+            level.truncate(lists + 1);
+            lists = level[lists] as usize;
+        }
+        self.elements.truncate(elements);
+    }
+
+    fn append_row(&mut self, layout: &ColumnLayout, value: Option<&TypedValue>) -> Result<(), AddFailure> {
         self.is_present.push(value.is_some());
         if let Some(value) = value {
             return self.add(layout, 0, value);

@@ -43,8 +43,7 @@ impl ColumnLayout {
         is_scalar: bool,
         rules: &Rules,
     ) -> Option<Self> {
-        let kind = kind_with_values(stats);
-        let nature = nature_of_values(stats, kind);
+        let nature = stats.nature();
         let number_depth = if key.is_steps() { 2 } else { 1 };
         let string_depth = if is_scalar {
             0
@@ -73,7 +72,7 @@ impl ColumnLayout {
             }
             Nature::Strings | Nature::TextTensors | Nature::Opaque | Nature::Assorted => {}
         }
-        let as_stored = match kind? {
+        let as_stored = match kind_with_values(stats)? {
             Kind::Bytes => Self::lists(string_depth, ElementType::Bytes),
             kind => Self::lists(number_depth, ElementType::Number(kind.into())),
         };
@@ -139,34 +138,16 @@ fn kind_with_values(stats: &KeyStats) -> Option<Kind> {
     if let Some(kind) = stats.kind() {
         return Some(kind);
     }
-    if stats.value_size.is_seen() {
-        let mut records_of_numbers = 0;
-        for (nature, tally) in &stats.natures {
-            if matches!(nature, Nature::Numbers(_)) {
-                records_of_numbers += tally.count;
-            }
-        }
-        return if records_of_numbers <= stats.empty { Some(Kind::Bytes) } else { None };
+    let is_numbers = |nature| matches!(nature, Nature::Numbers(_));
+    if stats.value_size.is_seen() && !is_numbers(stats.nature()) {
+        let has_usual_numbers = stats.odd == 0 && stats.natures.iter().any(|(nature, _)| is_numbers(*nature));
+        return if has_usual_numbers { None } else { Some(Kind::Bytes) };
     }
     // Integers and floats differ in size.
     let explains_the_size = |kind: Kind| {
         kind != Kind::Bytes && stats.total.stored == stats.total.values * DType::from(kind).size()
     };
     stats.kinds.iter().map(|(kind, _)| *kind).find(|&kind| explains_the_size(kind))
-}
-
-/// As [`KeyStats::nature`], for which even an empty list of another kind makes a mixture.
-fn nature_of_values(stats: &KeyStats, kind: Option<Kind>) -> Nature {
-    let mut natures: Vec<Nature> = stats.natures.iter().map(|(nature, _)| *nature).collect();
-    if kind == Some(Kind::Bytes) {
-        natures.retain(|nature| !matches!(nature, Nature::Numbers(_)));
-    }
-    match (&natures[..], kind) {
-        ([], _) => Nature::Text,
-        ([nature], _) => *nature,
-        (_, Some(kind)) if kind != Kind::Bytes && stats.origins.is_empty() => Nature::Numbers(kind.into()),
-        _ => Nature::Assorted,
-    }
 }
 
 /// None unless the feature is one array with as many axes in every record. An axis that may vary is None.

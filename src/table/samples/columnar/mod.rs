@@ -67,6 +67,13 @@ impl Samples {
             let Some(layout) = column.layout.clone() else {
                 return Err(of_several_kinds(column).about(printable(self.table.name())));
             };
+            if is_null_where_odd(column, &layout) {
+                let key = excerpt(&column.name, 80);
+                self.table.dataset().runtime.warn(format!(
+                    "{key} is null in the records that hold something else than {layout} there; \
+                     `tfr check` lists them, and skip_damaged=True leaves them out"
+                ));
+            }
             fields.push(ColumnarField { name, layout });
         }
         let samples = Self { pictures: PictureForm::Stored, ..self.clone() };
@@ -152,11 +159,19 @@ impl ColumnarReader {
             {
                 value = uninterpreted(record, column, layout);
             }
-            let added = features[position].add_row(layout, value.as_ref());
+            let mut added = features[position].add_row(layout, value.as_ref());
+            if is_null_where_odd(column, layout) && matches!(added, Err(AddFailure::Misfit(_))) {
+                added = features[position].add_row(layout, None);
+            }
             added.map_err(|failure| sample.blame(&column.name, explain(failure, sample, column, layout)))?;
         }
         Ok(())
     }
+}
+
+/// A stream cannot fail for one row and go on, nor warn once it has begun.
+fn is_null_where_odd(column: &Column, layout: &ColumnLayout) -> bool {
+    column.has_odd_values && (layout.element != ElementType::Bytes || column.has_several_kinds)
 }
 
 const LOOK_AT_ALL: &str =

@@ -7,9 +7,10 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{format_names, kind_name, origin_names};
+use crate::error::Result;
 use crate::meaning::Number;
 use crate::runtime::text::key_text;
-use crate::scan::{Bounds, KeyStats, NumberRange, Stats};
+use crate::scan::{Bounds, Irregularities, KeyStats, NumberRange, Stats};
 use crate::table::ScannedTable;
 use crate::tree::summary::labels::{self, CountedClass};
 
@@ -32,22 +33,31 @@ struct FeatureSchema<'t> {
     classes: Vec<CountedClass<'t>>,
 }
 
-pub fn json<'t>(table: &'t ScannedTable, stats: &'t Stats) -> Schema<'t> {
+pub fn json<'t>(table: &'t ScannedTable, stats: &'t Stats) -> Result<Schema<'t>> {
     let mut features = BTreeMap::new();
     let mut feature_lists = BTreeMap::new();
     for (key, key_stats) in &stats.keys {
         let classes = labels::of_key(table, stats, key).map_or_else(Vec::new, |labels| labels.classes);
         let group = if key.is_steps() { &mut feature_lists } else { &mut features };
-        group.insert(key_text(key.name()), FeatureSchema { members: members(key_stats), classes });
+        let mut members = members(key_stats);
+        let Irregularities { first_lacking, first_differing } =
+            Irregularities::of(&table.scan, key, key_stats)?;
+        if let Some(record) = first_lacking {
+            members["first_lacking"] = table.row_of(record).into();
+        }
+        if let Some(difference) = first_differing {
+            members["first_differing"] = table.row_of(difference.record).into();
+        }
+        group.insert(key_text(key.name()), FeatureSchema { members, classes });
     }
-    Schema {
+    Ok(Schema {
         records: table.len(),
         damaged: stats.damaged,
         message_types: &stats.message_types,
         keys_truncated: stats.has_more_keys,
         features,
         feature_lists,
-    }
+    })
 }
 
 /// A member that does not apply is left out.
@@ -58,6 +68,9 @@ fn members(stats: &KeyStats) -> Value {
     }
     out["present"] = stats.present.into();
     out["empty"] = stats.empty.into();
+    if stats.odd > 0 {
+        out["odd"] = stats.odd.into();
+    }
     out["length"] = bounds(stats.length);
     if stats.step_length.is_seen() {
         out["step_length"] = bounds(stats.step_length);
