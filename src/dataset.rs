@@ -54,6 +54,7 @@ pub struct Dataset {
     /// It starts with 0 and only grows.
     shard_starts: RwLock<Vec<u64>>,
     fingerprint: OnceLock<[u8; 16]>,
+    fingerprint_without_metadata: OnceLock<Option<[u8; 16]>>,
 }
 
 /// The shards' starts by their stated counts, if counting would mean downloading them.
@@ -84,6 +85,7 @@ impl Dataset {
             trusts_stated_counts: stated_starts.is_some(),
             shard_starts: RwLock::new(stated_starts.unwrap_or_else(|| vec![0])),
             fingerprint: OnceLock::new(),
+            fingerprint_without_metadata: OnceLock::new(),
         }
     }
 
@@ -95,6 +97,11 @@ impl Dataset {
     /// That of its rules, worked out once for all its shards.
     pub fn fingerprint(&self) -> &[u8] {
         self.fingerprint.get_or_init(|| self.rules.fingerprint())
+    }
+
+    /// Likewise.
+    pub fn fingerprint_without_metadata(&self) -> Option<[u8; 16]> {
+        *self.fingerprint_without_metadata.get_or_init(|| self.rules.fingerprint_without_metadata())
     }
 
     pub fn stored_bytes(&self) -> u64 {

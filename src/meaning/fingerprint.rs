@@ -18,13 +18,24 @@ pub const RULES_REVISION: u32 = 2;
 impl Rules {
     /// It differs between any two sets of rules that could scan a record differently.
     pub fn fingerprint(&self) -> [u8; 16] {
-        xxhash_rust::xxh3::xxh3_128(spell_rules(self).as_bytes()).to_le_bytes()
+        self.fingerprint_with(&self.metadata)
+    }
+
+    /// That of the same rules to a release that overlooked their metadata. None if they have none.
+    pub fn fingerprint_without_metadata(&self) -> Option<[u8; 16]> {
+        let Metadata { declarations, classes, patch, .. } = &*self.metadata;
+        let has_metadata = !declarations.is_empty() || !classes.is_empty() || patch.is_some();
+        has_metadata.then(|| self.fingerprint_with(&Metadata::default()))
+    }
+
+    fn fingerprint_with(&self, metadata: &Metadata) -> [u8; 16] {
+        xxhash_rust::xxh3::xxh3_128(spell_rules(self, metadata).as_bytes()).to_le_bytes()
     }
 }
 
-fn spell_rules(rules: &Rules) -> String {
+fn spell_rules(rules: &Rules, metadata: &Metadata) -> String {
     // Naming every field makes whoever adds one decide whether it belongs here.
-    let Rules { parser, hints, metadata, label_map, image_key, class_key, lists_derived: _ } = rules;
+    let Rules { parser, hints, metadata: _, label_map, image_key, class_key, lists_derived: _ } = rules;
     let hints = hints.iter().map(|hint| pair(string(&hint.key), declaration(&hint.declaration)));
     let parts = [
         list(hints),

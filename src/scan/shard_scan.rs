@@ -32,6 +32,18 @@ pub(super) fn state_key(dataset: &Dataset, shard: &Shard, norms: &Norms) -> Opti
     Some(key)
 }
 
+/// Such a scan is filed under other rules, so only the notice depends on finding it.
+fn was_scanned_without_its_metadata(dataset: &Dataset, shard: &Shard) -> bool {
+    let Some(fingerprint) = dataset.fingerprint_without_metadata() else { return false };
+    let Some(mut key) = shard.source.state_key() else { return false };
+    key.subject.extend(fingerprint);
+    dataset
+        .runtime
+        .store
+        .load::<latest::Scan>(&key)
+        .is_some_and(|(saved, _)| saved.rules_revision < RULES_REVISION)
+}
+
 impl ShardScan {
     /// Whether [`Self::load`] would succeed, as far as that is known without reading a record.
     pub fn is_saved(dataset: &Dataset, shard: &Shard) -> bool {
@@ -44,8 +56,15 @@ impl ShardScan {
 
     pub fn load(dataset: &Dataset, shard: &Shard, norms: &Norms) -> Option<Self> {
         let runtime = &dataset.runtime;
-        let (saved, blobs) = runtime.store.load::<latest::Scan>(&state_key(dataset, shard, norms)?)?;
         let file = shard.source.shown();
+        let Some((saved, blobs)) = runtime.store.load::<latest::Scan>(&state_key(dataset, shard, norms)?)
+        else {
+            if norms.is_empty() && was_scanned_without_its_metadata(dataset, shard) {
+                runtime
+                    .warn(format!("{file}: another release overlooked its metadata, so it is scanned again"));
+            }
+            return None;
+        };
         let revision = saved.rules_revision;
         let stored = if saved.has_whole_chunks {
             StoredChunks::new(runtime.store.blobs(), Some(blobs))

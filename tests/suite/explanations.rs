@@ -19,7 +19,7 @@ fn the_schema_names_the_first_record_that_lacks_a_key_and_the_first_that_differs
     let scratch = uneven();
     let expected = [
         "n: record 3 is the first that lacks it",
-        "use n.filled.npy with n.present.npy",
+        "use KEY.filled.npy with KEY.present.npy",
         "p: record 4 is the first that differs: it has 18 elements, not 12",
         "v: record 0 is the first that differs: it has 3 values, not 20",
         "table.csv leaves out v, because a cell holds up to 16 values",

@@ -4,12 +4,13 @@ use super::{extension, has_a_line_in_each};
 use crate::message::FeatureKey;
 use crate::scan::{Nature, Stats};
 use crate::table::{ArrayKind, FeatureArrays, ScannedTable};
-use crate::tree::names::escape;
 
+#[derive(PartialEq)]
 pub struct Absence {
     pub reason: &'static str,
-    /// The names of the files.
-    pub instead: String,
+    /// Those of the files that it has instead.
+    extensions: Vec<&'static str>,
+    has_pictures: bool,
 }
 
 impl Absence {
@@ -29,20 +30,20 @@ impl Absence {
             _ => "its size differs between records",
         };
 
-        let stem = escape(key.name().rsplit(|&byte| byte == b'/').next()?);
         let listed = arrays.iter().filter(|array| array.is_listed);
-        let mut names: Vec<String> =
-            listed.map(|array| format!("{stem}{}", extension(array.kind()))).collect();
+        let mut extensions: Vec<_> = listed.map(|array| extension(array.kind())).collect();
         if stats.nature().is_text() {
-            names.push(format!(
-                "{stem}.{}",
-                if has_a_line_in_each(stats, all_stats) { "txt" } else { "jsonl" }
-            ));
+            extensions.push(if has_a_line_in_each(stats, all_stats) { ".txt" } else { ".jsonl" });
         }
-        let mut instead = names.join(" with ");
-        if stats.pictures > 0 {
-            instead += &format!(", or {stem}.224x224.npy in any size");
-        }
-        Some(Self { reason, instead })
+        Some(Self { reason, extensions, has_pictures: stats.pictures > 0 })
+    }
+
+    /// The names of the files to use.
+    pub fn instead(&self, stem: &str) -> String {
+        let names: Vec<String> =
+            self.extensions.iter().map(|extension| format!("{stem}{extension}")).collect();
+        let resized =
+            if self.has_pictures { format!(", or {stem}.224x224.npy in any size") } else { String::new() };
+        names.join(" with ") + &resized
     }
 }

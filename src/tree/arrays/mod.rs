@@ -20,6 +20,7 @@ use crate::meaning::folder_of_key;
 use crate::message::FeatureKey;
 use crate::render::npy;
 use crate::runtime::sync::Mutex;
+use crate::runtime::text::printable;
 use crate::scan::{KeyStats, Stats};
 use crate::table::{ArrayKind, ArraySpec, FeatureArrays, PieceSize, ScannedTable, Slice, Window};
 
@@ -144,11 +145,13 @@ impl UnplannedArrays {
     }
 
     fn why_absent(&self, name: &str, stats: &Stats) -> Option<Error> {
-        let key = [&self.key_prefix, name.strip_suffix(".npy")?.as_bytes()].concat();
+        let stem = name.strip_suffix(".npy")?;
+        let key = [&self.key_prefix, stem.as_bytes()].concat();
         let keys = [FeatureKey::new(key.as_slice()), FeatureKey::steps(key.as_slice())];
-        let Absence { reason, instead } = keys.iter().find_map(|key| Absence::of(&self.table, stats, key))?;
-        let error = Error::new(ErrorKind::NotFound, format!("there is no such array, because {reason}"));
-        Some(error.advise(format_args!("use {instead}; `tfr schema` says more")))
+        let absence = keys.iter().find_map(|key| Absence::of(&self.table, stats, key))?;
+        let error =
+            Error::new(ErrorKind::NotFound, format!("there is no such array, because {}", absence.reason));
+        Some(error.advise(format_args!("use {}; `tfr schema` says more", absence.instead(&printable(stem)))))
     }
 }
 

@@ -61,7 +61,7 @@ pub fn file(table: &Arc<ScannedTable>) -> Result<Node> {
 
 /// Which keys have no column, why, and where they are: a sentence for each reason.
 pub fn omissions(stats: &Stats) -> Vec<String> {
-    const KEYS_NAMED: usize = 6;
+    const KEYS_NAMED: usize = 3;
     let mut sentences = Vec::new();
     for (omission, keys) in ColumnChoice::of(stats).left_out {
         let keys = text::first_few(keys, KEYS_NAMED);

@@ -1,6 +1,7 @@
 //! `schema.json` and `schema.txt`
 
 mod json;
+mod notes;
 mod text;
 
 pub use json::json;

@@ -2,22 +2,19 @@
 
 use std::fmt::Write;
 
-use super::{format_names, kind_name, origin_names};
+use super::{format_names, kind_name, notes, origin_names};
 use crate::error::Result;
 use crate::meaning::shape_text;
 use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, excerpt, grouped};
-use crate::scan::{Difference, Irregularities, KeyStats, NumberRange, Stats};
+use crate::scan::{KeyStats, NumberRange, Stats};
 use crate::table::ScannedTable;
-use crate::tree::arrays::Absence;
-use crate::tree::summary::csv;
 
 const KEY_WIDTH: usize = 120;
 const TEXT_WIDTH: usize = 20;
 const TEXTS_SHOWN: usize = 3;
 const MESSAGE_TYPES_SHOWN: usize = 4;
-const KEYS_NOTED: usize = 40;
 
 pub fn text(table: &ScannedTable, stats: &Stats) -> Result<String> {
     let mut rows = vec![["KEY", "KIND", "PRESENT", "LENGTH", "CONTENT", "VALUES"].map(String::from)];
@@ -36,47 +33,11 @@ pub fn text(table: &ScannedTable, stats: &Stats) -> Result<String> {
         let limit = grouped(limits::KEYS_IN_SCHEMA as u64);
         let _ = writeln!(out, "\nSome keys are left out: the limit is {limit} keys of up to 4 KiB.");
     }
-    let notes = notes(table, stats)?;
+    let notes = notes::text(table, stats)?;
     if !notes.is_empty() {
         let _ = write!(out, "\n{notes}");
     }
     Ok(out)
-}
-
-/// Where records differ, and what follows from that for arrays/ and table.csv.
-fn notes(table: &ScannedTable, stats: &Stats) -> Result<String> {
-    let mut out = String::new();
-    let mut keys_noted = 0;
-    for (key, key_stats) in &stats.keys {
-        let Some(note) = irregularities(table, key, key_stats)? else { continue };
-        if keys_noted == KEYS_NOTED {
-            out += "More keys differ between records; schema.json names the first record for each.\n";
-            break;
-        }
-        keys_noted += 1;
-        let _ = writeln!(out, "{}: {note}.", excerpt(key.name(), KEY_WIDTH));
-        if !key_stats.nature().is_text()
-            && let Some(Absence { reason, instead }) = Absence::of(table, stats, key)
-        {
-            let _ = writeln!(out, "    It is no single array, because {reason}; use {instead}.");
-        }
-    }
-    for omission in csv::omissions(stats) {
-        let _ = writeln!(out, "{omission}.");
-    }
-    Ok(out)
-}
-
-fn irregularities(table: &ScannedTable, key: &FeatureKey, stats: &KeyStats) -> Result<Option<String>> {
-    let Irregularities { first_lacking, first_differing } = Irregularities::of(&table.scan, key, stats)?;
-    let mut clauses = Vec::new();
-    if let Some(record) = first_lacking {
-        clauses.push(format!("record {} is the first that lacks it", table.row_of(record)));
-    }
-    if let Some(Difference { record, how }) = first_differing {
-        clauses.push(format!("record {} is the first that differs: it {how}", table.row_of(record)));
-    }
-    Ok(if clauses.is_empty() { None } else { Some(clauses.join("; ")) })
 }
 
 fn headline(table: &ScannedTable, stats: &Stats) -> String {
