@@ -86,8 +86,8 @@ def camera():
 )
 def test_each_camera_has_its_own_boxes_and_their_own_classes(mount, tmp_path, image_key, expected):
     cameras = {"camera_FRONT": camera(), "camera_FRONT_LEFT": camera(), "camera_REAR": {"image": f.Image()}}
-    front = {"bbox": f.BBox(0, 0, 0.5, 0.5), "pose": 1, "type": 0, "area": 11}
-    left = {"bbox": f.BBox(0.5, 0.5, 1, 1), "pose": 0, "type": 1, "area": 22}
+    front = {"bbox": f.BBox(0.0, 0.0, 0.5, 0.5), "pose": 1, "type": 0, "area": 11}
+    left = {"bbox": f.BBox(0.5, 0.5, 1.0, 1.0), "pose": 0, "type": 1, "area": 22}
     row = {
         "camera_FRONT": {"image": picture(), "labels": [front]},
         "camera_FRONT_LEFT": {"image": picture(), "labels": [left]},
