@@ -110,16 +110,36 @@ impl<'a> Array<'a> {
         self.shape.iter().fold(self.dtype.size(), |product, &dim| product.saturating_mul(dim.max(1)))
     }
 
-    /// Height, width and channels, if it could be drawn.
+    /// Height, width and channels, if it could be drawn. An animation is drawn as its first frame.
     pub fn as_image(&self) -> Option<[u64; 3]> {
         let dims = match self.shape[..] {
             [height, width] => [height, width, 1],
+            [channels, height, width] if self.is_channels_first() => [height, width, channels],
             [height, width, channels] => [height, width, channels],
+            [_, height, width, channels] if self.is_animation() => [height, width, channels],
             _ => return None,
         };
         let [height, width, _] = dims;
-        let is_drawable = self.dtype.is_real() && !dims.contains(&0) && height * width <= limits::PIXELS;
+        let is_drawable =
+            self.dtype.is_real() && !dims.contains(&0) && height.saturating_mul(width) <= limits::PIXELS;
         if is_drawable { Some(dims) } else { None }
+    }
+
+    /// Whether it is a picture of the shape (channels, height, width).
+    pub fn is_channels_first(&self) -> bool {
+        // A file states its layout, and the first axis of a stack counts values.
+        let is_free = !matches!(self.data, Data::Picture(..) | Data::Stack(_));
+        is_free && is_channels_first(self.dtype, &self.shape)
+    }
+
+    /// Whether it is all the frames of one picture file.
+    pub fn is_animation(&self) -> bool {
+        matches!(self.data, Data::Picture(..)) && self.shape.len() == 4
+    }
+
+    /// Whether its floats are the bytes of a picture's RGBA pixels, which is how TFDS stores them.
+    pub fn is_float_in_rgba(&self) -> bool {
+        matches!(self.data, Data::Picture(picture, _) if self.dtype == DType::F32 && picture.dtype == DType::U8)
     }
 
     /// Whether it is worth looking at. Most small or thin matrices of types wider than uint8 are not.
@@ -144,6 +164,22 @@ impl<'a> Array<'a> {
             && self.dtype.is_real()
             && !matches!(self.data, Data::Picture(..))
     }
+}
+
+/// Whether a shape is that of a picture with its channels first. Nothing states it, so this asks for more
+/// than is asked of channels that come last.
+pub fn is_channels_first(dtype: DType, shape: &[u64]) -> bool {
+    let [channels @ (1 | 3 | 4), height, width] = *shape else { return false };
+    // If either end could be the channels, only a square of 4 by 4 speaks for the first.
+    let could_be_last = matches!(width, 1 | 3 | 4);
+    let is_square_of_four = height == 4 && width == 4 && channels != 4;
+    if could_be_last && !is_square_of_four {
+        return false;
+    }
+    let short = height.min(width);
+    let long = height.max(width);
+    let least_side = if dtype == DType::U8 { 2 } else { 8 };
+    short >= least_side && long <= short.saturating_mul(16)
 }
 
 /// The product of the dimensions. It saturates, because they come from files.

@@ -7,7 +7,6 @@
 use prost_reflect::MessageDescriptor;
 
 use super::declaration::{Declaration, DeclaredArray, Dim, Spec};
-use super::declared_picture::DeclaredPicture;
 use super::sidecars::{BoxFeature, BoxLayout, LabelMap, Metadata, PatchSize};
 use super::{DType, Encoding, Origin, Rules};
 
@@ -106,10 +105,9 @@ fn spell_spec(spec: &Spec) -> String {
             let dims = list(dims.iter().map(dimension));
             format!("Array(ArraySpec {{ encoding: {encoding}, dtype: {dtype}, dims: {dims} }})")
         }
-        Spec::Picture(DeclaredPicture { dtype, height, width, channels }) => {
-            let dtype = spell_dtype(*dtype);
-            let dims = [height, width, channels];
-            let dims = list(dims.iter().map(|dim| optional(dim.map(|size| size.to_string()))));
+        Spec::Picture(picture) => {
+            let dtype = spell_dtype(picture.dtype);
+            let dims = list(picture.dims().iter().map(|dim| optional(dim.map(|size| size.to_string()))));
             format!("Picture(PictureSpec {{ dtype: {dtype}, dims: {dims} }})")
         }
     }

@@ -13,7 +13,7 @@ mod hint;
 mod interpret;
 mod key_pattern;
 mod number;
-mod picture;
+pub mod picture;
 mod plain;
 mod reading;
 mod rules;
@@ -27,7 +27,8 @@ mod wording;
 
 use std::fmt::{self, Display};
 
-pub use array::{Array, Data, Shape, shape_text};
+pub use array::{Array, Data, Shape, is_channels_first, shape_text};
+pub use declared_picture::DeclaredPicture;
 pub use dtype::DType;
 pub use encoding::Encoding;
 pub use fingerprint::RULES_REVISION;

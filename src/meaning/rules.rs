@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::declaration::{Declaration, Spec};
 use super::sidecars::{LabelMap, Metadata};
-use super::{Hint, Origin, Shape, is_value};
+use super::{DeclaredPicture, Hint, Origin, Shape, is_value};
 use crate::message::{BARE_KEY, Parser};
 
 pub struct Rules {
@@ -62,6 +62,13 @@ impl Rules {
             }
         }
         merged
+    }
+
+    pub fn declared_picture(&self, key: &[u8]) -> Option<&DeclaredPicture> {
+        match self.declaration(key).spec {
+            Spec::Picture(picture) => Some(picture),
+            _ => None,
+        }
     }
 
     /// How many of a key's declared axes lie within the innermost one of no fixed size, if there is one.

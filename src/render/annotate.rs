@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::canvas::{Canvas, PixelMap, Rgb, WHITE};
-use super::raster::{Dimensions, Raster};
+use super::captions::Captions;
+use super::raster::{self, Dimensions, Raster};
 use super::{Rendering, npy, png};
 use crate::error::{Error, Result};
-use crate::meaning::{Array, BoundingBox, Class, Meaning, Rules, Scene};
+use crate::meaning::{Array, BoundingBox, Class, Data, Meaning, Rules, Scene};
 use crate::message::Message;
-use crate::runtime::text;
 
 /// Pictures up to this size are enlarged, because no text fits on them.
 const TINY_SIDE: u64 = 128;
@@ -20,7 +20,6 @@ const MAX_MASKS: usize = 1_000;
 const MAX_CLASS_ID: i64 = u16::MAX as i64;
 /// Segmentation maps mark pixels to ignore with this.
 const VOID: i64 = 255;
-const CAPTION_WIDTH: usize = 32;
 
 /// The size of [`annotated`].
 pub fn size(picture: &Array) -> u64 {
@@ -61,13 +60,14 @@ fn draw(
     let mut canvas = canvas_for(picture)?;
     let boxes = scene.boxes.as_deref().unwrap_or(&[]);
     let boxes = &boxes[..boxes.len().min(MAX_BOXES)];
+    let captions = Captions::of(scene, rules);
 
     let mut legend = Vec::new();
     if let Some(feature) = scene.segmentation
         && let Some(map) = meanings[feature].array()
     {
         for id in paint_classes(&mut canvas, map)? {
-            legend.push(Caption::of(&numbered_class(id), message.features[feature].key, rules));
+            legend.push(Caption::of(&numbered_class(id), message.features[feature].key, &captions));
         }
     }
     if let Some(feature) = scene.instance_masks {
@@ -77,7 +77,7 @@ fn draw(
         canvas.outline(canvas.place(object.corners), colour_of(&object.class));
     }
     for object in boxes {
-        label_box(&mut canvas, object, &Caption::of(&object.class, scene.box_class_key, rules));
+        label_box(&mut canvas, object, &Caption::of(&object.class, scene.box_class_key, &captions));
     }
     write_legend(&mut canvas, &legend);
     Ok(canvas)
@@ -91,7 +91,7 @@ fn canvas_for(picture: &Array) -> Result<Canvas> {
 
 /// Tints each class of a segmentation map, and gives their ids in order.
 fn paint_classes(canvas: &mut Canvas, map: &Array) -> Result<Vec<i64>> {
-    let bytes = npy::bytes(map)?;
+    let bytes = raster::samples(map)?;
     // In a map of only 0 and 255, the latter is the foreground.
     let is_binary = map.dtype.read(&bytes).all(|value| matches!(value.as_f64() as i64, 0 | VOID));
     let map = PixelMap { bytes: &bytes, dtype: map.dtype, dimensions: Dimensions::of(map)? };
@@ -125,23 +125,34 @@ fn paint_instances(
         };
         canvas.tint(&mask, |value| (value > 0.0).then_some(colour));
     };
+    let plane = Dimensions { channels: 1, ..Dimensions::of(picture)? };
+    if let Some(stack) = stack_of_masks(masks, plane) {
+        let mask_bytes = plane.height * plane.width * stack.dtype.size() as usize;
+        for (object, bytes) in npy::bytes(stack)?.chunks_exact(mask_bytes).enumerate().take(MAX_MASKS) {
+            paint(object, PixelMap { bytes, dtype: stack.dtype, dimensions: plane });
+        }
+        return Ok(());
+    }
     for (object, item) in masks.items().iter().enumerate().take(MAX_MASKS) {
         if let Some(mask) = item.array()
             && let Ok(dimensions) = Dimensions::of(mask)
         {
-            paint(object, PixelMap { bytes: &npy::bytes(mask)?, dtype: mask.dtype, dimensions });
-        }
-    }
-    if masks.items().is_empty()
-        && let Some(stack) = masks.array()
-    {
-        let dimensions = Dimensions { channels: 1, ..Dimensions::of(picture)? };
-        let mask_bytes = dimensions.height * dimensions.width * stack.dtype.size() as usize;
-        for (object, bytes) in npy::bytes(stack)?.chunks_exact(mask_bytes).enumerate().take(MAX_MASKS) {
-            paint(object, PixelMap { bytes, dtype: stack.dtype, dimensions });
+            paint(object, PixelMap { bytes: &raster::samples(mask)?, dtype: mask.dtype, dimensions });
         }
     }
     Ok(())
+}
+
+/// The one array that holds all masks: the feature's numbers, or its only value if that is N x H x W.
+fn stack_of_masks<'m, 'a>(masks: &'m Meaning<'a>, plane: Dimensions) -> Option<&'m Array<'a>> {
+    let only = match masks.items() {
+        [] => return masks.array(),
+        [only] => only.array()?,
+        _ => return None,
+    };
+    let is_file = matches!(only.data, Data::Picture(..));
+    let has_planes = only.shape.get(1..) == Some(&[plane.height as u64, plane.width as u64]);
+    if has_planes && !is_file { Some(only) } else { None }
 }
 
 /// Above the box, or inside it if there is no room.
@@ -170,14 +181,8 @@ struct Caption {
 }
 
 impl Caption {
-    fn of(class: &Class, key: &[u8], rules: &Rules) -> Self {
-        let mut name = text::excerpt(class.label(key, rules), CAPTION_WIDTH);
-        // The font has Latin-1 only, so other names give way to their id.
-        let is_latin_1 = name.chars().all(|c| c <= '\u{ff}');
-        if !is_latin_1 && let Some(id) = class.id {
-            name = id.to_string();
-        }
-        Self { name, colour: colour_of(class) }
+    fn of(class: &Class, key: &[u8], captions: &Captions) -> Self {
+        Self { name: captions.caption(class, key), colour: colour_of(class) }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::convert::Infallible;
 
-use embedded_graphics::mono_font::{MonoFont, MonoTextStyle, iso_8859_1 as fonts};
+use embedded_graphics::mono_font::MonoTextStyle;
 use embedded_graphics::pixelcolor::BinaryColor;
 use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Baseline, Text};
 
+use super::lettering::FontSize;
 use super::raster::{Dimensions, Raster};
 use super::resize::nearest;
 use crate::meaning::DType;
@@ -46,7 +47,7 @@ impl PixelMap<'_> {
 
 pub struct Canvas {
     raster: Raster,
-    font: &'static MonoFont<'static>,
+    font_size: FontSize,
     /// The side of a dot of the font, in pixels.
     font_zoom: i64,
     stroke_width: i64,
@@ -57,12 +58,12 @@ impl Canvas {
     pub fn new(rgb: Raster) -> Self {
         debug_assert_eq!(rgb.channels, 3);
         let side = rgb.width.max(rgb.height) as i64;
-        let font = match side {
-            ..300 => &fonts::FONT_6X10,
-            300..700 => &fonts::FONT_7X13_BOLD,
-            _ => &fonts::FONT_9X18_BOLD,
+        let font_size = match side {
+            ..300 => FontSize::Small,
+            300..700 => FontSize::Medium,
+            _ => FontSize::Large,
         };
-        Self { raster: rgb, font, font_zoom: (side / 900).max(1), stroke_width: (side / 300).max(2) }
+        Self { raster: rgb, font_size, font_zoom: (side / 900).max(1), stroke_width: (side / 300).max(2) }
     }
 
     pub fn raster(&self) -> &Raster {
@@ -78,7 +79,7 @@ impl Canvas {
     }
 
     pub fn line_height(&self) -> i64 {
-        i64::from(self.font.character_size.height) * self.font_zoom
+        i64::from(self.font_size.character_size().height) * self.font_zoom
     }
 
     /// A box that is given in fractions of the picture. What lies outside is moved to the edge.
@@ -115,17 +116,22 @@ impl Canvas {
 
     /// Writes a line of text on a coloured ground, moved left or up as far as it must be to show.
     pub fn label(&mut self, text: &str, ground: Rgb, left: i64, top: i64) {
-        let text_dots = text.chars().count() as i64 * i64::from(self.font.character_size.width);
+        let character_dots = i64::from(self.font_size.character_size().width);
+        let text_dots = text.chars().count() as i64 * character_dots;
         let width = (text_dots + 2 * LABEL_MARGIN) * self.font_zoom;
         let height = self.line_height();
         let left = left.min(self.width() - width).max(0);
         let top = top.min(self.height() - height);
         self.fill(Rect { left, top, right: left + width, bottom: top + height }, ground);
 
-        let style = MonoTextStyle::new(self.font, BinaryColor::On);
         let text_left = left + LABEL_MARGIN * self.font_zoom;
         let mut pen = Pen { canvas: self, left: text_left, top, ink: ink_for(ground) };
-        let Ok(_) = Text::with_baseline(text, Point::zero(), style, Baseline::Top).draw(&mut pen);
+        for character in text.chars() {
+            let style = MonoTextStyle::new(pen.canvas.font_size.font_for(character), BinaryColor::On);
+            let letter = character.to_string();
+            let Ok(_) = Text::with_baseline(&letter, Point::zero(), style, Baseline::Top).draw(&mut pen);
+            pen.left += character_dots * pen.canvas.font_zoom;
+        }
     }
 
     fn fill(&mut self, rect: Rect, colour: Rgb) {

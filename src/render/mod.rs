@@ -4,11 +4,13 @@
 
 pub mod annotate;
 mod canvas;
+pub mod captions;
 mod decoders;
 pub mod json;
+mod lettering;
 pub mod media;
 pub mod npy;
-mod pixels;
+pub mod pixels;
 pub mod png;
 mod raster;
 mod rendering;

@@ -58,8 +58,7 @@ pub fn bytes<'a>(array: &Array<'a>) -> Result<Cow<'a, [u8]>> {
     if let Data::Tensor(tensor) = array.data {
         return Ok(expand(tensor, size)?.into());
     }
-    let mut out = with_room_for(size)?;
-    out.resize(size, 0);
+    let mut out = zeros(size)?;
     decode(array, &mut out)?;
     Ok(out.into())
 }
@@ -82,14 +81,7 @@ pub(super) fn decode(array: &Array, out: &mut [u8]) -> Result<()> {
         }
         Data::Numbers(value) => fill_lists(value.lists(), array.dtype, out),
         Data::Tensor(tensor) => copy_exactly(&expand(tensor, out.len())?, out),
-        Data::Picture(picture, file) => {
-            let channels = match array.shape.get(2) {
-                Some(&declared) if array.dtype == picture.dtype => declared as u8,
-                // A float picture has the bytes of its RGBA pixels.
-                _ => picture.channels,
-            };
-            pixels::fill(picture, file, channels, out)
-        }
+        Data::Picture(picture, file) => pixels::fill(array, picture, file, out),
         Data::Stack(parts) => {
             let mut unfilled = out;
             for part in parts {
@@ -148,9 +140,15 @@ fn expand(serialized: &[u8], size: usize) -> Result<Vec<u8>> {
 }
 
 /// A record states the size, so running out of memory is an error and not the end of the process.
-pub(super) fn with_room_for(size: usize) -> Result<Vec<u8>> {
+fn with_room_for(size: usize) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     out.try_reserve_exact(size).map_err(|_| Error::io("making an array", Cause::OutOfMemory))?;
+    Ok(out)
+}
+
+pub(super) fn zeros(size: usize) -> Result<Vec<u8>> {
+    let mut out = with_room_for(size)?;
+    out.resize(size, 0);
     Ok(out)
 }
 

@@ -3,8 +3,8 @@
 use png::{BitDepth, ColorType, EncodingError};
 use simd_adler32::Adler32;
 
-use super::raster::{Dimensions, Raster};
-use super::{Rendering, npy};
+use super::Rendering;
+use super::raster::{self, Dimensions, Raster};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, DType};
 
@@ -57,7 +57,7 @@ pub(super) fn encode(raster: &Raster) -> Result<Vec<u8>> {
 
 fn encode_sixteen_bits(array: &Array) -> Result<Vec<u8>> {
     let dimensions = Dimensions::of(array)?;
-    let mut samples = npy::bytes(array)?.into_owned();
+    let mut samples = raster::samples(array)?.into_owned();
     swap_byte_order(&mut samples);
     encode_samples(dimensions, BitDepth::Sixteen, &samples)
 }

@@ -8,9 +8,9 @@ use fast_image_resize::pixels::{U8, U8x2, U8x3, U8x4};
 use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
 
 use super::npy;
-use super::raster::{Dimensions, Raster};
+use super::raster::{self, Dimensions, Raster};
 use crate::error::{Error, Result};
-use crate::meaning::{Array, DType, Data};
+use crate::meaning::{Array, DType};
 use crate::runtime::patience;
 
 /// The most memory that is kept between pictures. Two of full HD in colour fit.
@@ -107,8 +107,26 @@ impl Resize {
             2 => self.blend::<U8x2>(&source, &mut scratch.resizer, out),
             3 => self.blend::<U8x3>(&source, &mut scratch.resizer, out),
             4 => self.blend::<U8x4>(&source, &mut scratch.resizer, out),
-            _ => Err(cannot_resize("it has more than four channels")),
+            _ => self.blend_each_band(&source, &mut scratch.resizer, out),
         }
+    }
+
+    /// The library knows no pixel of more than four channels.
+    fn blend_each_band(self, source: &SourcePixels, resizer: &mut Resizer, out: &mut [u8]) -> Result<()> {
+        let bands = source.pixel_bytes;
+        let mut resized = vec![0; out.len() / bands];
+        for band in 0..bands {
+            let samples: Vec<u8> = source.samples.iter().skip(band).step_by(bands).copied().collect();
+            self.blend::<U8>(
+                &SourcePixels { pixel_bytes: 1, samples: &samples, ..*source },
+                resizer,
+                &mut resized,
+            )?;
+            for (place, &sample) in out.iter_mut().skip(band).step_by(bands).zip(&resized) {
+                *place = sample;
+            }
+        }
+        Ok(())
     }
 
     fn copy_nearest(self, source: &SourcePixels, out: &mut [u8]) {
@@ -146,11 +164,14 @@ impl<'a> SourcePixels<'a> {
         let Dimensions { height, width, channels } = Dimensions::of(picture)?;
         let size = picture.size() as usize;
         let samples = match npy::as_stored(picture) {
+            _ if picture.is_channels_first() || picture.is_animation() => {
+                *buffer = raster::samples(picture)?.into_owned();
+                buffer
+            }
             Some(stored) => stored,
             None => {
                 if buffer.len() < size {
-                    *buffer = npy::with_room_for(size)?;
-                    buffer.resize(size, 0);
+                    *buffer = npy::zeros(size)?;
                 }
                 npy::decode(picture, &mut buffer[..size])?;
                 &buffer[..size]
@@ -160,10 +181,9 @@ impl<'a> SourcePixels<'a> {
     }
 }
 
-/// Whether the array's own bytes are 8-bit RGB.
+/// Whether the array's own samples are 8-bit RGB.
 fn is_rgb(array: &Array) -> bool {
-    let is_reinterpreted = matches!(&array.data, Data::Picture(picture, _) if picture.dtype != array.dtype);
-    array.dtype == DType::U8 && matches!(array.shape[..], [_, _, 3]) && !is_reinterpreted
+    array.dtype == DType::U8 && matches!(array.as_image(), Some([_, _, 3]))
 }
 
 fn cannot_resize(cause: impl Display) -> Error {
@@ -178,6 +198,7 @@ pub(super) fn nearest(at: usize, to: usize, from: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::meaning::Data;
 
     fn grey(samples: &[u8], height: u64, width: u64) -> Array<'_> {
         Array { dtype: DType::U8, shape: [height, width].into_iter().collect(), data: Data::Raw(samples) }

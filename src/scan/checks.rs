@@ -32,8 +32,9 @@ pub(super) fn check(reading: &Reading, rules: &Rules, report: Reporter) {
             };
             report(problem, format!("{}: {note}", excerpt(feature.key, 80)));
         } else if scene.picture == Some(position) || feature.key.ends_with(b"/encoded") {
-            picture_checks::check(reading, position, report);
+            picture_checks::check_declarations(reading, position, report);
         }
+        picture_checks::check_files(reading, position, report);
     }
 
     if scene.is_uneven {

@@ -6,9 +6,10 @@ use super::dataset_scan::Scan;
 use super::problem::{Problem, Tally};
 use super::report::Report;
 use crate::error::Result;
-use crate::meaning::{Data, Rules, interpret_all};
+use crate::meaning::picture::jpeg::Ending;
+use crate::meaning::{Data, PictureFormat, Rules, interpret_all};
 use crate::message::{Arena, Message};
-use crate::render::npy;
+use crate::render::pixels::{self, Fault};
 use crate::runtime::sync::Mutex;
 use crate::runtime::{in_parallel, limits, text};
 
@@ -29,6 +30,14 @@ struct HashedRecord {
     record: u64,
 }
 
+/// What decoding every picture finds.
+#[derive(Default)]
+struct PictureFindings {
+    undecodable: Tally,
+    damaged: Tally,
+    faulty: Tally,
+}
+
 /// Adds to each dataset's report.
 pub fn check_deeply(datasets: &mut [CheckedDataset]) -> Result<()> {
     let records: u64 = datasets.iter().map(|dataset| dataset.scan.records).sum();
@@ -39,8 +48,10 @@ pub fn check_deeply(datasets: &mut [CheckedDataset]) -> Result<()> {
         log::warn!("identical records are not looked for among more than {limit}");
     }
     for (position, dataset) in datasets.iter_mut().enumerate() {
-        let undecodable = read_deeply(&dataset.scan, position as u32, hashes.as_ref())?;
-        dataset.report.add_tally(&dataset.scan, Problem::UndecodablePicture, &undecodable, None);
+        let pictures = read_deeply(&dataset.scan, position as u32, hashes.as_ref())?;
+        dataset.report.add_tally(&dataset.scan, Problem::UndecodablePicture, &pictures.undecodable, None);
+        dataset.report.add_tally(&dataset.scan, Problem::DamagedPicture, &pictures.damaged, None);
+        dataset.report.add_tally(&dataset.scan, Problem::FaultyPicture, &pictures.faulty, None);
     }
     if let Some(hashes) = hashes {
         let duplicates = find_duplicates(hashes.into_inner(), datasets);
@@ -51,15 +62,19 @@ pub fn check_deeply(datasets: &mut [CheckedDataset]) -> Result<()> {
     Ok(())
 }
 
-/// Hashes each record if that is wanted, and gives the pictures that do not decode.
-fn read_deeply(scan: &Scan, dataset: u32, hashes: Option<&Mutex<Vec<HashedRecord>>>) -> Result<Tally> {
+/// Hashes each record if that is wanted, and decodes its pictures.
+fn read_deeply(
+    scan: &Scan,
+    dataset: u32,
+    hashes: Option<&Mutex<Vec<HashedRecord>>>,
+) -> Result<PictureFindings> {
     let runtime = &scan.dataset.runtime;
     let rules = &scan.dataset.rules;
     runtime.meters.bytes_to_scan.add(scan.dataset.stored_bytes());
-    let undecodable = Mutex::new(Tally::default());
+    let all_findings = Mutex::new(PictureFindings::default());
     in_parallel(runtime.cores, scan.chunks.iter(), |chunk| {
         let shard = chunk.shard as u32;
-        let mut tally = Tally::default();
+        let mut findings = PictureFindings::default();
         scan.shard_of(chunk).read(chunk.entry.records.clone(), |record, payload| {
             // The scan has reported the damage.
             let Ok(payload) = payload else { return Ok(()) };
@@ -69,14 +84,17 @@ fn read_deeply(scan: &Scan, dataset: u32, hashes: Option<&Mutex<Vec<HashedRecord
                 let hash = hash(&message);
                 hashes.lock().push(HashedRecord { hash, dataset, shard, record });
             }
-            decode_pictures(&message, rules, |cause| tally.add(record, || cause));
+            decode_pictures(&message, rules, record, &mut findings);
             Ok(())
         })?;
         runtime.meters.scanned_bytes.add(scan.shard_of(chunk).file_bytes_of(&chunk.entry.records));
-        undecodable.lock().merge(tally, shard);
+        let mut all_findings = all_findings.lock();
+        all_findings.undecodable.merge(findings.undecodable, shard);
+        all_findings.damaged.merge(findings.damaged, shard);
+        all_findings.faulty.merge(findings.faulty, shard);
         Ok(())
     })?;
-    Ok(undecodable.into_inner())
+    Ok(all_findings.into_inner())
 }
 
 /// For each dataset, its records that equal an earlier one.
@@ -120,13 +138,25 @@ fn hash(message: &Message) -> [u8; 16] {
     hasher.digest128().to_le_bytes()
 }
 
-fn decode_pictures(message: &Message, rules: &Rules, mut report: impl FnMut(String)) {
+fn decode_pictures(message: &Message, rules: &Rules, record: u64, findings: &mut PictureFindings) {
     for (feature, meaning) in message.features.iter().zip(interpret_all(message, rules)) {
+        let key = || text::excerpt(feature.key, 80);
         for array in meaning.arrays() {
-            if matches!(array.data, Data::Picture(..))
-                && let Err(error) = npy::bytes(array)
-            {
-                report(format!("{}: {error}", text::excerpt(feature.key, 80)));
+            let Data::Picture(picture, file) = &array.data else { continue };
+            let is_reported_by_scan =
+                picture.format == PictureFormat::Jpeg && Ending::of(file) == Ending::CutShort;
+            if is_reported_by_scan {
+                continue;
+            }
+            match pixels::forgiven_fault(array, picture, file) {
+                Ok(None) => {}
+                Ok(Some(Fault::Harmless(cause))) => {
+                    findings.faulty.add(record, || format!("{}: {cause}", key()))
+                }
+                Ok(Some(Fault::Damage(cause))) => {
+                    findings.damaged.add(record, || format!("{}: {cause}", key()))
+                }
+                Err(error) => findings.undecodable.add(record, || format!("{}: {error}", key())),
             }
         }
     }

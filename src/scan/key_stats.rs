@@ -239,7 +239,7 @@ impl KeyStats {
             && let Some(pixels) = meaning.array()
         {
             self.pictures += 1;
-            self.channels.add(pixels.shape.get(2).copied().unwrap_or(1));
+            self.channels.add(pixels.as_image().map_or(1, |[_, _, channels]| channels));
             self.picture_dtypes.insert(pixels.dtype);
             if matches!(pixels.data, Data::Picture(picture, _) if picture.has_palette) {
                 self.palettes += 1;

@@ -21,6 +21,7 @@ mod dataset_scan;
 mod inline;
 mod key_scanner;
 mod picture_checks;
+mod picture_revisions;
 mod revisions;
 mod shard_scan;
 mod stored_chunks;

@@ -32,12 +32,14 @@ pub enum Problem {
     RotatedUnderLabels,
     Rotated,
     JpegTrailer,
+    DamagedPicture,
+    FaultyPicture,
 }
 
 impl Problem {
     /// A note is worth knowing, but nothing is wrong with the data, so it leaves the verdict alone.
     pub fn is_note(self) -> bool {
-        matches!(self, Self::Rotated | Self::JpegTrailer)
+        matches!(self, Self::Rotated | Self::JpegTrailer | Self::FaultyPicture)
     }
 
     pub(super) fn title(self) -> &'static str {
@@ -66,6 +68,8 @@ impl Problem {
             Self::RotatedUnderLabels => "Pictures with boxes or masks that their EXIF turns",
             Self::Rotated => "Pictures that their EXIF turns",
             Self::JpegTrailer => "JPEGs that go on after their end",
+            Self::DamagedPicture => "Pictures that decode, but from damaged data",
+            Self::FaultyPicture => "Pictures with a fault that leaves their pixels whole",
         }
     }
 }

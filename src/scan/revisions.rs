@@ -10,6 +10,7 @@ use super::key_stats::KeyStats;
 use super::nature::Nature;
 use super::norms::Norms;
 use super::number_range::NumberRange;
+use super::picture_revisions::are_pictures_corrected;
 use super::problem::Problem;
 use super::stats::Stats;
 use crate::container::Shard;
@@ -33,7 +34,7 @@ pub(super) fn standing(revision: u32, stats: &Stats, rules: &Rules) -> Standing 
     if revision == RULES_REVISION {
         return Standing::Holds;
     }
-    if revision != FIRST_REVISION || is_corrected(stats, rules) {
+    if revision != FIRST_REVISION || is_corrected(stats, rules) || are_pictures_corrected(stats, rules) {
         return Standing::Corrected;
     }
     let mut records = BTreeSet::new();

@@ -50,8 +50,8 @@ impl PictureMode {
         Self {
             method: if holds_classes || has_palette { Method::Nearest } else { Method::Bilinear },
             dtype: picture.dtype,
-            channels: picture.shape.get(2).copied().unwrap_or(1),
-            has_channel_axis: picture.shape.len() == 3,
+            channels: picture.as_image().map_or(1, |[_, _, channels]| channels),
+            has_channel_axis: picture.shape.len() > 2,
         }
     }
 }

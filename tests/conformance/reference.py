@@ -18,8 +18,6 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "examples/sample"
 CORPUS = Path(os.environ.get("TFR_CORPUS", ROOT.parent / "shared/corpus"))
-# What the manual states of JPEG pixels against Pillow's, in levels of 255.
-JPEG_MEAN, JPEG_MOST = 1.0, 8
 
 
 def need(*programs):
@@ -74,12 +72,7 @@ def same(actual, expected):
 
 def same_pixels(actual, stored):
     picture = Image.open(io.BytesIO(stored))
-    expected = np.asarray(picture.convert("L") if picture.mode == "1" else picture)
-    if picture.format != "JPEG":
-        return same(actual, expected)
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    difference = np.abs(actual.astype(int) - expected)
-    assert difference.mean() <= JPEG_MEAN and np.percentile(difference, 99) <= JPEG_MOST
+    same(actual, np.asarray(picture.convert("L") if picture.mode == "1" else picture))
 
 
 def is_text(stored):

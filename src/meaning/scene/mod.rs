@@ -85,9 +85,15 @@ impl SceneFinder<'_, '_> {
         self.message.list_position(key.as_bytes()).filter(|&position| self.meanings[position].is_picture())
     }
 
-    /// The picture that is no mask, if there is just one.
+    /// The picture that is no mask, if there is just one. Beside another picture, an array with its
+    /// channels first is more likely a stack of heat maps.
     fn only_picture(&self) -> Option<usize> {
-        let mut pictures = self.pictures().filter(|&position| !self.is_mask(position));
+        let is_channels_first =
+            |position: usize| self.meanings[position].array().is_some_and(Array::is_channels_first);
+        let candidates = || self.pictures().filter(|&position| !self.is_mask(position));
+        let are_all_channels_first = candidates().all(is_channels_first);
+        let mut pictures =
+            candidates().filter(|&position| are_all_channels_first || !is_channels_first(position));
         let first = pictures.next()?;
         if pictures.next().is_none() { Some(first) } else { None }
     }

@@ -303,9 +303,7 @@ impl TfdsWalker<'_> {
 
     fn add_picture(&mut self, place: &TfdsPlace, node: &TfdsNode, dims: &[Dim]) {
         let dtype = node.dtype().unwrap_or(DType::U8);
-        let size = |axis: usize| dims.get(axis).and_then(Dim::fixed);
-        let picture = DeclaredPicture { dtype, height: size(0), width: size(1), channels: size(2) };
-        self.declare(place, Spec::Picture(picture));
+        self.declare(place, Spec::Picture(DeclaredPicture::new(dtype, dims)));
     }
 
     fn add_audio(&mut self, place: &TfdsPlace, node: &TfdsNode, mut dims: Vec<Dim>) {

@@ -105,4 +105,6 @@ pub enum Problem {
     RotatedUnderLabels = 21,
     Rotated = 22,
     JpegTrailer = 23,
+    DamagedPicture = 24,
+    FaultyPicture = 25,
 }

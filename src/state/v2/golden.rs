@@ -42,6 +42,7 @@ fn the_variants_keep_the_numbers_of_version_1_and_add_to_them() {
     assert_eq!(postcard::to_stdvec(&natures).unwrap(), [0, 1, 1, 7, 8]);
     let problems = [Problem::Duplicate, Problem::RotatedUnderLabels, Problem::Rotated, Problem::JpegTrailer];
     assert_eq!(postcard::to_stdvec(&problems).unwrap(), [20, 21, 22, 23]);
+    assert_eq!(postcard::to_stdvec(&[Problem::DamagedPicture, Problem::FaultyPicture]).unwrap(), [24, 25]);
     for number in 0..=20 {
         let older: crate::state::v1::Problem = postcard::from_bytes(&[number]).unwrap();
         assert_eq!(postcard::from_bytes::<Problem>(&[number]).unwrap(), older.into());

@@ -1,7 +1,7 @@
 //! Giving a column's pictures as their stored files, or at one size.
 
 use crate::error::{Error, Result};
-use crate::meaning::{Array, DType, Data, Rules, Shape};
+use crate::meaning::{Array, DType, Data, Rules, Shape, is_channels_first};
 use crate::message::FeatureKey;
 use crate::render::resize::Method;
 use crate::scan::{KeyStats, Nature};
@@ -53,7 +53,14 @@ impl PictureTraits {
 
     /// For the steps of a column of arrays, which may be pictures though an episode is none, or the reverse.
     pub fn of_raw_steps(&self, dtype: DType, shape: Option<&[Option<u64>]>) -> Self {
-        let is_picture = dtype == DType::U8 && matches!(shape, Some([_, _, Some(1 | 3 | 4)]));
+        let has_picture_shape = match shape {
+            Some([_, _, Some(1 | 3 | 4)]) => true,
+            Some(&[Some(channels), Some(height), Some(width)]) => {
+                is_channels_first(dtype, &[channels, height, width])
+            }
+            _ => false,
+        };
+        let is_picture = dtype == DType::U8 && has_picture_shape;
         let is_list_of_pictures = self.has_raw_pictures && !self.are_all_pictures;
         Self {
             are_all_pictures: is_picture,

@@ -1,5 +1,6 @@
 //! `record.txt` and `DAMAGED.txt`: a record in words.
 
+mod legend;
 mod notes;
 mod offers;
 mod preview;
@@ -46,6 +47,7 @@ pub(super) fn summary(folder: &RecordFolder, reading: &Reading) -> String {
     let mut out = format!("{whereabouts}: {message_type}, {size}, {keys}\n\n");
     out += &key_table(folder, reading, KEYS_SHOWN);
     out += &notes::paragraph(reading);
+    out += &legend::paragraph(reading, &folder.record.rules);
     out += &offers::paragraph(reading);
     out
 }
