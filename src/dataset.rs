@@ -7,6 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::container::Shard;
 use crate::error::{Error, Result};
 use crate::meaning::Rules;
+use crate::meaning::sidecars::{Descriptions, TfdsInfo};
 use crate::runtime::Runtime;
 use crate::runtime::sync::RwLock;
 use crate::runtime::text::grouped;
@@ -29,6 +30,15 @@ pub enum NoticeKind {
     WrongCount,
 }
 
+/// What a dataset's metadata says in words, and what became of it.
+#[derive(Default)]
+pub struct About {
+    pub info: Option<Arc<TfdsInfo>>,
+    pub descriptions: Arc<Descriptions>,
+    /// A sentence for each metadata file that was applied or refused.
+    pub remarks: Vec<String>,
+}
+
 /// Which record of a dataset is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RecordId {
@@ -44,6 +54,7 @@ pub struct Dataset {
     pub former_name: Option<String>,
     pub shards: Vec<Arc<Shard>>,
     pub rules: Arc<Rules>,
+    pub about: Arc<About>,
     pub notices: Vec<Notice>,
     /// A label map that lies too far away to be applied.
     pub suggested_label_map: Option<PathBuf>,
@@ -79,6 +90,7 @@ impl Dataset {
             former_name: None,
             shards,
             rules,
+            about: Arc::default(),
             notices: Vec::new(),
             suggested_label_map: None,
             runtime: runtime.clone(),
@@ -91,7 +103,8 @@ impl Dataset {
 
     /// One of its shards as a dataset.
     pub fn only(&self, shard: &Arc<Shard>) -> Self {
-        Self::new(shard.source.name(), vec![shard.clone()], self.rules.clone(), &self.runtime)
+        let alone = Self::new(shard.source.name(), vec![shard.clone()], self.rules.clone(), &self.runtime);
+        Self { about: self.about.clone(), ..alone }
     }
 
     /// That of its rules, worked out once for all its shards.

@@ -11,7 +11,10 @@ use bytes::Bytes;
 use crate::container::{self, Shard};
 use crate::error::Result;
 use crate::meaning::Rules;
-use crate::meaning::sidecars::{LabelMap, Metadata, parse_json, splits};
+use crate::meaning::sidecars::{
+    Document, LabelMap, Metadata, OlderTfds, Sidecar, TfdsInfo, parse_json, recognise,
+};
+use crate::message::{Arena, Message};
 use crate::runtime::Runtime;
 use crate::source::{Change, Facts, Source};
 use crate::state::StateKey;
@@ -36,7 +39,7 @@ pub struct FramedRecord {
 #[derive(Default)]
 pub struct RuleTexts<'a> {
     pub hints: Vec<String>,
-    /// It is read as every kind of JSON metadata at once.
+    /// It is read as every kind of metadata at once.
     pub sidecar: Option<&'a [u8]>,
 }
 
@@ -77,7 +80,7 @@ impl Parsers {
 
     pub fn record(&self, payload: &[u8], rules: &RuleTexts) -> Result<ParsedRecord> {
         let shard = self.shard(framed(payload));
-        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &Arc::new(rules.parse()))?;
+        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &Arc::new(rules.parse(payload)))?;
         Ok(ParsedRecord { folder: RecordFolder::uncached(record), runtime: self.runtime.clone() })
     }
 
@@ -89,19 +92,46 @@ impl Parsers {
 }
 
 impl RuleTexts<'_> {
-    fn parse(&self) -> Rules {
+    fn parse(&self, payload: &[u8]) -> Rules {
+        let arena = Arena::default();
         let mut metadata = Metadata::default();
-        if let Some(sidecar) = self.sidecar
-            && let Ok(json) = parse_json(sidecar)
-        {
-            splits(&json);
-            let _ = metadata.add_tfds_features(&json, &|_| None);
-            let _ = metadata.add_mesh_meta(&json);
-            let _ = metadata.add_mixer(&json);
+        if let Some(file) = self.sidecar {
+            metadata = metadata_in(file, &Rules::default().parse(payload, &arena));
         }
         let hints = self.hints.iter().filter_map(|hint| hint.parse().ok()).collect();
         Rules { metadata: metadata.into(), ..Rules::default() }.with_hints(hints)
     }
+}
+
+/// What does not fit the record is applied too, as it would be to a later record.
+fn metadata_in(file: &[u8], record: &Message) -> Metadata {
+    let json = parse_json(file).unwrap_or_default();
+    let text = String::from_utf8_lossy(file);
+    let class_names = |_: &str| LabelMap::parse_lines(b"cat\ndog", String::new()).ok();
+    let mut sidecars: Vec<Box<dyn Sidecar>> = Vec::new();
+    let payload = container::sole_payload(file).unwrap_or(file);
+    for document in [Document::Json(&json), Document::TextProto(&text), Document::Record(payload)] {
+        if let Ok(Some(recognised)) = recognise(&document, &class_names) {
+            sidecars.push(recognised.sidecar);
+        }
+    }
+
+    let mut older_tfds = OlderTfds::default();
+    older_tfds.add_image("a", &json);
+    older_tfds.add_class_names("label", class_names("").expect("they are two names"));
+    if let Some(info) = TfdsInfo::read(&json) {
+        info.split_at("train/a-train.tfrecord".as_ref());
+        info.split_named_in("a-train");
+        older_tfds.add_info(&info);
+    }
+    sidecars.push(Box::new(older_tfds));
+
+    let mut metadata = Metadata::default();
+    for sidecar in sidecars {
+        sidecar.reaches("0.tfrecords");
+        metadata.fill_from(&sidecar.fit(record).unwrap_or_else(|_| sidecar.stated().clone()));
+    }
+    metadata
 }
 
 impl ParsedRecord {
@@ -131,10 +161,14 @@ pub fn framed(payload: &[u8]) -> Vec<u8> {
     container::framed(payload)
 }
 
-/// The names in a file, read both as a label map and as a name a line.
+/// The names in a file, read as a label map, as a table and as a name a line.
 pub fn class_names(file: &[u8]) -> Vec<ClassName> {
     LabelMap::is_meant(file);
-    let maps = [LabelMap::parse_any(file, String::new()), LabelMap::parse_lines(file, String::new())];
+    let maps = [
+        LabelMap::parse_any(file, String::new()),
+        LabelMap::parse_any(file, "names.csv".into()),
+        LabelMap::parse_lines(file, String::new()),
+    ];
     let mut names = Vec::new();
     for map in maps.iter().flatten() {
         for &id in map.items.keys() {

@@ -36,6 +36,23 @@ pub fn example(value: &[u8]) -> Vec<u8> {
     field(1, &features.concat())
 }
 
+/// A SequenceExample with the keys that sidecars look for, beside those of [`example`].
+pub fn described_record(value: &[u8]) -> Vec<u8> {
+    let features = [
+        map_entry("label", INT64_LIST, &[1]),
+        map_entry("nodes/n.#size", INT64_LIST, &[2]),
+        map_entry("nodes/n.x", FLOAT_LIST, &[0; 48]),
+        map_entry("objects/bbox", FLOAT_LIST, &[0; 16]),
+        map_entry("particle_type", BYTES_LIST, value),
+        map_entry("raw", BYTES_LIST, &[7; 256]),
+        map_entry("sequence", BYTES_LIST, value),
+        map_entry("target", BYTES_LIST, value),
+    ];
+    let step = field(1, &field(BYTES_LIST, &field(1, value)));
+    let steps = field(1, &[field(1, b"position"), field(2, &step.repeat(2))].concat());
+    [example(value), field(1, &features.concat()), field(2, &steps)].concat()
+}
+
 pub fn tfrecord(payloads: &[impl AsRef<[u8]>]) -> Vec<u8> {
     payloads.iter().flat_map(|payload| tfr_mount::fuzzing::framed(payload.as_ref())).collect()
 }

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use tfr_mount::fuzzing::{self, RuleTexts};
 
 use super::PARSERS;
-use super::inputs::example;
+use super::inputs::{described_record, example};
 use super::sizes::{LARGEST_FILE, check_size};
 
 const MAX_FILES: usize = 200;
@@ -34,7 +34,7 @@ pub fn label_map(data: &[u8]) {
 }
 
 pub fn sidecars(data: &[u8]) {
-    check_record(&example(&USUAL_VALUE), &RuleTexts { sidecar: Some(data), ..RuleTexts::default() });
+    check_record(&described_record(&USUAL_VALUE), &RuleTexts { sidecar: Some(data), ..RuleTexts::default() });
 }
 
 /// The first lines are hints, and the rest is the value.

@@ -19,7 +19,7 @@ pub use detect::{Format, detect, may_hold_frames};
 pub use other_format::OtherFormat;
 pub use part::PayloadPart;
 pub use shard::Shard;
-pub use tfrecord::frame::{framed, framed_size};
+pub use tfrecord::frame::{framed, framed_size, sole_payload};
 
 use crate::error::Result;
 

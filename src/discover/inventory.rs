@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::file_name::{Family, FileName};
 use super::sidecars::{is_named_like_a_label_map, is_sidecar};
 use crate::error::Result;
-use crate::source::{Finder, SharedSource, SourceFiles, is_url, normal_path};
+use crate::source::{Finder, Search, SharedSource, SourceFiles, is_url, normal_path};
 
 /// Files with these endings are taken for something else, unless the user names them.
 const OTHER_EXTENSIONS: [&str; 14] =
@@ -55,8 +55,12 @@ pub struct Inventory {
     root: Option<PathBuf>,
     /// The folders of which every file is among the candidates.
     whole_folders: BTreeSet<PathBuf>,
+    /// The folders below which every file is among the candidates.
+    whole_trees: BTreeSet<PathBuf>,
     /// The candidates that are named like sidecars, by their folder.
     sidecars: BTreeMap<PathBuf, Vec<SharedSource>>,
+    /// The first candidate of each folder that is named like a label map.
+    label_maps: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Inventory {
@@ -73,6 +77,9 @@ impl Inventory {
 
     fn add(&mut self, found: SourceFiles) {
         self.widen_root(normal_path(&found.folder));
+        if found.is_whole && !found.is_named {
+            self.whole_trees.insert(found.folder);
+        }
         for source in found.files {
             let candidate =
                 Candidate { name: FileName::parse(&source.name()), source, is_named: found.is_named };
@@ -82,6 +89,9 @@ impl Inventory {
             }
             if is_sidecar(candidate.source.path()) {
                 self.sidecars.entry(folder.into()).or_default().push(candidate.source.clone());
+            }
+            if is_named_like_a_label_map(candidate.source.path()) {
+                self.label_maps.entry(folder.into()).or_insert_with(|| candidate.source.path().into());
             }
             self.candidates.push(candidate);
         }
@@ -105,36 +115,64 @@ impl Inventory {
         below_root.components().filter(|part| matches!(part, Component::Normal(_))).collect()
     }
 
-    pub fn sidecars_in(&self, folder: &Path, finder: &Finder) -> Vec<SharedSource> {
-        if !self.whole_folders.contains(folder) {
-            return finder.beside(folder, is_sidecar);
+    pub fn is_whole(&self, folder: &Path) -> bool {
+        self.whole_folders.contains(folder)
+    }
+
+    pub fn sidecars_in(
+        &self,
+        folder: &Path,
+        finder: &Finder,
+        is_wanted: impl FnMut(&Path) -> bool,
+    ) -> Vec<SharedSource> {
+        if self.is_whole(folder) {
+            return self.listed_sidecars(folder, is_wanted);
         }
-        match self.sidecars.get(folder) {
-            Some(files) => files.clone(),
-            None => Vec::new(),
+        finder.beside(folder, Search::Thorough, is_wanted)
+    }
+
+    pub fn sidecars_above_data(
+        &self,
+        folder: &Path,
+        finder: &Finder,
+        is_wanted: impl FnMut(&Path) -> bool,
+    ) -> Vec<SharedSource> {
+        let is_listed =
+            !folder.ends_with("..") && folder.ancestors().any(|tree| self.whole_trees.contains(tree));
+        if is_listed || self.is_whole(folder) {
+            return self.listed_sidecars(folder, is_wanted);
         }
+        finder.beside(folder, Search::Glance, is_wanted)
+    }
+
+    fn listed_sidecars(&self, folder: &Path, mut is_wanted: impl FnMut(&Path) -> bool) -> Vec<SharedSource> {
+        let files = self.sidecars.get(folder).into_iter().flatten();
+        files.filter(|file| is_wanted(file.path())).cloned().collect()
+    }
+
+    /// Whether a folder has a sidecar of this name, as far as that can be told without a request.
+    pub fn is_known_to_hold(&self, folder: &Path, name: &str) -> bool {
+        let path = folder.join(name);
+        if !is_url(folder) {
+            return path.is_file();
+        }
+        self.sidecars.get(folder).is_some_and(|files| files.iter().any(|file| file.path() == path))
     }
 
     /// A label map in a folder near the data's, which is suggested to the user and never applied.
     pub fn label_map_near(&self, folder: &Path, finder: &Finder) -> Option<PathBuf> {
-        let first_label_map = |files: &[SharedSource]| {
-            let mut paths = files.iter().map(|file| file.path());
-            let found =
-                paths.find(|path| path.parent() != Some(folder) && is_named_like_a_label_map(path))?;
-            Some(found.to_owned())
-        };
-        for (other_folder, files) in &self.sidecars {
+        for (other_folder, label_map) in &self.label_maps {
             let is_near = other_folder.parent().is_some_and(|parent| folder.starts_with(parent));
-            if is_near && let Some(path) = first_label_map(files) {
-                return Some(path);
+            if is_near && other_folder != folder {
+                return Some(label_map.clone());
             }
         }
         if is_url(folder) {
             return None;
         }
         LABEL_MAP_FOLDERS.iter().find_map(|usual| {
-            let files = finder.beside(&folder.join(usual), is_named_like_a_label_map);
-            first_label_map(&files)
+            let files = finder.beside(&folder.join(usual), Search::Glance, is_named_like_a_label_map);
+            Some(files.first()?.path().to_owned())
         })
     }
 }

@@ -25,7 +25,7 @@ use inventory::{Candidate, Inventory};
 use probe::{fail_if_unreachable, probe_all};
 use rejection::{RejectedFile, nothing_found};
 use rule_maker::RuleMaker;
-use sidecars::Sidecars;
+use sidecars::{FolderSidecars, SidecarSearch};
 use sift::{Sifted, sift};
 
 use crate::container::Shard;
@@ -70,7 +70,8 @@ pub fn discover(
     let folders = by_folder(data, &inventory);
     let mut maker = DatasetMaker {
         options,
-        finder,
+        finder: &finder,
+        sidecar_search: SidecarSearch::new(&inventory, &finder, options.label_map.is_none()),
         rule_maker,
         inventory: &inventory,
         places_above_data: places_above(&folders),
@@ -78,7 +79,7 @@ pub fn discover(
         discovery: Discovery::default(),
     };
     for folder in &folders {
-        maker.add_folder(folder);
+        maker.add_folder(folder)?;
     }
     Ok(maker.finish())
 }
@@ -115,7 +116,8 @@ fn places_above(folders: &[DataFolder]) -> BTreeSet<PathBuf> {
 
 struct DatasetMaker<'a> {
     options: &'a Options,
-    finder: Finder<'a>,
+    finder: &'a Finder<'a>,
+    sidecar_search: SidecarSearch<'a>,
     rule_maker: RuleMaker<'a>,
     inventory: &'a Inventory,
     /// The places that have a folder of data somewhere below them.
@@ -125,12 +127,13 @@ struct DatasetMaker<'a> {
     discovery: Discovery,
 }
 
-impl DatasetMaker<'_> {
-    fn add_folder(&mut self, folder: &DataFolder) {
-        let mut sidecars = self.read_sidecars(folder.path);
+impl<'a> DatasetMaker<'a> {
+    fn add_folder(&mut self, folder: &DataFolder<'a>) -> Result<()> {
         let names: Vec<&FileName> = folder.files.iter().map(|file| &file.name).collect();
         let joining = if self.options.no_merge { Joining::Never } else { Joining::ByName };
         let groups = group(&names, joining);
+        let first_files = groups.iter().map(|group| names[group.files[0]].full.as_str());
+        let mut sidecars = self.sidecar_search.beside(folder.path, first_files)?;
         // A lone dataset takes its folder's place, unless other datasets need that to be a folder.
         let takes_folders_place = groups.len() == 1 && !self.places_above_data.contains(&folder.place);
 
@@ -141,7 +144,7 @@ impl DatasetMaker<'_> {
             }
             let place =
                 if takes_folders_place { folder.place.clone() } else { folder.place.join(&group.name) };
-            let mut dataset = self.assemble(group.name, &files, &sidecars);
+            let mut dataset = self.assemble(group.name, &files, &sidecars)?;
             if !takes_folders_place {
                 dataset.former_name = group.former_name;
             }
@@ -149,23 +152,23 @@ impl DatasetMaker<'_> {
             dataset.notices.append(&mut sidecars.notices);
             dataset.notices.extend(self.lost.extract_if(.., |notice| is_kin(files[0], &notice.file)));
             if dataset.rules.label_map.is_none() {
-                dataset.suggested_label_map = self.inventory.label_map_near(folder.path, &self.finder);
+                dataset.suggested_label_map = self.inventory.label_map_near(folder.path, self.finder);
             }
             self.discovery.datasets.push(FoundDataset { place, dataset });
         }
+        self.sidecar_search.warn_of_unused(folder.path, &sidecars);
+        Ok(())
     }
 
-    fn read_sidecars(&self, folder: &Path) -> Sidecars {
-        let mut files = self.inventory.sidecars_in(folder, &self.finder);
-        if self.options.label_map.is_some() {
-            files.retain(|file| !sidecars::is_text_proto(file.path()));
-        }
-        Sidecars::read(&files)
-    }
-
-    fn assemble(&self, name: String, files: &[&Candidate], sidecars: &Sidecars) -> Dataset {
+    fn assemble(
+        &mut self,
+        name: String,
+        files: &[&'a Candidate],
+        sidecars: &FolderSidecars,
+    ) -> Result<Dataset> {
         let runtime = self.finder.runtime;
-        let rules = self.rule_maker.rules(&name, sidecars);
+        let own = self.sidecar_search.of_dataset(files, sidecars)?;
+        let rules = self.rule_maker.rules(&name, own.metadata, sidecars);
         if rules.label_map.is_none() && sidecars.label_maps.len() > 1 {
             let names =
                 text::first_few(sidecars.label_maps.iter().map(|map| text::printable(&map.origin)), 4);
@@ -175,7 +178,7 @@ impl DatasetMaker<'_> {
         }
 
         let first = files[0];
-        let split = if first.name.shard.is_some() { sidecars.split_for(&first.name.stem) } else { None };
+        let split = own.split.as_ref();
         let mut shards = Vec::new();
         for file in files {
             let stated_records = shard_set::stated_records(&file.name, split);
@@ -184,13 +187,15 @@ impl DatasetMaker<'_> {
             shards.push(Arc::new(shard));
         }
         let mut dataset = Dataset::new(name, shards, rules.into(), runtime);
+        dataset.about = own.about.into();
+        dataset.notices = own.notices;
 
         // Someone who names one shard, or asks for each on its own, does not miss the others.
         let is_one_named_file = files.len() == 1 && first.is_named;
         if !is_one_named_file && !self.options.no_merge {
             dataset.notices.extend(shard_set::notices(files, split));
         }
-        dataset
+        Ok(dataset)
     }
 
     fn finish(self) -> Discovery {
@@ -229,6 +234,7 @@ fn merge(parts: Vec<Dataset>, runtime: &Arc<Runtime>) -> Dataset {
     }
     let shards = parts.iter().flat_map(|part| part.shards.iter().cloned()).collect();
     let mut merged = Dataset::new(DEFAULT_NAME.into(), shards, first.rules.clone(), runtime);
+    merged.about = first.about.clone();
     merged.notices = parts.into_iter().flat_map(|part| part.notices).collect();
     merged
 }

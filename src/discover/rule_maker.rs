@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::sidecars::{Sidecars, named_label_map};
+use super::sidecars::{FolderSidecars, named_label_map};
 use crate::error::{Error, Result};
-use crate::meaning::sidecars::LabelMap;
+use crate::meaning::sidecars::{LabelMap, Metadata};
 use crate::meaning::{Hint, Rules};
 use crate::message::load_descriptor;
 use crate::options::{Derived, Options};
@@ -37,10 +37,10 @@ impl<'a> RuleMaker<'a> {
         Ok(maker)
     }
 
-    pub fn rules(&self, dataset: &str, sidecars: &Sidecars) -> Rules {
+    pub fn rules(&self, dataset: &str, metadata: Arc<Metadata>, beside: &FolderSidecars) -> Rules {
         let mut rules = Rules {
-            metadata: sidecars.metadata.clone(),
-            label_map: self.label_map.clone().or_else(|| sidecars.label_map_for(dataset)),
+            metadata,
+            label_map: self.label_map.clone().or_else(|| beside.label_map_for(dataset)),
             image_key: self.options.image_key.clone(),
             class_key: self.options.class_key.clone(),
             lists_derived: self.options.derived != Some(Derived::Hide),

@@ -48,7 +48,8 @@ fn spell_rules(rules: &Rules, metadata: &Metadata) -> String {
 }
 
 fn spell_metadata(metadata: &Metadata) -> String {
-    let Metadata { declarations, classes, boxes, patch } = metadata;
+    // Of a sequence of sounds, a scan notes only that it has files. Older scans are told by their revision.
+    let Metadata { declarations, classes, boxes, patch, clips: _ } = metadata;
     let declarations = map(declarations.iter().map(|(key, declared)| (bytes(key), declaration(declared))));
     let class_names = |names: &Option<LabelMap>| optional(names.as_ref().map(spell_label_map));
     let classes = map(classes.iter().map(|(key, names)| (bytes(key), class_names(names))));

@@ -72,11 +72,24 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             Some(Kind::Bytes) => self.byte_strings(is_list),
             Some(kind) => self.numbers(kind),
         };
-        let mut meaning = Meaning { form, origin: self.origin, is_list, sample_rate: None, note: self.note };
+        let mut meaning = Meaning {
+            form,
+            origin: self.origin,
+            is_list,
+            sample_rate: None,
+            clip_rate: None,
+            note: self.note,
+        };
         let is_stack = matches!(meaning.form, Form::Many { .. });
         if !is_stack && meaning.array().is_some_and(Array::is_sound) {
             meaning.sample_rate =
                 self.declared.sample_rate.or_else(|| siblings::sample_rate(self.message, key));
+        }
+        if meaning.origin == Origin::Metadata
+            && meaning.sample_rate.is_none()
+            && let Some(format) = self.rules.metadata.clips.get(*key)
+        {
+            format.apply(&mut meaning, self.files_left);
         }
         meaning
     }

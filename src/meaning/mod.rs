@@ -3,6 +3,7 @@
 //! Deciding reads headers and never decodes pixels.
 
 mod array;
+mod clips;
 mod declaration;
 mod declared_picture;
 mod derive;
@@ -28,6 +29,7 @@ mod wording;
 use std::fmt::{self, Display};
 
 pub use array::{Array, Data, Shape, is_channels_first, shape_text};
+pub use clips::Clip;
 pub use declared_picture::DeclaredPicture;
 pub use dtype::DType;
 pub use encoding::Encoding;
@@ -144,6 +146,8 @@ pub struct Meaning<'a> {
     /// A list by nature: it may hold one value here, and more elsewhere.
     pub is_list: bool,
     pub sample_rate: Option<u32>,
+    /// The sample rate of each of its sounds, if it is a sequence of them.
+    pub clip_rate: Option<u32>,
     pub note: Option<Note>,
 }
 

@@ -49,6 +49,11 @@ pub struct Tensor<'a> {
     content: &'a [u8],
 }
 
+/// The numeric type whose bytes are those of one of TensorFlow's.
+pub(super) fn raw_dtype_of(code: u8) -> Option<DType> {
+    dtype_of(code).filter(|dtype| code != BFLOAT16 && !matches!(dtype, DType::Bytes(_)))
+}
+
 /// The numpy type for one of TensorFlow's. A second number is the quantized type of that width.
 fn dtype_of(code: u8) -> Option<DType> {
     Some(match code {

@@ -19,7 +19,10 @@ impl Media {
         if meaning.sample_rate.is_some()
             && let Some(samples) = meaning.array()
         {
-            return Some(Self::File { file_type: FileType::Wav, size: wav::size(samples) });
+            return Some(Self::File { file_type: FileType::Wav, size: wav::size(&samples.shape) });
+        }
+        if meaning.clip_count() > 0 {
+            return Some(Self::Folder);
         }
         match &meaning.form {
             Form::Numbers(array) if meaning.is_picture() => {

@@ -2,7 +2,7 @@
 
 use super::{Rendering, npy};
 use crate::error::Result;
-use crate::meaning::{Array, DType};
+use crate::meaning::{Array, Clip, DType};
 
 const HEADER_BYTES: u32 = 44;
 const SAMPLE_BYTES: u16 = 2;
@@ -10,27 +10,31 @@ const FULL_SCALE: f64 = 32768.0;
 /// Floats that stay below this are taken to span -1 to 1. A little overshoot is usual, and is clipped.
 const UNIT_FLOAT_PEAK: f64 = 4.0;
 
-/// The size of [`sound`].
-pub fn size(samples: &Array) -> u64 {
-    u64::from(HEADER_BYTES) + data_size(samples)
+/// The size of [`sound`] or of [`clip`].
+pub fn size(shape: &[u64]) -> u64 {
+    u64::from(HEADER_BYTES) + data_size(shape)
 }
 
-fn data_size(samples: &Array) -> u64 {
-    u64::from(SAMPLE_BYTES) * samples.elements()
+fn data_size(shape: &[u64]) -> u64 {
+    u64::from(SAMPLE_BYTES) * shape.iter().product::<u64>()
 }
 
 /// An array of (frames,) or (frames, channels) that is playable.
-pub fn sound<'a>(samples: &'a Array<'a>, rate: u32) -> Rendering<'a> {
-    Rendering::sized(data_size(samples), move || pcm(samples)).after(header(samples, rate))
+pub fn sound<'a>(samples: &'a Array<'a>, sample_rate: u32) -> Rendering<'a> {
+    clip(Clip { array: samples, position: 0, shape: &samples.shape, sample_rate })
 }
 
-fn header(samples: &Array, rate: u32) -> Vec<u8> {
+pub fn clip(clip: Clip<'_>) -> Rendering<'_> {
+    Rendering::sized(data_size(clip.shape), move || pcm(clip)).after(header(clip.shape, clip.sample_rate))
+}
+
+fn header(shape: &[u64], rate: u32) -> Vec<u8> {
     const FORMAT_CHUNK_BYTES: u32 = 16;
     const PCM_FORMAT: u16 = 1;
-    let channels = samples.shape.get(1).map_or(1, |&channels| channels as u16);
+    let channels = shape.get(1).map_or(1, |&channels| channels as u16);
     let frame_bytes = SAMPLE_BYTES * channels;
     let bytes_per_second = rate.saturating_mul(frame_bytes.into());
-    let data_bytes = data_size(samples) as u32;
+    let data_bytes = data_size(shape) as u32;
     // This counts neither "RIFF" nor itself.
     let riff_bytes = HEADER_BYTES - 8 + data_bytes;
 
@@ -53,14 +57,16 @@ fn header(samples: &Array, rate: u32) -> Vec<u8> {
     header
 }
 
-fn pcm(samples: &Array) -> Result<Vec<u8>> {
-    let bytes = npy::bytes(samples)?;
-    let values = || samples.dtype.read(&bytes).map(|number| number.as_f64());
+fn pcm(Clip { array: samples, position, shape, .. }: Clip) -> Result<Vec<u8>> {
+    let all_bytes = npy::bytes(samples)?;
+    let length = (shape.iter().product::<u64>() * samples.dtype.size()) as usize;
+    let bytes = &all_bytes[position as usize * length..][..length];
+    let values = || samples.dtype.read(bytes).map(|number| number.as_f64());
     let peak = values().filter(|value| value.is_finite()).map(f64::abs).fold(0.0, f64::max);
     let silence = silence(samples.dtype);
     let gain = gain(samples.dtype, peak);
 
-    let mut out = Vec::with_capacity(data_size(samples) as usize);
+    let mut out = Vec::with_capacity(data_size(shape) as usize);
     for value in values() {
         let sample = ((value - silence) * gain).round() as i16;
         out.extend_from_slice(&sample.to_le_bytes());

@@ -22,6 +22,10 @@ pub const DEPTH: usize = 32;
 pub const JSON_TEXT_BYTES: usize = 64 << 10;
 /// Bytes in a label map or metadata file.
 pub const SIDECAR_BYTES: u64 = 32 << 20;
+/// Bytes in a file that is looked into because metadata usually has its name.
+pub const USUALLY_NAMED_SIDECAR_BYTES: u64 = 4 << 20;
+/// Bytes in a file that is looked into whatever its name.
+pub const UNNAMED_SIDECAR_BYTES: u64 = 256 << 10;
 /// Classes in a label map. Each takes some hundred bytes for as long as its dataset is open.
 pub const LABEL_MAP_CLASSES: usize = 100_000;
 /// Keys in a dataset's schema.

@@ -51,6 +51,7 @@ fn is_corrected(stats: &Stats, rules: &Rules) -> bool {
         has_odd_values(key_stats, stats)
             // The values of TensorBoard's events had no keys of their own.
             || stats.varies_by_design(key)
+            || lacks_clips(key, rules)
             || may_be_words(key, key_stats)
             || may_be_whole_floats(key_stats)
             || has_wrapped_a_negative(key_stats)
@@ -64,6 +65,11 @@ fn has_odd_values(stats: &KeyStats, all: &Stats) -> bool {
     let may_lack_the_shape = stats.is_irregular || all.problems.contains_key(&Problem::Misfit);
     let has_odd_natures = stats.natures.len() > 1 && stats.commonest_nature() != Some(Nature::Opaque);
     stats.kinds.len() > 1 || has_odd_natures || (is_stated_numbers && may_lack_the_shape)
+}
+
+/// The sounds of a sequence had no files.
+fn lacks_clips(key: &FeatureKey, rules: &Rules) -> bool {
+    rules.metadata.clips.contains_key(key.name())
 }
 
 /// Text of just the size that sibling features state was taken for pixels.
@@ -154,5 +160,22 @@ mod tests {
         assert!(holds(RULES_REVISION, "Event", "summary/value/0/tensor"));
         assert!(holds(FIRST_REVISION, "Event", "graph_def"));
         assert!(holds(FIRST_REVISION, "Example", "summary/value/0/tensor"));
+    }
+
+    #[test]
+    fn an_earlier_scan_of_a_sequence_of_sounds_is_made_again() {
+        use crate::meaning::sidecars::{Document, recognise};
+
+        let rules = |rate: Option<u32>| {
+            let sounds = serde_json::json!({"sequence": {"feature": {"audio": {"sampleRate": rate}}}});
+            let features = serde_json::json!({"featuresDict": {"features": {"a": sounds}}});
+            let tfds = recognise(&Document::Json(&features), &|_| None).unwrap().unwrap();
+            Rules { metadata: tfds.sidecar.stated().clone(), ..Rules::default() }
+        };
+        let mut stats = Stats::default();
+        stats.keys.insert(FeatureKey::new("a"), KeyStats::default());
+        assert_eq!(rules(Some(8000)).fingerprint(), rules(None).fingerprint());
+        assert!(is_corrected(&stats, &rules(Some(8000))));
+        assert!(!is_corrected(&stats, &rules(None)));
     }
 }

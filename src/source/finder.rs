@@ -14,6 +14,16 @@ use crate::runtime::Runtime;
 use crate::runtime::os::FileId;
 use crate::runtime::text::{self, shown};
 
+const ENTRIES_AT_A_GLANCE: usize = 20_000;
+
+/// How hard to look into a folder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Search {
+    Thorough,
+    /// For a folder that the user has not named: it may be huge, or closed to them.
+    Glance,
+}
+
 /// What one SOURCE holds.
 pub struct SourceFiles {
     pub files: Vec<SharedSource>,
@@ -76,16 +86,22 @@ impl<'a> Finder<'a> {
     }
 
     /// The files directly in a folder that have a wanted name. One that cannot be listed has none.
-    pub fn beside(&self, folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<SharedSource> {
+    pub fn beside(
+        &self,
+        folder: &Path,
+        search: Search,
+        mut is_wanted: impl FnMut(&Path) -> bool,
+    ) -> Vec<SharedSource> {
         #[cfg(feature = "remote")]
         if is_url(folder) {
-            let mut files = super::remote::beside(folder, self.anonymous, self.runtime);
+            let mut files = super::remote::beside(folder, search, self.anonymous, self.runtime);
             files.retain(|file| is_wanted(file.path()));
             return files;
         }
         let Ok(entries) = visible_entries(folder) else { return Vec::new() };
+        let most_entries = if search == Search::Glance { ENTRIES_AT_A_GLANCE } else { usize::MAX };
         let mut paths: Vec<PathBuf> =
-            entries.map(|entry| entry.path).filter(|path| is_wanted(path)).collect();
+            entries.take(most_entries).map(|entry| entry.path).filter(|path| is_wanted(path)).collect();
         paths.sort();
         paths.iter().filter_map(|path| LocalFile::named(path, self.runtime).ok()).collect()
     }

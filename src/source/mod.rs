@@ -16,7 +16,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 
-pub use finder::{Finder, SourceFiles, Unreadable, UnreadableKind};
+pub use finder::{Finder, Search, SourceFiles, Unreadable, UnreadableKind};
 pub use id::{SourceId, normal_path};
 pub use local::LocalFile;
 

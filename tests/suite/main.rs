@@ -34,6 +34,7 @@ mod records;
 mod remote;
 mod samples;
 mod saved_state;
+mod sidecars;
 mod sizes;
 mod steps;
 mod support;

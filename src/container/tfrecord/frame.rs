@@ -100,6 +100,12 @@ pub fn payload(frame: &[u8]) -> &[u8] {
     frame.get(HEADER_BYTES..frame.len().saturating_sub(FOOTER_BYTES)).unwrap_or_default()
 }
 
+/// The payload of a file that is one intact frame.
+pub fn sole_payload(file: &[u8]) -> Option<&[u8]> {
+    let payload = payload(file);
+    (framed(payload) == file).then_some(payload)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::too_many_dimensions;
 use crate::meaning::DType;
 use crate::meaning::declaration::Dim;
 use crate::runtime::{limits, text};
@@ -21,6 +22,10 @@ pub(super) fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
         }
     }
     &Value::Null
+}
+
+pub(super) fn has(object: &Value, name: &str) -> bool {
+    !member(object, name).is_null()
 }
 
 fn letters(name: &str) -> impl Iterator<Item = u8> {
@@ -44,6 +49,11 @@ pub(super) fn count(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| string(value).parse().ok())
 }
 
+/// A member that has to be a count above 0.
+pub(super) fn size(object: &Value, name: &str) -> Result<u64, String> {
+    count(member(object, name)).filter(|&size| size > 0).ok_or_else(|| format!("its {name} is no size"))
+}
+
 pub(super) fn dim(size: &Value) -> Dim {
     count(size).map_or(Dim::Unknown, Dim::Fixed)
 }
@@ -53,7 +63,7 @@ pub(super) fn dims(shape: &Value) -> Result<Vec<Dim>, String> {
     let array = if shape.is_object() { member(shape, "dimensions") } else { shape };
     let sizes = elements(array);
     if sizes.len() > limits::DIMENSIONS {
-        return Err(format!("a shape is over the limit of {} dimensions", limits::DIMENSIONS));
+        return Err(too_many_dimensions());
     }
     Ok(sizes.iter().map(dim).collect())
 }

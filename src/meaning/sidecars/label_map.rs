@@ -9,7 +9,7 @@ use super::{class_list, pbtxt};
 use crate::message::proto::{self, LabelMapItem};
 use crate::runtime::{limits, text};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LabelMap {
     /// The name of the file that it came from.
     pub origin: String,
@@ -18,7 +18,7 @@ pub struct LabelMap {
     ids: BTreeMap<Box<str>, i64>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LabelMapEntry {
     pub name: Option<String>,
     pub display_name: Option<String>,
@@ -88,6 +88,14 @@ impl LabelMap {
             items.insert(id, LabelMapEntry { name: Some(name.into()), display_name: None });
         }
         Ok(Self::new(origin, items))
+    }
+
+    pub(super) fn of_names(names: Vec<(i64, String)>, origin: String) -> Result<Self, String> {
+        if names.len() > limits::LABEL_MAP_CLASSES {
+            return Err(too_many_classes());
+        }
+        let entry_of = |(id, name)| (id, LabelMapEntry { name: Some(name), display_name: None });
+        Ok(Self::new(origin, names.into_iter().map(entry_of).collect()))
     }
 
     fn new(origin: String, items: BTreeMap<i64, LabelMapEntry>) -> Self {

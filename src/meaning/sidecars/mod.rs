@@ -1,30 +1,41 @@
 //! Files beside the data that say what it means. These parsers take bytes, and look for no files.
 
+mod basenji;
 mod class_list;
 mod class_table;
+mod descriptions;
+mod gns;
+mod graph_schema;
 mod json;
 mod label_map;
+mod mesh;
+mod meta_dataset;
 mod mixer;
+mod older_tfds;
 mod pbtxt;
+mod sidecar;
+mod tensor_spec;
 mod tfds;
+mod tfds_info;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde_json::Value;
-
+pub use descriptions::Descriptions;
 pub use json::parse_json;
 pub use label_map::LabelMap;
 pub use mixer::PatchSize;
+pub use older_tfds::OlderTfds;
+pub use sidecar::{Document, Recognised, Sidecar, SidecarKind, Unfit, recognise};
+pub use tfds_info::{Split, TfdsInfo};
 
+use super::clips::ClipFormat;
 use super::declaration::{Declaration, DeclaredArray, Dim, Spec};
-use super::{DType, Origin};
-use json::member;
-
-/// No real shard has this many records, and sums of smaller counts cannot overflow.
-const ABSURD_SHARD_LENGTH: u64 = 1 << 36;
+use super::{DType, Origin, Rules};
+use crate::runtime::limits;
 
 /// What a dataset's own metadata says of its keys.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Metadata {
     pub(super) declarations: BTreeMap<Vec<u8>, Declaration>,
     /// The keys that hold classes, with their names if a file gives them.
@@ -33,10 +44,12 @@ pub struct Metadata {
     pub boxes: Vec<BoxFeature>,
     /// The size of an Earth Engine patch.
     pub patch: Option<PatchSize>,
+    /// The keys that hold sequences of sounds.
+    pub clips: BTreeMap<Vec<u8>, ClipFormat>,
 }
 
 /// The feature that holds a record's boxes, as four numbers each.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct BoxFeature {
     pub key: Vec<u8>,
     pub layout: BoxLayout,
@@ -59,50 +72,53 @@ pub enum BoxLayout {
     Xywh,
 }
 
-/// What `dataset_info.json` says of a split.
-pub struct Split {
-    pub name: String,
-    pub shard_lengths: Vec<u64>,
-}
-
 impl Metadata {
+    pub fn is_empty(&self) -> bool {
+        self.declarations.is_empty()
+            && self.classes.is_empty()
+            && self.boxes.is_empty()
+            && self.patch.is_none()
+    }
+
+    /// It differs between any two that could give a record different meanings.
+    pub fn fingerprint(self: &Arc<Self>) -> [u8; 16] {
+        Rules { metadata: self.clone(), ..Rules::default() }.fingerprint()
+    }
+
+    /// Takes from another whatever this one leaves open.
+    pub fn fill_from(&mut self, other: &Self) {
+        let Self { declarations, classes, boxes, patch, clips } = other.clone();
+        for (key, declaration) in declarations {
+            self.declarations.entry(key).or_insert(declaration);
+        }
+        for (key, names) in classes {
+            self.classes.entry(key).or_insert(names);
+        }
+        for (key, format) in clips {
+            self.clips.entry(key).or_insert(format);
+        }
+        if self.boxes.is_empty() {
+            self.boxes = boxes;
+        }
+        self.patch = self.patch.or(patch);
+    }
+
     fn declare(&mut self, key: &str, declaration: Declaration) {
         self.declarations.insert(key.into(), Declaration { origin: Origin::Metadata, ..declaration });
     }
 
-    fn declare_raw_array(&mut self, key: &str, dtype: DType, dims: Vec<Dim>) {
+    /// Declares numbers, be they stored as a list or as raw bytes.
+    fn declare_array(&mut self, key: &str, dtype: DType, dims: Vec<Dim>) {
         let spec = Spec::Array(DeclaredArray { encoding: None, dtype, dims });
         self.declare(key, Declaration { spec, ..Declaration::default() });
     }
 
-    /// Adds the `meta.json` of MeshGraphNets. Any other file of that name says nothing to us.
-    pub fn add_mesh_meta(&mut self, meta: &Value) -> Result<(), String> {
-        for (key, feature) in json::members(member(meta, "features")) {
-            let Some(dtype) = json::dtype(member(feature, "dtype")) else { continue };
-            let shape = member(feature, "shape");
-            if !shape.is_array() {
-                continue;
-            }
-            self.declare_raw_array(key, dtype, json::dims(shape)?);
-            if member(feature, "type") == "dynamic_varlen" {
-                self.declare_raw_array(&format!("length_{key}"), DType::I32, vec![Dim::Unknown]);
-            }
-        }
-        Ok(())
+    fn mark_as_list(&mut self, key: &str) {
+        let declaration = self.declarations.remove(key.as_bytes()).unwrap_or_default();
+        self.declare(key, Declaration { is_list: true, ..declaration });
     }
 }
 
-/// The splits of TFDS's `dataset_info.json` that state their shards' lengths.
-pub fn splits(info: &Value) -> Vec<Split> {
-    json::elements(member(info, "splits")).iter().filter_map(split).collect()
-}
-
-fn split(split: &Value) -> Option<Split> {
-    let name = member(split, "name").as_str()?;
-    let lengths = json::elements(member(split, "shardLengths"));
-    let shard_lengths: Vec<u64> = lengths.iter().map(json::count).collect::<Option<_>>()?;
-    if shard_lengths.is_empty() || shard_lengths.iter().any(|&length| length >= ABSURD_SHARD_LENGTH) {
-        return None;
-    }
-    Some(Split { name: name.into(), shard_lengths })
+fn too_many_dimensions() -> String {
+    format!("a shape is over the limit of {} dimensions", limits::DIMENSIONS)
 }

@@ -1,4 +1,4 @@
-//! A label map in protobuf's text format.
+//! Protobuf's text format, and a label map in it.
 //!
 //! The parser is our own because it must skip fields that later revisions add, and forgive what
 //! editors do to a file. Every error names its line.
@@ -13,7 +13,7 @@ const EXCERPT_WIDTH: usize = 30;
 
 pub(super) fn parse(text: &str) -> Result<Vec<LabelMapItem>, String> {
     let mut items = Vec::new();
-    PbtxtParser::new(text).fields(Until::End, &mut |parser, name| {
+    parse_fields(text, &mut |parser, name| {
         match name {
             "item" if items.len() == limits::LABEL_MAP_CLASSES => {
                 return Err(parser.error(&too_many_classes()));
@@ -26,11 +26,16 @@ pub(super) fn parse(text: &str) -> Result<Vec<LabelMapItem>, String> {
     Ok(items)
 }
 
+/// Calls `read_value` for each value of each field of a whole file.
+pub(super) fn parse_fields<'a>(text: &'a str, read_value: &mut ReadValue<'_, 'a>) -> Result<(), String> {
+    PbtxtParser::new(text).fields(Until::End, read_value)
+}
+
 pub(super) fn first_word(text: &str) -> &str {
     PbtxtParser::new(text).word()
 }
 
-struct PbtxtParser<'a> {
+pub(super) struct PbtxtParser<'a> {
     whole: &'a str,
     /// The end of `whole` that is yet to be read.
     rest: &'a str,
@@ -44,7 +49,7 @@ enum Until {
 }
 
 /// Reads one value of the field with the given name, which is in lower case.
-type ReadValue<'f, 'a> = dyn FnMut(&mut PbtxtParser<'a>, &str) -> Result<(), String> + 'f;
+pub(super) type ReadValue<'f, 'a> = dyn FnMut(&mut PbtxtParser<'a>, &str) -> Result<(), String> + 'f;
 
 impl<'a> PbtxtParser<'a> {
     fn new(text: &'a str) -> Self {
@@ -67,6 +72,12 @@ impl<'a> PbtxtParser<'a> {
             return Err(self.error("this item has no id"));
         }
         Ok(item)
+    }
+
+    /// [`Self::fields`] for a message in brackets.
+    pub fn message(&mut self, read_value: &mut ReadValue<'_, 'a>) -> Result<(), String> {
+        let Some(until) = self.open_message() else { return Err(self.error("expected {")) };
+        self.fields(until, read_value)
     }
 
     /// Calls `read_value` for each value of each field of a message.
@@ -95,7 +106,7 @@ impl<'a> PbtxtParser<'a> {
             Until::End if self.rest.is_empty() => return Ok(None),
             _ => {}
         }
-        let name = self.word().to_ascii_lowercase();
+        let name = self.extension_name().unwrap_or_else(|| self.word()).to_ascii_lowercase();
         if name.is_empty() {
             return Err(self.error("expected a field's name (comments start with #)"));
         }
@@ -106,7 +117,15 @@ impl<'a> PbtxtParser<'a> {
         Ok(Some(name))
     }
 
-    fn skip_value(&mut self, depth: usize) -> Result<(), String> {
+    /// `[package.field]`, with its brackets.
+    fn extension_name(&mut self) -> Option<&'a str> {
+        let inside = self.rest.strip_prefix('[')?;
+        let length =
+            inside.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_./".contains(byte)).count();
+        inside[length..].starts_with(']').then(|| self.advance(length + "[]".len()))
+    }
+
+    pub fn skip_value(&mut self, depth: usize) -> Result<(), String> {
         let message = self.open_message();
         if depth > limits::DEPTH {
             return Err(self.error("nested too deeply"));
@@ -140,7 +159,7 @@ impl<'a> PbtxtParser<'a> {
     }
 
     /// Adjacent strings join.
-    fn string(&mut self) -> Result<String, String> {
+    pub fn string(&mut self) -> Result<String, String> {
         let Some(close) = self.open_quote() else { return Err(self.error("expected a name in quotes")) };
         let mut bytes = Vec::new();
         self.quoted(close, &mut bytes)?;
@@ -225,7 +244,7 @@ impl<'a> PbtxtParser<'a> {
     }
 
     /// A name or a number, which is empty if something else comes next.
-    fn word(&mut self) -> &'a str {
+    pub fn word(&mut self) -> &'a str {
         self.skip_blanks();
         let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.+-".contains(byte);
         let length = self.rest.bytes().take_while(is_in_word).count();
@@ -260,7 +279,7 @@ impl<'a> PbtxtParser<'a> {
         read
     }
 
-    fn error(&self, cause: &str) -> String {
+    pub fn error(&self, cause: &str) -> String {
         let read = &self.whole[..self.whole.len() - self.rest.len()];
         let line = 1 + read.matches('\n').count();
         format!("line {line}: {cause}")

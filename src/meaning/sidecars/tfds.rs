@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::json::{self, member};
-use super::{BoxFeature, BoxLayout, LabelMap, Metadata};
+use super::sidecar::{Declarations, LabelFiles};
+use super::{BoxFeature, BoxLayout, Descriptions, Metadata, Sidecar};
+use crate::meaning::clips::ClipFormat;
 use crate::meaning::declaration::{Declaration, DeclaredArray, Dim, MAX_SAMPLE_RATE, Spec};
 use crate::meaning::declared_picture::DeclaredPicture;
 use crate::meaning::{DType, Encoding};
@@ -31,19 +33,37 @@ const CONTENT_MEMBERS: [&str; 11] = [
     "jsonFeature",
 ];
 
-impl Metadata {
-    /// `label_file` reads the class names in a file of the given name.
-    pub fn add_tfds_features(
-        &mut self,
-        features: &Value,
-        label_file: &dyn Fn(&str) -> Option<LabelMap>,
-    ) -> Result<(), String> {
-        let mut walker =
-            TfdsWalker { metadata: self, label_file, step_counters: BTreeMap::new(), uncounted: Vec::new() };
-        walker.add_node(features, TfdsPlace::default())?;
-        walker.count_steps();
-        Ok(())
-    }
+/// The kinds of node that a whole record can be.
+const TOP_KINDS: [&str; 5] =
+    ["featuresdict", "sequence", "dataset", "translation", "translationvariablelanguages"];
+
+pub(super) fn is_meant(features: &Value) -> bool {
+    let has_older_form =
+        json::has(features, "content") && TOP_KINDS.contains(&&*class_name(member(features, "type")));
+    has_older_form
+        || member(features, "pythonClassName").is_string()
+        || member(features, "featuresDict").is_object()
+        || member(member(features, "sequence"), "feature").is_object()
+        || member(member(features, "translation"), "languages").is_array()
+}
+
+pub(super) fn read(features: &Value, label_file: LabelFiles) -> Result<Box<dyn Sidecar>, String> {
+    let mut metadata = Metadata::default();
+    let mut descriptions = Descriptions::default();
+    let mut walker = TfdsWalker {
+        metadata: &mut metadata,
+        descriptions: &mut descriptions,
+        label_file,
+        step_counters: BTreeMap::new(),
+        uncounted: Vec::new(),
+    };
+    walker.add_node(features, TfdsPlace::default())?;
+    walker.count_steps();
+    Ok(Box::new(Declarations {
+        metadata: metadata.into(),
+        descriptions: descriptions.into(),
+        is_unmistakable: true,
+    }))
 }
 
 /// A node of the tree, whichever form it was written in.
@@ -192,7 +212,8 @@ struct UncountedKey {
 
 struct TfdsWalker<'a> {
     metadata: &'a mut Metadata,
-    label_file: &'a dyn Fn(&str) -> Option<LabelMap>,
+    descriptions: &'a mut Descriptions,
+    label_file: LabelFiles<'a>,
     /// By the path of a sequence, a key in it that holds one value a step.
     step_counters: BTreeMap<String, String>,
     uncounted: Vec<UncountedKey>,
@@ -204,6 +225,7 @@ impl TfdsWalker<'_> {
         if place.depth > limits::DEPTH {
             return Err(format!("features are nested past the limit of {} levels", limits::DEPTH));
         }
+        self.descriptions.add(&place.path.join("/"), json::string(member(node, "description")));
         let node = TfdsNode::open(node)?;
         let dims = json::dims(node.get("shape"))?;
         match node.kind.as_str() {
@@ -314,12 +336,13 @@ impl TfdsWalker<'_> {
         if dims.is_empty() {
             dims.push(Dim::Unknown);
         }
+        let rank = dims.len();
         self.add_tensor(place, node.dtype().unwrap_or(DType::I64), dims, node.storage());
-        // The sounds of a sequence lie end to end, and are not one to play.
-        if place.sequences.is_empty()
-            && let Some(declaration) = self.metadata.declarations.get_mut(place.key().as_bytes())
-        {
-            declaration.sample_rate = node.sample_rate();
+        let Some(sample_rate) = node.sample_rate() else { return };
+        if !place.sequences.is_empty() {
+            self.metadata.clips.insert(place.key().into(), ClipFormat { sample_rate, rank });
+        } else if let Some(declaration) = self.metadata.declarations.get_mut(place.key().as_bytes()) {
+            declaration.sample_rate = Some(sample_rate);
         }
     }
 
@@ -380,8 +403,7 @@ mod tests {
         let features =
             json!({"featuresDict": {"features": {"a": {"sequence": {"feature": step}}, "a/b": scalar}}});
 
-        let mut metadata = Metadata::default();
-        metadata.add_tfds_features(&features, &|_| None).unwrap();
-        assert_eq!(metadata.declarations[b"a/b".as_slice()].spec.to_string(), "int64[]");
+        let sidecar = read(&features, &|_| None).unwrap();
+        assert_eq!(sidecar.stated().declarations[b"a/b".as_slice()].spec.to_string(), "int64[]");
     }
 }

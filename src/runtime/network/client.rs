@@ -143,10 +143,21 @@ impl Client {
 
     /// What starts with a prefix, which need not end at a slash. Errors are about `subject`.
     pub fn list(&self, subject: &Path, prefix: &str, depth: ListingDepth) -> Result<Listing> {
+        self.list_pages(subject, prefix, depth, usize::MAX)
+    }
+
+    /// [`Self::list`], as far as so many requests go.
+    pub fn list_pages(
+        &self,
+        subject: &Path,
+        prefix: &str,
+        depth: ListingDepth,
+        most_pages: usize,
+    ) -> Result<Listing> {
         debug_assert!(self.is_bucket(), "a web server's folders cannot be listed");
         let mut listing = Listing::default();
         let mut next_token: Option<String> = None;
-        loop {
+        for _ in 0..most_pages {
             let token = next_token.as_deref();
             let page = self.run(subject, |waiter| {
                 let answer = self.send(Resource::Page { prefix, depth, token }, &HeaderMap::new(), waiter)?;
@@ -155,9 +166,10 @@ impl Client {
             next_token = page.next_token().map(String::from);
             page.add_to(&mut listing);
             if next_token.is_none() {
-                return Ok(listing);
+                break;
             }
         }
+        Ok(listing)
     }
 
     fn run<T>(&self, subject: &Path, request: impl Fn(&Waiter) -> Attempt<T>) -> Result<T> {

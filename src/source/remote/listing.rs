@@ -13,7 +13,7 @@ use crate::runtime::network::{
 };
 use crate::runtime::text::{counted, printable, shown, without_secrets};
 use crate::source::finder::shard_pattern;
-use crate::source::{SharedSource, SourceFiles, Unreadable, UnreadableKind};
+use crate::source::{Search, SharedSource, SourceFiles, Unreadable, UnreadableKind};
 
 /// Hadoop's older clients mark the folder `a` by an empty object `a_$folder$`.
 const HADOOP_MARKER: &str = "_$folder$";
@@ -50,10 +50,14 @@ pub fn find(
 }
 
 /// The objects directly in a folder. Whoever may read an object may not always list its neighbours.
-pub fn beside(folder: &Path, anonymous: bool, runtime: &Arc<Runtime>) -> Vec<SharedSource> {
+pub fn beside(folder: &Path, search: Search, anonymous: bool, runtime: &Arc<Runtime>) -> Vec<SharedSource> {
     let url = folder.to_string_lossy();
-    match UrlSearch::new(&url, anonymous, runtime).and_then(|search| search.directly_inside()) {
+    match UrlSearch::new(&url, anonymous, runtime).and_then(|url| url.directly_inside(search)) {
         Ok(files) => files,
+        Err(error) if search == Search::Glance && !error.is_server_failing() => {
+            log::debug!("no metadata is looked for: {error}");
+            Vec::new()
+        }
         Err(error) => {
             log::warn!("no label map or metadata is looked for: {error}");
             Vec::new()
@@ -124,9 +128,14 @@ impl<'a> UrlSearch<'a> {
         Ok(SourceFiles { is_whole: false, ..found })
     }
 
-    fn directly_inside(&self) -> Result<Vec<SharedSource>> {
+    fn directly_inside(&self, search: Search) -> Result<Vec<SharedSource>> {
+        if !self.client.is_bucket() {
+            return Ok(Vec::new());
+        }
         let prefix = prefix_of(self.key_without_slash());
-        let mut objects = self.client.list(&self.subject, &prefix, ListingDepth::OneLevel)?.objects;
+        let most_pages = if search == Search::Glance { 1 } else { usize::MAX };
+        let listing = self.client.list_pages(&self.subject, &prefix, ListingDepth::OneLevel, most_pages)?;
+        let mut objects = listing.objects;
         objects.retain(|object| is_addressable(&object.key));
         Ok(self.sources(objects))
     }

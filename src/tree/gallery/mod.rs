@@ -22,6 +22,7 @@ use crate::error::{ErrorKind, Result};
 use crate::meaning::Reading;
 use crate::render::clamp;
 use crate::render::media::Media;
+use crate::render::wav;
 use crate::table::{Frames, ScannedTable, Slice};
 
 /// Records that a listing looks at in one go.
@@ -124,7 +125,10 @@ impl Gallery {
 
     fn value_count(&self, record: &RecordFolder) -> usize {
         record.with_reading(|reading| match self.feature_in(reading) {
-            Some(feature) => reading.meanings[feature].items().len(),
+            Some(feature) => {
+                let meaning = &reading.meanings[feature];
+                meaning.items().len().max(meaning.clip_count())
+            }
             None => 0,
         })
     }
@@ -134,7 +138,13 @@ impl Gallery {
         let index = index as usize;
         record.with_reading(|reading| {
             let feature = self.feature_in(reading)?;
-            let items = reading.meanings[feature].items();
+            let meaning = &reading.meanings[feature];
+            if let Some(clip) = meaning.clip(index) {
+                let name = format!("{}.wav", numbered(index, meaning.clip_count()));
+                let original = RecordFile::of_item(feature, index, FileForm::Wav);
+                return Some(ValueFile { name, size: wav::size(clip.shape), original });
+            }
+            let items = meaning.items();
             let item = items.get(index)?;
             let Media::File { file_type, size } = Media::of_item(item)? else { return None };
             let name = format!("{}.{}", numbered(index, items.len()), file_type.extension());

@@ -1,5 +1,6 @@
 //! `README.txt`: the first thing that a newcomer reads. It needs one record, and never the scan.
 
+mod about;
 mod python;
 
 use std::fmt::Write;
@@ -73,7 +74,7 @@ pub(super) fn of_dataset(subject: &Subject) -> String {
              of {file_name} gives class names."
         );
     }
-    out + ABOUT_DAMAGE
+    out + ABOUT_DAMAGE + &about::paragraphs(&dataset.about)
 }
 
 fn files_of(dataset: &Dataset) -> String {

@@ -75,6 +75,9 @@ fn of_bytes_value<'a>(
     index: usize,
     form: FileForm,
 ) -> Option<Rendering<'a>> {
+    if form == FileForm::Wav {
+        return meaning.clip(index).map(wav::clip);
+    }
     match meaning.items().get(index) {
         Some(item) => of_item(item, form),
         // Text and unsorted values are no items, and have only their bins.

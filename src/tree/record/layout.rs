@@ -117,9 +117,23 @@ impl FeatureLayout<'_> {
         if meaning.sample_rate.is_some() {
             self.add(spot, ".wav", self.lists_derived, FileForm::Wav);
         }
+        self.add_clips(spot, meaning.clip_count());
         // Any single value can be had as `KEY.bin`. An item has that file already.
         if bin_count(feature, meaning) == 1 && !matches!(meaning.form, Form::One(_)) {
             self.add(first_item, ".bin", UNLISTED, FileForm::Stored);
+        }
+    }
+
+    /// `KEY/0000.wav`
+    fn add_clips(&mut self, spot: Spot, count: usize) {
+        if count == 0 {
+            return;
+        }
+        let folder = self.names.folder(spot.folder, spot.stem);
+        for index in 0..count {
+            let stem = numbered(index, count);
+            let clip = Spot { folder, stem: &stem, item: Some(index as u32), ..spot };
+            self.add(clip, ".wav", self.lists_derived, FileForm::Wav);
         }
     }
 

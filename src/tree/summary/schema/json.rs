@@ -16,6 +16,8 @@ use crate::tree::summary::labels::{self, CountedClass};
 
 #[derive(Serialize)]
 pub struct Schema<'t> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'t str,
     records: u64,
     damaged: u64,
     message_types: &'t BTreeMap<String, u64>,
@@ -28,12 +30,15 @@ pub struct Schema<'t> {
 struct FeatureSchema<'t> {
     #[serde(flatten)]
     members: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<&'t String>,
     /// As values of JSON, a large label map's would take ten times the memory.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     classes: Vec<CountedClass<'t>>,
 }
 
 pub fn json<'t>(table: &'t ScannedTable, stats: &'t Stats) -> Result<Schema<'t>> {
+    let about = &table.dataset().about;
     let mut features = BTreeMap::new();
     let mut feature_lists = BTreeMap::new();
     for (key, key_stats) in &stats.keys {
@@ -48,9 +53,11 @@ pub fn json<'t>(table: &'t ScannedTable, stats: &'t Stats) -> Result<Schema<'t>>
         if let Some(difference) = first_differing {
             members["first_differing"] = table.row_of(difference.record).into();
         }
-        group.insert(key_text(key.name()), FeatureSchema { members, classes });
+        let description = about.descriptions.of(key.name());
+        group.insert(key_text(key.name()), FeatureSchema { members, description, classes });
     }
     Ok(Schema {
+        description: about.info.as_ref().map_or("", |info| &info.description),
         records: table.len(),
         damaged: stats.damaged,
         message_types: &stats.message_types,

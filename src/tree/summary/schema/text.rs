@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::{format_names, kind_name, notes, origin_names};
 use crate::error::Result;
 use crate::meaning::shape_text;
+use crate::meaning::sidecars::Descriptions;
 use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, excerpt, grouped};
@@ -37,7 +38,19 @@ pub fn text(table: &ScannedTable, stats: &Stats) -> Result<String> {
     if !notes.is_empty() {
         let _ = write!(out, "\n{notes}");
     }
-    Ok(out)
+    Ok(out + &descriptions(&table.dataset().about.descriptions))
+}
+
+/// Empty if the metadata describes no key.
+fn descriptions(descriptions: &Descriptions) -> String {
+    if descriptions.by_key.is_empty() {
+        return String::new();
+    }
+    let mut rows = vec![["KEY", "DESCRIPTION"].map(String::from)];
+    for (key, description) in &descriptions.by_key {
+        rows.push([excerpt(key, KEY_WIDTH), Descriptions::one_line(description)]);
+    }
+    format!("\n{}", text::table(&rows))
 }
 
 fn headline(table: &ScannedTable, stats: &Stats) -> String {
