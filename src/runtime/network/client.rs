@@ -18,6 +18,7 @@ use super::executor::Executor;
 use super::failure::{Attempt, RequestFailure, Service};
 use super::gcs::GcsBucket;
 use super::page::{Listing, ListingDepth, ListingPage};
+use super::query;
 use super::retry::{Retrier, Waiter};
 use super::s3::S3Bucket;
 use super::settings::choose_cryptography;
@@ -36,6 +37,8 @@ pub struct Client {
     root: String,
     /// Tells files apart that differ only in their query. It is 0 for a bucket.
     pub query_hash: u64,
+    /// The same without what only grants access, so that it outlasts a signature.
+    pub choice_of_file: Option<u64>,
     /// Google serves ranges of an object that it keeps gzipped only to those who accept gzip. Other
     /// servers would take that as leave to compress.
     accepts_gzip: AtomicBool,
@@ -68,6 +71,7 @@ impl Client {
         let about_root = |error: Error| error.about(printable(&root));
         choose_cryptography();
         let mut query_hash = 0;
+        let mut choice_of_file = None;
         let server = match address.scheme.as_str() {
             "s3" | "s3a" => {
                 Server::S3(S3Bucket::connect(address.bucket, anonymous).map_err(about_root)?.into())
@@ -77,12 +81,13 @@ impl Client {
                 let url =
                     Url::parse(&address.root).map_err(|cause| about_root(Error::input(cause.to_string())))?;
                 query_hash = xxh3_64(url.query().unwrap_or("").as_bytes());
+                choice_of_file = query::choice_of_file(&url);
                 Server::Web(WebFile::connect(&url, anonymous).map_err(about_root)?.into())
             }
             _ => return Err(about_root(Error::input("only gs://, s3:// and https:// URLs are read"))),
         };
         let accepts_gzip = AtomicBool::new(matches!(server, Server::Gcs(_)));
-        Ok(Self { server, root, query_hash, accepts_gzip, retrier: Retrier::new(executor)? })
+        Ok(Self { server, root, query_hash, choice_of_file, accepts_gzip, retrier: Retrier::new(executor)? })
     }
 
     pub fn is_bucket(&self) -> bool {

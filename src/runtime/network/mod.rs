@@ -11,6 +11,7 @@ mod gcs;
 mod keys;
 mod page;
 mod profile;
+mod query;
 mod retry;
 mod s3;
 mod settings;

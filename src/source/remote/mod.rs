@@ -233,7 +233,11 @@ impl Source for RemoteObject {
             Some(tag) => tag.to_owned(),
             None => format!("{} {}", self.version.lasting_time()?, self.client.query_hash),
         };
-        let subject = self.facts.path.as_os_str().as_encoded_bytes().into();
+        let mut subject = self.facts.path.as_os_str().as_encoded_bytes().to_vec();
+        // An ETag tells the versions of one URL apart, and is often just a size and a time.
+        if let Some(choice) = self.client.choice_of_file {
+            subject.extend(format!("?{choice}").bytes());
+        }
         let identity = format!("{} {version}", self.facts.size);
         Some(StateKey { subject, identity: identity.into() })
     }

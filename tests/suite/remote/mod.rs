@@ -258,6 +258,27 @@ fn web_files_that_differ_only_in_their_query_are_all_read() {
 }
 
 #[test]
+fn a_query_that_chooses_a_file_has_a_scan_of_its_own_and_a_signature_does_not() {
+    let scratch = Scratch::new();
+    let file = |number| framed([example([("n", ints([number]))])]);
+    let server = Server::new([("d.tfrecord", file(1))]);
+    // The second file has the size and the ETag of the first.
+    server.rewrite(move |request, answer| {
+        if request.query == "part=2" && answer.body == file(1) {
+            answer.body = file(2);
+        }
+    });
+    let array = |query: &str| {
+        let arguments = format!("cat {}?{query} -p arrays/n.npy", server.url_of("d.tfrecord"));
+        Npy::parse(&server.run(&scratch, TFR, &arguments).ok().bytes)
+    };
+    assert_eq!(array("part=1&X-Amz-Signature=a"), Npy::ints(&[1], [1]));
+    assert_eq!(array("part=1&X-Amz-Signature=b"), Npy::ints(&[1], [1]));
+    assert_eq!(array("part=2"), Npy::ints(&[1], [2]));
+    assert_eq!(scratch.shell("ls cache/tfr-mount/*.scan | wc -l").out, "2\n");
+}
+
+#[test]
 fn a_failed_request_is_explained_by_its_status() {
     let scratch = Scratch::new();
     let server = Server::new([("d.tfrecord", framed(numbered(0..1)))]);
