@@ -174,6 +174,7 @@ fn as_text(meaning: &Meaning) -> Meaning<'static> {
         origin: Origin::Stored,
         is_list: meaning.is_list,
         sample_rate: None,
+        clip_rate: None,
         note: None,
     }
 }

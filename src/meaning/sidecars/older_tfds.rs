@@ -87,15 +87,14 @@ impl OlderTfds {
 
 fn add_picture(key: &str, list: List, dims: &[Dim], metadata: &mut Metadata) {
     // A video has one more dimension, for its frames.
-    let ([height, width, channels] | [_, height, width, channels]) = dims else { return };
+    let frame_dims = match dims.len() {
+        3 => dims,
+        4 => &dims[1..],
+        _ => return,
+    };
     let file = list.strings().next().and_then(signature::recognise);
     let Some(stored) = file.and_then(|file| file.picture) else { return };
-    let picture = DeclaredPicture {
-        dtype: stored.dtype,
-        height: height.fixed(),
-        width: width.fixed(),
-        channels: channels.fixed(),
-    };
+    let picture = DeclaredPicture::new(stored.dtype, frame_dims);
     let declaration = Declaration { spec: Spec::Picture(picture), ..Declaration::default() };
     metadata.declare(key, Declaration { is_list: dims.len() > 3, ..declaration });
 }

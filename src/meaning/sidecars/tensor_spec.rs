@@ -78,16 +78,11 @@ impl Sidecar for DataSpec {
         let mut metadata = Metadata::clone(&self.metadata);
         for (key, declaration) in &mut metadata.declarations {
             if let Spec::Array(array) = &declaration.spec
-                && let [height, width, channels] = &array.dims[..]
+                && array.dims.len() == 3
                 && array.dtype == DType::U8
                 && record.list(key).is_some_and(holds_a_picture)
             {
-                declaration.spec = Spec::Picture(DeclaredPicture {
-                    dtype: DType::U8,
-                    height: height.fixed(),
-                    width: width.fixed(),
-                    channels: channels.fixed(),
-                });
+                declaration.spec = Spec::Picture(DeclaredPicture::new(DType::U8, &array.dims));
             }
         }
         let metadata = Arc::new(metadata);
