@@ -192,3 +192,18 @@ def readme_names(dataset):
 
 def run_readme(dataset):
     return {name: len(value) for name, value in readme_names(dataset).items() if name.startswith("all_")}
+
+
+def check_dataset(dataset, payloads, are_examples=True):
+    assert sorted(os.listdir(dataset / "records")) == [f"{number:08}" for number in range(len(payloads))]
+    for number, payload in enumerate(payloads):
+        assert (dataset / f"records/{number}/record.pb").read_bytes() == payload
+    assert ("record.pb" in os.listdir(dataset / "records/0")) != are_examples
+    assert json.loads((dataset / "records/0/record.json").read_bytes())["features"]
+    assert set(run_readme(dataset).values()) == {len(payloads)}
+    if are_examples:
+        messages = [tf.train.SequenceExample.FromString(payload) for payload in payloads]
+        for number, message in enumerate(messages):
+            check_record(dataset / f"records/{number:08}", message)
+        check_arrays(dataset, messages)
+        check_feature_spec(dataset, payloads, messages)

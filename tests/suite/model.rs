@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tfr_mount::{Node, NodeKind};
+use tfr_mount::Node;
 
 use crate::support::*;
 
@@ -155,7 +155,7 @@ fn the_mount_is_the_model_and_the_tree() {
             tree.files("").keys().collect::<Vec<_>>(),
             "seed {seed}"
         );
-        for (path, node) in tree.files("").into_iter().filter(|(_, node)| node.kind() == NodeKind::File) {
+        for (path, node) in tree.files("").into_iter().filter(|(_, node)| node.kind() == tfr_mount::NodeKind::File) {
             if has_an_odd_row(&path, &node) {
                 assert_eq!(std::fs::read(mount.join(&path)).unwrap_err().raw_os_error(), Some(libc::EIO));
                 continue;

@@ -93,8 +93,8 @@ fn assert_quiet(scratch: &Scratch, source: &str) {
 fn each_kind_is_known_under_any_name_beside_the_data_or_above_it() {
     let cells = r#"{"features": {"cells": {"dtype": "int32", "shape": [1, -1, 3]}}}"#;
     let observation = example([("obs", strings([[1; 12]]))]);
-    let cases: [(Vec<u8>, &str, Vec<u8>, &str, &str); 10] = [
-        (patch(16), "json", MIXER.into(), "B2", "<f4 [16, 16]"),
+    let cases = [
+        (patch(16), "json", Vec::from(MIXER), "B2", "<f4 [16, 16]"),
         (example([("QA", strings([[9; 256]]))]), "json", MIXER.into(), "QA", "|u1 [16, 16]"),
         (matrix(0), "json", TFDS_FEATURES.into(), "m", "<f4 [2, 2]"),
         (example([("cells", strings([[1; 48]]))]), "json", cells.into(), "cells", "<i4 [1, 4, 3]"),
