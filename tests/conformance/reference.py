@@ -57,6 +57,11 @@ def read(path, compression=""):
     return list(tf.data.TFRecordDataset(str(path), compression).as_numpy_iterator())
 
 
+def without_spec(path, folder):
+    """A .spec beside a file gives its values other shapes and types than the stored ones."""
+    return Path(shutil.copy(path, folder)) if Path(f"{path}.spec").exists() else path
+
+
 def values(feature):
     kind = feature.WhichOneof("kind")
     dtype = {"float_list": np.float32, "int64_list": np.int64}.get(kind)

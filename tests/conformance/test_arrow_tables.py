@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 import tensorflow as tf
 import tensorflow_datasets as tfds
-from reference import CORPUS, read, values
+from reference import CORPUS, read, values, without_spec
 from test_corpus import FILES
 from test_tfds import FEATURES, build
 
@@ -32,9 +32,9 @@ def check_feature(ours, stored):
 
 @pytest.mark.skipif(not FILES, reason=f"THERE IS NO CORPUS of real files at {CORPUS}")
 @pytest.mark.parametrize("file", EXAMPLE_FILES)
-def test_a_real_file(file):
+def test_a_real_file(file, tmp_path):
     payloads = read(CORPUS / file, FILES[file]["compression"].replace("none", ""))
-    table = pa.table(tfr.open(CORPUS / file, infer=None))
+    table = pa.table(tfr.open(without_spec(CORPUS / file, tmp_path), infer=None))
     table.validate(full=True)
     assert table["_record"].to_pylist() == list(range(len(payloads)))
     for row, payload in zip(table.drop_columns("_record").to_pylist(), payloads, strict=True):

@@ -8,7 +8,7 @@ import wave
 import numpy as np
 import pytest
 import tensorflow as tf
-from reference import CORPUS, check_dataset, check_values, read, same, values
+from reference import CORPUS, check_dataset, check_values, read, same, values, without_spec
 
 pytestmark = pytest.mark.skipif(not CORPUS.exists(), reason=f"THERE IS NO CORPUS of real files at {CORPUS}")
 ROWS = list(csv.DictReader((CORPUS / "SOURCES.tsv").open(), delimiter="\t")) if CORPUS.exists() else []
@@ -20,11 +20,12 @@ def first_example(file):
 
 
 @pytest.mark.parametrize("file", FILES)
-def test_file(mount, file):
+def test_file(mount, file, tmp_path):
     row = FILES[file]
     payloads = read(CORPUS / file, row["compression"].replace("none", ""))
     assert len(payloads) == int(row["records"])
-    check_dataset(mount(CORPUS / file), payloads, row["message_type"] in ("Example", "SequenceExample"))
+    dataset = mount(without_spec(CORPUS / file, tmp_path))
+    check_dataset(dataset, payloads, row["message_type"] in ("Example", "SequenceExample"))
 
 
 @pytest.mark.parametrize("folder", sorted({file.split("/")[0] for file in FILES}))
@@ -49,6 +50,13 @@ def test_deepvariant_pileups_have_their_shape(mount):
         np.load(mount(CORPUS / file) / "arrays/image/encoded.npy", mmap_mode="r")[0],
         stored.reshape(100, 221, 6),
     )
+
+
+def test_a_spec_gives_tf_agents_values_their_types(mount):
+    file = "tf-agents-spec/antmaze-medium-play-v0_0.tfrecord"
+    stored = [tf.train.Example.FromString(payload).features.feature for payload in read(CORPUS / file)]
+    step_types = [tf.io.decode_raw(values(it["time_step/step_type"])[0], tf.int32)[0] for it in stored]
+    same(np.load(mount(CORPUS / file) / "arrays/time_step/step_type.npy"), step_types)
 
 
 def test_nsynth_plays(mount):

@@ -172,12 +172,17 @@ def test_pictures_are_their_files(read, path, options):
 
 
 def test_values_of_several_meanings_are_given_as_stored(read, path):
-    stored = [b"text", png(noise(2, 2)), b"\xff\xfe\xfd", b"\1\2"]
+    stored = [b"text", png(noise(2, 2)), b"\xff\xfe", b"\1\2"]
     write_rows(path, [{"one": value, "many": stored, "flat": list(value[:3])} for value in stored])
     table = read(tfr.open(path, hints={"one": "uint8[2]", "flat": "uint8[3,1]"}))
     assert table["one"] == stored
     assert table["many"] == [stored] * 4
     assert table["flat"] == [list(value[:3]) for value in stored]
+
+
+def test_a_key_that_never_has_a_kind_is_null(read, path):
+    table = read(tfr.open(write_rows(path, [{"id": 1, "unset": None}, {"id": 2, "unset": None}])))
+    assert (table["id"], table["unset"]) == ([1, 2], [None, None])
 
 
 def test_feature_lists_have_a_list_for_each_step(read, path):

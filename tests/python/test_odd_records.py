@@ -11,6 +11,11 @@ PICTURES = [noise(4, 3, 3, seed=seed) for seed in range(4)]
 
 
 @pytest.fixture
+def path(tmp_path):
+    return tmp_path / "data.tfrecord"
+
+
+@pytest.fixture
 def one_empty(path):
     files = [png(pixels) for pixels in PICTURES]
     files[1] = b""

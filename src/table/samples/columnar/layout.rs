@@ -138,6 +138,10 @@ fn kind_with_values(stats: &KeyStats) -> Option<Kind> {
     if let Some(kind) = stats.kind() {
         return Some(kind);
     }
+    if stats.kinds.is_empty() {
+        // It is null in every row, which any type can hold.
+        return Some(Kind::Bytes);
+    }
     let is_numbers = |nature| matches!(nature, Nature::Numbers(_));
     if stats.value_size.is_seen() && !is_numbers(stats.nature()) {
         let has_usual_numbers = stats.odd == 0 && stats.natures.iter().any(|(nature, _)| is_numbers(*nature));
