@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::container::Shard;
 use crate::error::{Error, Result};
+use crate::guesser::Guesser;
 use crate::meaning::Rules;
 use crate::meaning::sidecars::{Descriptions, TfdsInfo};
 use crate::runtime::Runtime;
@@ -54,6 +55,7 @@ pub struct Dataset {
     pub former_name: Option<String>,
     pub shards: Vec<Arc<Shard>>,
     pub rules: Arc<Rules>,
+    pub guesser: Guesser,
     pub about: Arc<About>,
     pub notices: Vec<Notice>,
     /// A label map that lies too far away to be applied.
@@ -88,6 +90,7 @@ impl Dataset {
         Self {
             name,
             former_name: None,
+            guesser: Guesser::new(&shards, &rules, runtime),
             shards,
             rules,
             about: Arc::default(),
@@ -104,7 +107,19 @@ impl Dataset {
     /// One of its shards as a dataset.
     pub fn only(&self, shard: &Arc<Shard>) -> Self {
         let alone = Self::new(shard.source.name(), vec![shard.clone()], self.rules.clone(), &self.runtime);
-        Self { about: self.about.clone(), ..alone }
+        Self { about: self.about.clone(), guesser: self.guesser.clone(), ..alone }
+    }
+
+    /// The same files under other rules. Its guesses stay.
+    pub fn under(&self, rules: Arc<Rules>) -> Self {
+        Self {
+            former_name: self.former_name.clone(),
+            guesser: self.guesser.clone(),
+            about: self.about.clone(),
+            notices: self.notices.clone(),
+            suggested_label_map: self.suggested_label_map.clone(),
+            ..Self::new(self.name.clone(), self.shards.clone(), rules, &self.runtime)
+        }
     }
 
     /// That of its rules, worked out once for all its shards.

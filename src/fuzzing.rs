@@ -9,10 +9,12 @@ use std::time::UNIX_EPOCH;
 use bytes::Bytes;
 
 use crate::container::{self, Shard};
+use crate::dataset::Dataset;
 use crate::error::Result;
+use crate::guesser::Guesser;
 use crate::meaning::Rules;
 use crate::meaning::sidecars::{
-    Document, LabelMap, Metadata, OlderTfds, Sidecar, TfdsInfo, parse_json, recognise,
+    Document, HintsFile, LabelMap, Metadata, OlderTfds, Sidecar, TfdsInfo, parse_json, recognise,
 };
 use crate::message::{Arena, Message};
 use crate::runtime::Runtime;
@@ -45,7 +47,6 @@ pub struct RuleTexts<'a> {
 
 pub struct ParsedRecord {
     folder: RecordFolder,
-    runtime: Arc<Runtime>,
 }
 
 pub struct ParsedFile<'a> {
@@ -80,8 +81,11 @@ impl Parsers {
 
     pub fn record(&self, payload: &[u8], rules: &RuleTexts) -> Result<ParsedRecord> {
         let shard = self.shard(framed(payload));
-        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &Arc::new(rules.parse(payload)))?;
-        Ok(ParsedRecord { folder: RecordFolder::uncached(record), runtime: self.runtime.clone() })
+        let rules = Arc::new(rules.parse(payload));
+        let record = LoadedRecord::new(&shard, 0, shard.read_one(0)?, &rules)?;
+        let mut dataset = Dataset::new(String::new(), Vec::new(), rules, &self.runtime);
+        dataset.guesser = Guesser::of_payloads(&[record.payload().clone()], &dataset.rules);
+        Ok(ParsedRecord { folder: RecordFolder::uncached(record, &dataset) })
     }
 
     fn shard(&self, file: Vec<u8>) -> Shard {
@@ -138,7 +142,9 @@ impl ParsedRecord {
     /// The unlisted ones too.
     pub fn files(&self) -> impl Iterator<Item = ParsedFile<'_>> {
         let names = &self.folder.names;
-        let files = names.leaves().filter(|(_, file)| !matches!(file, RecordFile::Bins { .. }));
+        let exists =
+            |file| !matches!(file, RecordFile::Bins { .. }) && self.folder.has(file).expect("nothing waits");
+        let files = names.leaves().filter(move |&(_, &file)| exists(file));
         files.map(|(entry, &file)| ParsedFile { name: names.name(entry), record: self, file })
     }
 
@@ -149,16 +155,23 @@ impl ParsedRecord {
 
 impl ParsedFile<'_> {
     pub fn size(&self) -> Result<u64> {
-        self.record.folder.size(self.file, &self.record.runtime)
+        self.record.folder.size(self.file)
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {
-        self.record.folder.read(self.file, &self.record.runtime, 0..u64::MAX).map(Vec::from)
+        self.record.folder.read(self.file, 0..u64::MAX).map(Vec::from)
     }
 }
 
 pub fn framed(payload: &[u8]) -> Vec<u8> {
     container::framed(payload)
+}
+
+/// Reads a file as `tfr.toml`, and gives the paths that it names.
+pub fn paths_in_hints_file(file: &[u8]) -> Vec<String> {
+    let Ok(parsed) = HintsFile::parse(file, "tfr.toml") else { return Vec::new() };
+    let paths = parsed.sections.into_iter().flat_map(|section| [section.label_map, section.proto]);
+    paths.flatten().map(|path| path.value).collect()
 }
 
 /// The names in a file, read as a label map, as a table and as a name a line.

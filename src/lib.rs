@@ -32,6 +32,8 @@ mod meaning;
 
 mod render;
 
+mod guesser;
+
 mod dataset;
 
 mod discover;

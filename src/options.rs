@@ -17,11 +17,21 @@ const MAX_SIZE: f64 = 1e18;
 pub struct Options {
     /// Say what a key's values are; may repeat, and KEY may be a glob
     ///
-    /// SPEC is text, bytes, list, audio:RATE, or DTYPE[DIMS] with an optional base64: or zlib:
-    /// before it. A dimension is a number, one -1, or the key of an int feature, as in
-    /// 'image_raw=uint8[height,width,3]'.
+    /// SPEC is text, bytes, list, audio:RATE, message, message:NAME, [DIMS], or DTYPE[DIMS] with an
+    /// optional base64:, zlib: or varint: before it. A dimension is a number, one -1, or the key of
+    /// an int feature, as in 'image_raw=uint8[height,width,3]'.
     #[arg(long = "as", value_name = "KEY=SPEC")]
     pub hints: Vec<String>,
+
+    /// Take hints from this file instead of the tfr.toml beside the data
+    ///
+    /// `tfr guess` prints such a file. Other options win over it.
+    #[arg(long = "hints", value_name = "FILE")]
+    pub hints_file: Option<PathBuf>,
+
+    /// Take every guess at raw bytes and flat lists as stated
+    #[arg(long)]
+    pub guess: bool,
 
     /// Take class names from this file instead of the label map beside the data
     ///
@@ -38,12 +48,12 @@ pub struct Options {
     #[arg(long, value_name = "KEY")]
     pub class_key: Option<String>,
 
-    /// Read records as a message of this .proto file or descriptor set
-    #[arg(long, value_name = "FILE", requires = "message")]
+    /// The .proto file or descriptor set that defines --message, or the NAME of --as KEY=message:NAME
+    #[arg(long, value_name = "FILE")]
     pub proto: Option<PathBuf>,
 
     /// The message of --proto that each record is
-    #[arg(long, value_name = "NAME", requires = "proto")]
+    #[arg(long, value_name = "NAME")]
     pub message: Option<String>,
 
     /// Whether to list decoded pixels and other files made for viewing [default: list; hide for extract]
@@ -115,6 +125,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             hints: Vec::new(),
+            hints_file: None,
+            guess: false,
             label_map: None,
             image_key: None,
             class_key: None,

@@ -16,7 +16,7 @@ pub struct Target {
     pub run: fn(&[u8]),
 }
 
-pub static TARGETS: [Target; 9] = [
+pub static TARGETS: [Target; 11] = [
     Target { name: "framing", run: containers::framing },
     Target { name: "compressed", run: containers::compressed },
     Target { name: "message", run: records::message },
@@ -24,6 +24,8 @@ pub static TARGETS: [Target; 9] = [
     Target { name: "label_map", run: records::label_map },
     Target { name: "sidecars", run: records::sidecars },
     Target { name: "hints", run: records::hints },
+    Target { name: "hints_file", run: records::hints_file },
+    Target { name: "guess", run: records::guess },
     Target { name: "saved_state", run: trees::saved_state },
     Target { name: "tree", run: trees::tree },
 ];

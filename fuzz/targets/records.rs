@@ -1,5 +1,7 @@
 //! One record, and the texts that say how to read it.
 
+use std::path::{Component, Path};
+
 use serde::de::IgnoredAny;
 use tfr_mount::fuzzing::{self, RuleTexts};
 
@@ -43,6 +45,19 @@ pub fn hints(data: &[u8]) {
     let hints = lines.by_ref().take(MAX_HINTS).map(|line| String::from_utf8_lossy(line).into()).collect();
     let value = lines.next().unwrap_or(&USUAL_VALUE);
     check_record(&example(value), &RuleTexts { hints, ..RuleTexts::default() });
+}
+
+/// No path that it names leads out of its folder.
+pub fn hints_file(data: &[u8]) {
+    for path in fuzzing::paths_in_hints_file(data) {
+        let goes_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        assert!(Path::new(&path).components().all(goes_down) && !path.contains("://"), "{path}");
+    }
+}
+
+/// The bytes are a value that nothing describes.
+pub fn guess(data: &[u8]) {
+    check_record(&example(data), &RuleTexts::default());
 }
 
 /// Every file of the record has a name that Linux allows, and the size that it states.

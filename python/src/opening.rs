@@ -18,6 +18,8 @@ pub struct OpenArguments {
     resize: Option<(u32, u32)>,
     infer: Option<u64>,
     hints: Vec<String>,
+    hints_file: Option<PathBuf>,
+    guess: bool,
     label_map: Option<PathBuf>,
     image_key: Option<String>,
     class_key: Option<String>,
@@ -34,6 +36,8 @@ impl OpenArguments {
     fn table_options(&self) -> tfr_mount::Result<Options> {
         let mut options = Options::default();
         options.hints = self.hints.clone();
+        options.hints_file = self.hints_file.clone();
+        options.guess = self.guess;
         options.label_map = self.label_map.clone();
         options.image_key = self.image_key.clone();
         options.class_key = self.class_key.clone();

@@ -6,7 +6,17 @@ from . import _native
 from ._dataset import Dataset
 from ._errors import InputError
 from ._handle import Handle
-from ._recipe import Path, Recipe, absolute, hints_of, keys_of, size_of, sources_of, whole_number
+from ._recipe import (
+    Path,
+    Recipe,
+    absolute,
+    hints_file_of,
+    hints_of,
+    keys_of,
+    size_of,
+    sources_of,
+    whole_number,
+)
 
 
 def open(
@@ -15,7 +25,8 @@ def open(
     keys: str | Iterable[str] | None = None,
     decode: bool = True,
     resize: tuple[int, int] | None = None,
-    hints: Mapping[str, str | Iterable[str]] | None = None,
+    hints: Mapping[str, str | Iterable[str]] | Path | None = None,
+    guess: bool = False,
     infer: int | None = 1000,
     label_map: Path | None = None,
     image_key: str | None = None,
@@ -35,13 +46,16 @@ def open(
         keys: Only these features, by name or glob. The others are not decoded.
         decode: False gives pictures as the bytes of their files.
         resize: Stretches pictures to (height, width).
-        hints: What raw bytes or flat lists are, such as `{"feats": "float64[100,100]"}`.
+        hints: What raw bytes or flat lists are, such as `{"feats": "float64[100,100]"}`. A path
+            names a file of hints to read in place of the tfr.toml beside the data.
+        guess: Takes every guess at raw bytes and flat lists as stated. `tfr guess` prints them.
         infer: How many of the first records (at most 64 MiB of them) decide which features are
             scalars. None reads all of them, once.
         label_map: Class names (.pbtxt, CSV, or a name on each line), in place of those beside the data.
         image_key: The key of the main picture.
         class_key: The key of the class of each record, or of each box.
-        proto: A .proto file or a descriptor set, for records that are not Examples.
+        proto: A .proto file or a descriptor set, for records that are not Examples, or for a hint
+            such as `message:NAME`.
         message: The message of `proto` that each record is.
         merge: True makes one dataset of all files, and False one of each. By default their names decide.
         skip_damaged: Leaves damaged records out and renumbers the rest. It reads everything once.
@@ -55,6 +69,7 @@ def open(
         decode=decode,
         resize=resize,
         hints=hints,
+        guess=guess,
         infer=infer,
         label_map=label_map,
         image_key=image_key,
@@ -82,7 +97,8 @@ def open_all(
     keys: str | Iterable[str] | None = None,
     decode: bool = True,
     resize: tuple[int, int] | None = None,
-    hints: Mapping[str, str | Iterable[str]] | None = None,
+    hints: Mapping[str, str | Iterable[str]] | Path | None = None,
+    guess: bool = False,
     infer: int | None = 1000,
     label_map: Path | None = None,
     image_key: str | None = None,
@@ -104,7 +120,9 @@ def open_all(
         keys=None if keys is None else keys_of(keys),
         decode=bool(decode),
         resize=None if resize is None else size_of(resize),
-        hints=() if hints is None else hints_of(hints),
+        hints=hints_of(hints),
+        hints_file=hints_file_of(hints),
+        guess=bool(guess),
         infer=None if infer is None else whole_number("infer", infer, least=1),
         label_map=None if label_map is None else absolute(label_map),
         image_key=image_key,

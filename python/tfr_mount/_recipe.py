@@ -25,6 +25,8 @@ class Recipe:
     decode: bool = True
     resize: tuple[int, int] | None = None
     hints: tuple[str, ...] = ()
+    hints_file: str | None = None
+    guess: bool = False
     infer: int | None = 1000
     label_map: str | None = None
     image_key: str | None = None
@@ -43,17 +45,13 @@ class Recipe:
         for name in ("image_key", "class_key", "message"):
             if not isinstance(getattr(self, name), str | None):
                 raise InputError(f"{name} must be a str, not {getattr(self, name)!r}")
-        if (self.proto is None) != (self.message is None):
-            raise InputError(
-                "proto and message go together: the file, and the message in it that a record is"
-            )
 
     def describe(self) -> str:
         """The arguments that are not the defaults. It is the same in every run, and holds no secret."""
         parts = [repr([_without_secrets(source) for source in self.sources])]
         for field in fields(self):
             value = getattr(self, field.name)
-            if field.name in ("label_map", "proto") and value is not None:
+            if field.name in ("hints_file", "label_map", "proto") and value is not None:
                 value = _without_secrets(value)
             if field.name not in ("sources", *_RESOURCES) and value != field.default:
                 parts.append(f"{field.name}={value!r}")
@@ -92,8 +90,19 @@ def keys_of(keys: str | Iterable[str]) -> tuple[str, ...]:
     return _one_or_more_texts(keys, "keys must be names or globs, as in keys=['label', 'image/*']")
 
 
-def hints_of(hints: Mapping[str, str | Iterable[str]]) -> tuple[str, ...]:
-    refusal = "hints must be a dict of texts, as in hints={'feats': 'float64[100,100]'}"
+def hints_file_of(hints: Mapping[str, str | Iterable[str]] | Path | None) -> str | None:
+    """A text such as "feats=float64[100,100]" is a mistaken hint, and no path."""
+    if not isinstance(hints, str | bytes | os.PathLike):
+        return None
+    path = absolute(hints)
+    is_a_hint = "=" in os.path.basename(path) and "://" not in path and not os.path.exists(path)
+    return None if is_a_hint else path
+
+
+def hints_of(hints: Mapping[str, str | Iterable[str]] | Path | None) -> tuple[str, ...]:
+    if hints is None or hints_file_of(hints) is not None:
+        return ()
+    refusal = "hints must be a dict of texts, as in hints={'feats': 'float64[100,100]'}, or a file's path"
     if not isinstance(hints, Mapping):
         raise InputError(refusal)
     pairs = []

@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   tfr show data.tfrecord                      what the first record holds
   tfr schema dataset/                         what all records hold
+  tfr guess data.tfrecord                     what its raw bytes may be
   tfr cat data.tfrecord -p records/7/image/encoded.jpg > 7.jpg
   tfr extract dataset/train coco -p export/coco
   tfr check dataset/ --deep
@@ -121,6 +122,12 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Guess what raw bytes and flat lists are, and print that as a tfr.toml
+    #[command(after_help = "Example:\n  tfr guess dataset/ > hints.toml && mv hints.toml dataset/tfr.toml")]
+    Guess {
         #[command(flatten)]
         input: Input,
     },

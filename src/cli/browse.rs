@@ -9,9 +9,9 @@ use bytes::Bytes;
 use super::console::waiting;
 use super::{Exit, Outcome, Stop};
 use crate::container::Shard;
+use crate::dataset::Dataset;
 use crate::error::{Error, ErrorKind, Result};
-use crate::meaning::Rules;
-use crate::runtime::{Runtime, text};
+use crate::runtime::text;
 use crate::table::{LoadedRecord, no_such_row};
 use crate::tree::record::{RecordFile, RecordFolder};
 use crate::tree::{Node, NodeKind, PlacedTable, Tree};
@@ -140,7 +140,7 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
             most_rows = most_rows.max(table.len()?);
             continue;
         };
-        let description = describe(record, &tree.catalog.runtime)?;
+        let description = waiting(tree, || describe(record, table.dataset()))?;
         out.write_all(heading(tree, path).as_bytes())?;
         out.write_all(&description)?;
         has_shown_one = true;
@@ -151,10 +151,9 @@ pub fn show(tree: &Tree, number: u64) -> Outcome {
     Ok(Exit::Done)
 }
 
-fn describe(record: Arc<LoadedRecord>, runtime: &Arc<Runtime>) -> Result<Bytes> {
+fn describe(record: Arc<LoadedRecord>, dataset: &Dataset) -> Result<Bytes> {
     let file = if record.damage.is_some() { RecordFile::Damage } else { RecordFile::Summary };
-    let folder = RecordFolder::cached(record, runtime)?;
-    folder.read(file, runtime, 0..u64::MAX)
+    RecordFolder::cached(record, dataset)?.read(file, 0..u64::MAX)
 }
 
 /// A file that cannot be read to its end is reported, and the others go on.
@@ -167,17 +166,18 @@ pub fn dump(tree: &Tree) -> Outcome {
         let scanned = if table.skips_damaged() { Some(waiting(tree, || table.scanned())?) } else { None };
         for (position, shard) in dataset.shards.iter().enumerate() {
             let skipped = scanned.map_or_else(Vec::new, |scanned| scanned.scan.damaged_in(position));
-            exit = exit.max(dump_shard(shard, &skipped, &dataset.rules, &mut out)?);
+            exit = exit.max(dump_shard(shard, &skipped, dataset, &mut out)?);
         }
     }
     out.flush()?;
     Ok(exit)
 }
 
-fn dump_shard(shard: &Shard, skipped: &[u64], rules: &Arc<Rules>, out: &mut impl Write) -> Outcome {
+fn dump_shard(shard: &Shard, skipped: &[u64], dataset: &Dataset, out: &mut impl Write) -> Outcome {
     for records in shard.runs(CHUNK_RECORDS, CHUNK_BYTES as u64) {
         let mut lines = Vec::new();
-        let read = records.and_then(|records| append_json_lines(shard, records, skipped, rules, &mut lines));
+        let read =
+            records.and_then(|records| append_json_lines(shard, records, skipped, dataset, &mut lines));
         // The records before a failure are still printed.
         out.write_all(&lines)?;
         if let Err(error) = read {
@@ -193,7 +193,7 @@ fn append_json_lines(
     shard: &Shard,
     records: Range<u64>,
     skipped: &[u64],
-    rules: &Arc<Rules>,
+    dataset: &Dataset,
     lines: &mut Vec<u8>,
 ) -> Result<()> {
     shard.read(records, |number, payload| {
@@ -204,8 +204,8 @@ fn append_json_lines(
         if skipped.binary_search(&number).is_ok() {
             return Ok(());
         }
-        let record = LoadedRecord::new(shard, number, payload, rules)?;
-        lines.append(&mut RecordFolder::uncached(record).json());
+        let record = LoadedRecord::new(shard, number, payload, &dataset.rules)?;
+        lines.append(&mut RecordFolder::uncached(record, dataset).json());
         Ok(())
     })
 }

@@ -8,6 +8,7 @@ mod browse;
 mod check;
 mod console;
 mod extract;
+mod guess;
 mod manuals;
 #[cfg(feature = "fuse")]
 mod mount;
@@ -58,6 +59,11 @@ fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
         Command::Schema { input, json } => with_tree(&input, |tree| survey::schema(tree, json)),
         Command::Check { input, json, deep } => {
             run_on(check::open(&input)?, |tree| check::run(tree, json, deep))
+        }
+        Command::Guess { mut input } => {
+            // Taken as stated, they would be printed twice.
+            input.options.guess = false;
+            with_tree(&input, guess::print)
         }
         Command::Index { input } => with_tree(&input, survey::index),
         Command::Status { mount_point, json } => status::print(&mount_point, json),

@@ -9,8 +9,10 @@ use crate::error::Result;
 use crate::source::{Finder, Search, SharedSource, SourceFiles, is_url, normal_path};
 
 /// Files with these endings are taken for something else, unless the user names them.
-const OTHER_EXTENSIONS: [&str; 14] =
-    ["jpg", "jpeg", "png", "txt", "json", "xml", "csv", "md", "pbtxt", "npy", "wav", "mp4", "py", "idx"];
+const OTHER_EXTENSIONS: [&str; 15] = [
+    "toml", "jpg", "jpeg", "png", "txt", "json", "xml", "csv", "md", "pbtxt", "npy", "wav", "mp4", "py",
+    "idx",
+];
 /// From the data's folder, these are where label maps are usually kept.
 const LABEL_MAP_FOLDERS: [&str; 4] = ["..", "../data", "../annotations", "../labels"];
 
@@ -119,6 +121,11 @@ impl Inventory {
         self.whole_folders.contains(folder)
     }
 
+    /// Whether it lies within a folder that is being opened whole.
+    pub fn is_listed(&self, folder: &Path) -> bool {
+        !folder.ends_with("..") && folder.ancestors().any(|tree| self.whole_trees.contains(tree))
+    }
+
     pub fn sidecars_in(
         &self,
         folder: &Path,
@@ -137,9 +144,7 @@ impl Inventory {
         finder: &Finder,
         is_wanted: impl FnMut(&Path) -> bool,
     ) -> Vec<SharedSource> {
-        let is_listed =
-            !folder.ends_with("..") && folder.ancestors().any(|tree| self.whole_trees.contains(tree));
-        if is_listed || self.is_whole(folder) {
+        if self.is_listed(folder) || self.is_whole(folder) {
             return self.listed_sidecars(folder, is_wanted);
         }
         finder.beside(folder, Search::Glance, is_wanted)

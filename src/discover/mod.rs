@@ -5,6 +5,7 @@
 
 mod file_name;
 mod group;
+mod hints_search;
 mod inventory;
 mod probe;
 mod rejection;
@@ -12,6 +13,7 @@ mod rule_maker;
 mod shard_set;
 mod sidecars;
 mod sift;
+mod statements;
 mod variant;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +23,7 @@ use std::time::Instant;
 
 use file_name::FileName;
 use group::{DEFAULT_NAME, Joining, SplitWord, group};
+use hints_search::{FolderHints, HintsSearch, LoadedHints};
 use inventory::{Candidate, Inventory};
 use probe::{fail_if_unreachable, probe_all};
 use rejection::{RejectedFile, nothing_found};
@@ -49,6 +52,16 @@ pub struct FoundDataset {
     pub dataset: Dataset,
 }
 
+impl FoundDataset {
+    fn name(&self) -> String {
+        if self.place.as_os_str().is_empty() {
+            self.dataset.name.clone()
+        } else {
+            self.place.to_string_lossy().into()
+        }
+    }
+}
+
 /// By `deadline`, files that are named like TFRecords are taken at their word.
 pub fn discover(
     sources: &[PathBuf],
@@ -57,7 +70,11 @@ pub fn discover(
     deadline: Option<Instant>,
 ) -> Result<Discovery> {
     let mut finder = Finder::new(runtime, options.anonymous);
-    let rule_maker = RuleMaker::new(options, &mut finder)?;
+    let rule_maker = RuleMaker::new(options, &finder)?;
+    let named_hints = match &options.hints_file {
+        Some(path) => Some(LoadedHints::load(&finder.named(path)?, &finder)?),
+        None => None,
+    };
     let inventory = Inventory::take(sources, &mut finder)?;
     let probes = probe_all(&inventory.candidates, deadline, runtime);
     fail_if_unreachable(&inventory.candidates, &probes)?;
@@ -72,6 +89,7 @@ pub fn discover(
         options,
         finder: &finder,
         sidecar_search: SidecarSearch::new(&inventory, &finder, options.label_map.is_none()),
+        hints_search: HintsSearch::new(named_hints, &inventory, &finder),
         rule_maker,
         inventory: &inventory,
         places_above_data: places_above(&folders),
@@ -118,7 +136,8 @@ struct DatasetMaker<'a> {
     options: &'a Options,
     finder: &'a Finder<'a>,
     sidecar_search: SidecarSearch<'a>,
-    rule_maker: RuleMaker<'a>,
+    hints_search: HintsSearch<'a>,
+    rule_maker: RuleMaker,
     inventory: &'a Inventory,
     /// The places that have a folder of data somewhere below them.
     places_above_data: BTreeSet<PathBuf>,
@@ -134,6 +153,7 @@ impl<'a> DatasetMaker<'a> {
         let groups = group(&names, joining);
         let first_files = groups.iter().map(|group| names[group.files[0]].full.as_str());
         let mut sidecars = self.sidecar_search.beside(folder.path, first_files)?;
+        let hints = self.hints_search.of_folder(folder.path, &sidecars, &mut self.sidecar_search)?;
         // A lone dataset takes its folder's place, unless other datasets need that to be a folder.
         let takes_folders_place = groups.len() == 1 && !self.places_above_data.contains(&folder.place);
 
@@ -144,7 +164,7 @@ impl<'a> DatasetMaker<'a> {
             }
             let place =
                 if takes_folders_place { folder.place.clone() } else { folder.place.join(&group.name) };
-            let mut dataset = self.assemble(group.name, &files, &sidecars)?;
+            let mut dataset = self.assemble(group.name, &files, &sidecars, hints.as_ref())?;
             if !takes_folders_place {
                 dataset.former_name = group.former_name;
             }
@@ -165,10 +185,13 @@ impl<'a> DatasetMaker<'a> {
         name: String,
         files: &[&'a Candidate],
         sidecars: &FolderSidecars,
+        hints: Option<&FolderHints>,
     ) -> Result<Dataset> {
         let runtime = self.finder.runtime;
-        let own = self.sidecar_search.of_dataset(files, sidecars)?;
-        let rules = self.rule_maker.rules(&name, own.metadata, sidecars);
+        let mut own = self.sidecar_search.of_dataset(files, sidecars)?;
+        own.about.remarks.extend(hints.map(|hints| hints.remark.clone()));
+        let stated = hints.map(|hints| hints.of_dataset(&name)).unwrap_or_default();
+        let rules = self.rule_maker.rules(&name, stated, own.metadata, sidecars)?;
         if rules.label_map.is_none() && sidecars.label_maps.len() > 1 {
             let names =
                 text::first_few(sidecars.label_maps.iter().map(|map| text::printable(&map.origin)), 4);
@@ -199,7 +222,9 @@ impl<'a> DatasetMaker<'a> {
     }
 
     fn finish(self) -> Discovery {
-        let Self { options, finder, lost, mut discovery, .. } = self;
+        let Self { options, finder, hints_search, lost, mut discovery, .. } = self;
+        let names: Vec<String> = discovery.datasets.iter().map(FoundDataset::name).collect();
+        hints_search.warn_of_unused_sections(&names);
         let first = discovery.datasets.first_mut().expect("every file of data is in a dataset");
         first.dataset.notices.extend(lost);
         if options.merge {
@@ -229,7 +254,8 @@ fn merge(parts: Vec<Dataset>, runtime: &Arc<Runtime>) -> Dataset {
     let first = &parts[0];
     if parts.iter().any(|part| part.fingerprint() != first.fingerprint()) {
         runtime.warn(
-            "the merged files have different label maps or metadata; those of the first are used".into(),
+            "the merged files have different hints, label maps or metadata; those of the first are used"
+                .into(),
         );
     }
     let shards = parts.iter().flat_map(|part| part.shards.iter().cloned()).collect();

@@ -1,60 +1,69 @@
-//! A dataset's rules, from the options and from its sidecars. The options win.
+//! A dataset's rules, from the options, its `tfr.toml` and its other sidecars. The earlier of these wins.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use super::sidecars::{FolderSidecars, named_label_map};
+use prost_reflect::MessageDescriptor;
+
+use super::sidecars::FolderSidecars;
+use super::statements::Statements;
 use crate::error::{Error, Result};
-use crate::meaning::sidecars::{LabelMap, Metadata};
-use crate::meaning::{Hint, Rules};
-use crate::message::load_descriptor;
+use crate::meaning::Rules;
+use crate::meaning::sidecars::{Metadata, OnLine};
 use crate::options::{Derived, Options};
-use crate::source::{Finder, LocalFile, SharedSource, is_url};
+use crate::runtime::text::printable;
+use crate::source::Finder;
 
-pub struct RuleMaker<'a> {
-    options: &'a Options,
-    hints: Vec<Hint>,
-    label_map: Option<Arc<LabelMap>>,
-    descriptor: Option<prost_reflect::MessageDescriptor>,
+pub struct RuleMaker {
+    of_options: Statements,
+    lists_derived: bool,
 }
 
-impl<'a> RuleMaker<'a> {
+impl RuleMaker {
     /// Reads the files that the options name.
-    pub fn new(options: &'a Options, finder: &mut Finder) -> Result<Self> {
-        let mut maker = Self { options, hints: Vec::new(), label_map: None, descriptor: None };
-        for hint in &options.hints {
-            maker.hints.push(hint.parse().map_err(Error::input)?);
-        }
-        if let Some(path) = &options.label_map {
-            let file = open_named(path, finder)?;
-            maker.label_map = Some(named_label_map(&file)?.into());
-        }
-        if let Some(path) = &options.proto {
-            let file = open_named(path, finder)?;
-            let message = options.message.as_deref().unwrap_or("");
-            maker.descriptor = Some(load_descriptor(&file, message)?);
-        }
-        Ok(maker)
+    pub fn new(options: &Options, finder: &Finder) -> Result<Self> {
+        let lists_derived = options.derived != Some(Derived::Hide);
+        Ok(Self { of_options: Statements::of_options(options, finder)?, lists_derived })
     }
 
-    pub fn rules(&self, dataset: &str, metadata: Arc<Metadata>, beside: &FolderSidecars) -> Rules {
-        let mut rules = Rules {
-            metadata,
-            label_map: self.label_map.clone().or_else(|| beside.label_map_for(dataset)),
-            image_key: self.options.image_key.clone(),
-            class_key: self.options.class_key.clone(),
-            lists_derived: self.options.derived != Some(Derived::Hide),
-            ..Rules::default()
-        };
-        rules.parser.descriptor = self.descriptor.clone();
-        rules.with_hints(self.hints.clone())
+    /// `stated` is what `tfr.toml` says.
+    pub fn rules(
+        &self,
+        dataset: &str,
+        mut stated: Statements,
+        metadata: Arc<Metadata>,
+        beside: &FolderSidecars,
+    ) -> Result<Rules> {
+        stated.override_with(&self.of_options);
+        let mut rules = Rules { metadata, lists_derived: self.lists_derived, ..Rules::default() };
+        if let Some(OnLine { value: name, place }) = &stated.message {
+            rules.parser.descriptor = Some(message_named(name, place, &stated)?);
+        }
+        for hint in &stated.hints {
+            if let Some(name) = hint.message_name() {
+                let place = format!("{} {}", hint.place, printable(&hint.key));
+                rules.message_types.insert(name.into(), message_named(name, &place, &stated)?);
+            }
+        }
+        if let Some(OnLine { place, .. }) = &self.of_options.message_types
+            && stated.message.is_none()
+            && rules.message_types.is_empty()
+        {
+            let error = Error::input("nothing names a message of this file").about(place);
+            return Err(
+                error.advise("add --message NAME for the records, or --as KEY=message:NAME for a feature")
+            );
+        }
+        rules.label_map = stated.label_map.or_else(|| beside.label_map_for(dataset));
+        rules.image_key = stated.image_key;
+        rules.class_key = stated.class_key;
+        Ok(rules.with_hints(stated.hints))
     }
 }
 
-fn open_named(path: &Path, finder: &mut Finder) -> Result<SharedSource> {
-    if !is_url(path) {
-        return LocalFile::named(path, finder.runtime);
-    }
-    let mut files = finder.find(path)?.files.into_iter();
-    Ok(files.next().expect("a URL that names no object is an error"))
+fn message_named(name: &str, place: &str, stated: &Statements) -> Result<MessageDescriptor> {
+    let Some(types) = &stated.message_types else {
+        let error = Error::input(format!("no file defines the message {}", printable(name))).about(place);
+        return Err(error.advise("name one with --proto, or with proto in tfr.toml"));
+    };
+    types.value.find(name).map_err(|error| error.about(place))
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{DType, Encoding, Picture};
-use crate::message::Value;
+use crate::message::{Strings, Value};
 use crate::runtime::{limits, text};
 
 /// numpy refuses even an empty array if its other dimensions multiply out to something absurd.
@@ -11,6 +11,9 @@ const ABSURD_BYTES: u64 = 1 << 48;
 /// A WAV file counts its bytes in 32 bits, and a sample takes up to four.
 const MAX_SAMPLES: u64 = 1 << 30;
 const MAX_SOUND_CHANNELS: u64 = 8;
+const LEAST_FRAME_SIDE: u64 = 8;
+/// An array of three dimensions with a shorter one is more likely a picture with that many channels.
+const LEAST_SLICE_SIDE: u64 = 16;
 
 pub type Shape = SmallVec<[u64; 4]>;
 
@@ -28,6 +31,8 @@ pub enum Data<'a> {
     Encoded(Encoding, &'a [u8]),
     /// Lists whose values convert to the array's type.
     Numbers(Value<'a>),
+    /// Each of the array's bytes is a value of its own.
+    Octets(Strings<'a>),
     /// A serialized tensor that needs expanding.
     Tensor(&'a [u8]),
     Picture(Picture, &'a [u8]),
@@ -155,6 +160,23 @@ impl<'a> Array<'a> {
         let long = height.max(width);
         let has_channel_axis = self.shape.len() == 3;
         if has_channel_axis { short >= 2 && long <= 16 * short } else { short >= 16 && long <= 8 * short }
+    }
+
+    /// If it is several pictures along its first axis, one of them without its data.
+    pub fn frame(&self) -> Option<Array<'a>> {
+        let (&count, frame_shape) = self.shape.split_first()?;
+        if count < 2 || count > limits::FILES_IN_RECORD as u64 || self.is_picture() {
+            return None;
+        }
+        let (frame, least_side) = match &self.data {
+            Data::Stack(parts) if parts[0].shape[..] == *frame_shape => (parts[0].clone(), LEAST_FRAME_SIDE),
+            Data::Stack(_) => return None,
+            _ if frame_shape.len() == 2 => (Self::raw(self.dtype, frame_shape, &[]), LEAST_SLICE_SIDE),
+            _ => (Self::raw(self.dtype, frame_shape, &[]), LEAST_FRAME_SIDE),
+        };
+        let [height, width, _] = frame.as_image()?;
+        let has_usual_sides = height.min(width) >= least_side && height.max(width) <= u16::MAX.into();
+        (has_usual_sides && frame.is_picture()).then_some(frame)
     }
 
     /// Whether it could be samples: (frames,) or (frames, channels).

@@ -33,6 +33,10 @@ pub enum Spec {
     TextIfUtf8,
     Bytes,
     Array(DeclaredArray),
+    /// The type stays what it would be without this.
+    Shape(Vec<Dim>),
+    /// A serialized message, perhaps of the type with this name.
+    Message(Option<String>),
     Picture(DeclaredPicture),
 }
 
@@ -48,7 +52,7 @@ pub enum Dim {
     Fixed(u64),
     /// Whatever makes the size come out.
     Unknown,
-    /// The value of an int feature.
+    /// The values of an int feature, which are an axis each.
     Key(String),
     /// The number of values of another feature.
     LengthOf(String),
@@ -85,7 +89,9 @@ impl Spec {
         match self {
             Self::Array(array) => empty_stack(array.dtype, array.dims.iter().map(Dim::fixed)),
             Self::Picture(picture) => empty_stack(picture.dtype, picture.dims()),
-            Self::Any | Self::Text | Self::TextIfUtf8 | Self::Bytes => None,
+            Self::Any | Self::Text | Self::TextIfUtf8 | Self::Bytes | Self::Shape(_) | Self::Message(_) => {
+                None
+            }
         }
     }
 }
@@ -141,34 +147,52 @@ impl DeclaredArray {
             None => stored.len() as u64,
             Some(encoding) => decoded_size(encoding, stored)?,
         };
-        let dtype = self.dtype;
-        if !size.is_multiple_of(dtype.size()) {
-            return Err(format!("{} are no whole number of {dtype} values", text::counted(size, "byte")));
-        }
-        let shape = self.shape(size / dtype.size(), index, message)?;
+        let shape = self.shape_of_bytes(size, index, message)?;
         let data = match self.encoding {
             None => Data::Raw(stored),
             Some(encoding) => Data::Encoded(encoding, stored),
         };
-        Ok(Array { dtype, shape, data })
+        Ok(Array { dtype: self.dtype, shape, data })
+    }
+
+    /// The shape of the value at `index`, if it decodes to this many bytes.
+    pub fn shape_of_bytes(&self, size: u64, index: usize, message: &Message) -> Result<Shape, String> {
+        let dtype = self.dtype;
+        if !size.is_multiple_of(dtype.size()) {
+            return Err(format!("{} are no whole number of {dtype} values", text::counted(size, "byte")));
+        }
+        self.shape(size / dtype.size(), index, message)
     }
 
     /// The shape of the value at `index`, which must come to this many elements.
-    fn shape(&self, elements: u64, index: usize, message: &Message) -> Result<Shape, String> {
+    pub fn shape(&self, elements: u64, index: usize, message: &Message) -> Result<Shape, String> {
         let mut sizes = SmallVec::<[Option<u64>; 4]>::new();
         for axis in 0..self.dims.len() {
-            sizes.push(self.size_of_axis(axis, index, message)?);
+            match self.whole_shape_at(axis, message) {
+                Some(stated) => sizes.extend(stated.into_iter().map(Some)),
+                None => sizes.push(self.size_of_axis(axis, index, message)?),
+            }
         }
         let known_elements = sizes.iter().flatten().fold(1u64, |product, &size| product.saturating_mul(size));
         let unknown_size = elements.checked_div(known_elements).unwrap_or(0);
         let shape: Shape = sizes.iter().map(|size| size.unwrap_or(unknown_size)).collect();
 
         let array = Array::raw(self.dtype, &shape, &[]);
-        if array.elements() != elements || array.excess().is_some() {
+        if array.elements() != elements || array.excess().is_some() || shape.len() > limits::DIMENSIONS {
             let values = text::counted(elements, "value");
             return Err(format!("{values} cannot have the shape {}", partial_shape_text(&sizes, "-1")));
         }
         Ok(shape)
+    }
+
+    /// None unless the dimension is a key that holds several sizes.
+    fn whole_shape_at(&self, axis: usize, message: &Message) -> Option<Shape> {
+        let Dim::Key(key) = &self.dims[axis] else { return None };
+        let list @ List::Int64(_) = message.list(key)? else { return None };
+        if !(2..=limits::DIMENSIONS).contains(&list.len()) {
+            return None;
+        }
+        list.ints().map(|size| u64::try_from(size).ok()).collect()
     }
 
     /// None for an axis that takes whatever is left.
@@ -212,6 +236,9 @@ impl Display for Spec {
             Self::Any | Self::Bytes => f.write_str("bytes"),
             Self::Text | Self::TextIfUtf8 => f.write_str("text"),
             Self::Array(array) => array.fmt(f),
+            Self::Shape(dims) => f.write_str(&dims_text(dims)),
+            Self::Message(None) => f.write_str("message"),
+            Self::Message(Some(name)) => write!(f, "message:{}", text::printable(name)),
             Self::Picture(picture) => {
                 write!(f, "a {} picture of {}", picture.dtype, partial_shape_text(&picture.dims(), "?"))
             }
@@ -225,9 +252,13 @@ impl Display for DeclaredArray {
         if let Some(encoding) = self.encoding {
             write!(f, "{}:", encoding.name())?;
         }
-        let dims: Vec<String> = self.dims.iter().map(Dim::to_string).collect();
-        write!(f, "{}[{}]", self.dtype, dims.join(","))
+        write!(f, "{}{}", self.dtype, dims_text(&self.dims))
     }
+}
+
+fn dims_text(dims: &[Dim]) -> String {
+    let dims: Vec<String> = dims.iter().map(Dim::to_string).collect();
+    format!("[{}]", dims.join(","))
 }
 
 impl Display for Dim {

@@ -6,10 +6,14 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use flate2::bufread::ZlibDecoder;
 
+use crate::message::{Kind, List};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Base64,
     Zlib,
+    /// The packed integers of a protobuf message. They decode to int64.
+    Varint,
 }
 
 impl Encoding {
@@ -17,6 +21,7 @@ impl Encoding {
         match self {
             Self::Base64 => "base64",
             Self::Zlib => "zlib",
+            Self::Varint => "varint",
         }
     }
 
@@ -28,8 +33,23 @@ impl Encoding {
                 let decoded = decode_base64(encoded)?;
                 io::copy(&mut decoded.as_slice().take(limit), out).ok()
             }
+            Self::Varint => decode_varints(encoded, limit, out),
         }
     }
+}
+
+pub(super) fn has_zlib_header(bytes: &[u8]) -> bool {
+    matches!(bytes, [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..])
+}
+
+fn decode_varints(packed: &[u8], limit: u64, out: &mut impl io::Write) -> Option<u64> {
+    let list = List::unpack(Kind::Int64, packed).ok()?;
+    let mut written = 0;
+    for int in list.ints().take(limit.div_ceil(8) as usize) {
+        out.write_all(&int.to_le_bytes()).ok()?;
+        written += 8;
+    }
+    Some(written)
 }
 
 /// Both alphabets are in use, with and without padding and line breaks.

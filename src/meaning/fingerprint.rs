@@ -34,7 +34,18 @@ impl Rules {
 
 fn spell_rules(rules: &Rules, metadata: &Metadata) -> String {
     // Naming every field makes whoever adds one decide whether it belongs here.
-    let Rules { parser, hints, metadata: _, label_map, image_key, class_key, lists_derived: _ } = rules;
+    let Rules {
+        parser,
+        hints,
+        names_inner_messages: _,
+        message_types,
+        metadata: _,
+        label_map,
+        image_key,
+        class_key,
+        lists_derived: _,
+        scans_by_position,
+    } = rules;
     let hints = hints.iter().map(|hint| pair(string(&hint.key), declaration(&hint.declaration)));
     let parts = [
         list(hints),
@@ -43,6 +54,8 @@ fn spell_rules(rules: &Rules, metadata: &Metadata) -> String {
         optional(image_key.as_deref().map(string)),
         optional(class_key.as_deref().map(string)),
         optional(parser.descriptor.as_ref().map(message)),
+        message_types.values().map(message).collect(),
+        if *scans_by_position { "ByPosition".into() } else { String::new() },
     ];
     parts.concat()
 }
@@ -101,11 +114,14 @@ fn spell_spec(spec: &Spec) -> String {
                 None => "None",
                 Some(Encoding::Base64) => "Some(Base64)",
                 Some(Encoding::Zlib) => "Some(Zlib)",
+                Some(Encoding::Varint) => "Some(Varint)",
             };
             let dtype = spell_dtype(*dtype);
             let dims = list(dims.iter().map(dimension));
             format!("Array(ArraySpec {{ encoding: {encoding}, dtype: {dtype}, dims: {dims} }})")
         }
+        Spec::Shape(dims) => format!("Shape({})", list(dims.iter().map(dimension))),
+        Spec::Message(name) => format!("Message({})", optional(name.as_deref().map(string))),
         Spec::Picture(picture) => {
             let dtype = spell_dtype(picture.dtype);
             let dims = list(picture.dims().iter().map(|dim| optional(dim.map(|size| size.to_string()))));

@@ -6,20 +6,39 @@ use super::declaration::{Declaration, DeclaredArray, Dim, MAX_SAMPLE_RATE, Spec}
 use super::{DType, Encoding, KeyPattern, Origin};
 use crate::runtime::{limits, text};
 
-const EXAMPLES: &str = "write KEY=SPEC, as in --as 'image_raw=uint8[height,width,3]'; SPEC is text, bytes, list, \
-                        audio:RATE, or DTYPE[DIMS] with an optional base64: or zlib: before it";
+const SPECS: &str = "SPEC is text, bytes, list, audio:RATE, message, message:NAME, [DIMS], or DTYPE[DIMS] with an \
+                     optional base64:, zlib: or varint: before it";
 const NEEDS_RATE: &str = "audio needs samples a second, as in audio:16000";
 
 #[derive(Clone, Debug)]
 pub struct Hint {
     pub key: String,
+    /// As it was written.
+    pub spec: String,
+    /// Where it was written, for messages: `--as`, or a file and its line.
+    pub place: String,
     pattern: KeyPattern,
     pub(super) declaration: Declaration,
 }
 
 impl Hint {
+    /// An error says what is wrong with the spec, and what it may be.
+    pub fn new(key: &str, spec: &str, place: String) -> Result<Self, String> {
+        let spec = spec.trim();
+        let declaration = parse_spec(spec).map_err(|reason| format!("{reason}; {SPECS}"))?;
+        Ok(Self { key: key.into(), spec: spec.into(), place, pattern: KeyPattern::new(key), declaration })
+    }
+
     pub fn matches(&self, key: &[u8]) -> bool {
         self.pattern.matches(key)
+    }
+
+    /// The type of message that it names.
+    pub fn message_name(&self) -> Option<&str> {
+        match &self.declaration.spec {
+            Spec::Message(name) => name.as_deref(),
+            _ => None,
+        }
     }
 }
 
@@ -27,7 +46,8 @@ impl FromStr for Hint {
     type Err = String;
 
     fn from_str(hint: &str) -> Result<Self, String> {
-        parse_hint(hint).map_err(|reason| format!("--as {}: {reason}; {EXAMPLES}", text::printable(hint)))
+        const EXAMPLE: &str = "write KEY=SPEC, as in --as 'image_raw=uint8[height,width,3]'";
+        parse_hint(hint).map_err(|reason| format!("--as {}: {reason}; {EXAMPLE}", text::printable(hint)))
     }
 }
 
@@ -38,9 +58,7 @@ fn parse_hint(hint: &str) -> Result<Hint, String> {
         _ => hint,
     };
     let equals = before_dims.rfind('=').ok_or("there is no =")?;
-    let key = &hint[..equals];
-    let declaration = parse_spec(hint[equals + 1..].trim())?;
-    Ok(Hint { key: key.into(), pattern: KeyPattern::new(key), declaration })
+    Hint::new(&hint[..equals], &hint[equals + 1..], "--as".into())
 }
 
 /// A SPEC is `PREFIX:NAME[DIMS]`, of which only the name is always there.
@@ -49,17 +67,24 @@ fn parse_spec(spec: &str) -> Result<Declaration, String> {
         Some((head, after_bracket)) => (head, Some(after_bracket)),
         None => (spec, None),
     };
-    let head = head.trim().to_ascii_lowercase();
-    let (prefix, name) = head.split_once(':').unwrap_or(("", &head));
+    let (prefix, typed_name) = head.split_once(':').unwrap_or(("", head));
+    let prefix = prefix.trim().to_ascii_lowercase();
+    let name = typed_name.trim().to_ascii_lowercase();
 
     let mut declaration = Declaration { origin: Origin::Hint, ..Declaration::default() };
-    match (prefix, name.trim(), after_bracket) {
+    match (prefix.as_str(), name.as_str(), after_bracket) {
         ("", "text", None) => declaration.spec = Spec::Text,
         ("", "bytes", None) => declaration.spec = Spec::Bytes,
         ("", "list", None) => declaration.is_list = true,
         ("", "audio", None) => return Err(NEEDS_RATE.into()),
         ("audio", rate, None) => declaration.sample_rate = Some(parse_rate(rate)?),
-        (_, name, _) => declaration.spec = Spec::Array(parse_array(prefix, name, after_bracket)?),
+        ("", "message", None) => declaration.spec = Spec::Message(None),
+        ("message", _, None) => declaration.spec = Spec::Message(Some(typed_name.trim().into())),
+        ("", "", Some(after_bracket)) => {
+            let dims = after_bracket.strip_suffix(']').ok_or("there is no ] at its end")?;
+            declaration.spec = Spec::Shape(parse_dims(dims)?);
+        }
+        (prefix, name, _) => declaration.spec = Spec::Array(parse_array(prefix, name, after_bracket)?),
     }
     Ok(declaration)
 }
@@ -76,6 +101,8 @@ fn parse_array(encoding: &str, dtype: &str, after_bracket: Option<&str>) -> Resu
         "" => None,
         "base64" => Some(Encoding::Base64),
         "zlib" => Some(Encoding::Zlib),
+        "varint" if dtype.ends_with("int64") => Some(Encoding::Varint),
+        "varint" => return Err("varints are int64 or uint64".into()),
         _ => return Err(format!("{} is no encoding", text::printable(encoding))),
     };
     let Some(dtype) = DType::named(dtype) else {
@@ -125,6 +152,8 @@ mod tests {
             ("a=b=ZLIB:Float32[-1,]", "a=b", "zlib:float32[-1]"),
             ("x[0]=int64[]", "x[0]", "int64[]"),
             ("a= text", "a", "text"),
+            ("a=[64, 64]", "a", "[64,64]"),
+            ("a=Message: pkg.Name", "a", "message:pkg.Name"),
         ] {
             let hint: Hint = typed.parse().unwrap();
             assert_eq!(hint.key, key);
@@ -146,6 +175,9 @@ mod tests {
             "a=uint8[-2]",
             "a=audio:0",
             "a=gz:int8[]",
+            "a=[3",
+            "a=zlib:[3]",
+            "a=varint:int8[-1]",
         ] {
             assert!(typed.parse::<Hint>().unwrap_err().contains("image_raw=uint8["), "{typed}");
         }

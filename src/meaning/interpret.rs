@@ -2,14 +2,14 @@
 
 use std::fmt::Display;
 
-use super::declaration::{Declaration, Spec};
+use super::declaration::{Declaration, DeclaredArray, Dim, Spec};
 use super::signature::{self, KnownFile};
 use super::tensor::Tensor;
 use super::{
     Array, Content, DType, Data, FileType, Form, Item, Meaning, Note, Origin, PictureFormat, Rules, Shape,
-    siblings, wording,
+    octets_of, siblings, wording,
 };
-use crate::message::{Feature, Kind, List, Message, Value};
+use crate::message::{Feature, Kind, List, Message, Role, Value};
 use crate::runtime::{limits, text};
 
 /// Whether bytes announce themselves as a file or a tensor.
@@ -26,8 +26,15 @@ pub fn pixels_of(file: &[u8]) -> Option<Array<'_>> {
 /// The meaning of each of a message's features.
 pub fn interpret_all<'a>(message: &Message<'a>, rules: &Rules) -> Vec<Meaning<'a>> {
     let mut files_left = limits::FILES_IN_RECORD;
-    let features = message.features.iter();
-    features.map(|feature| Interpreter::new(message, feature, rules, &mut files_left).run()).collect()
+    // What is derived takes no files away from what is stored.
+    let mut derived_files_left = limits::FILES_IN_RECORD;
+    let mut meanings = Vec::with_capacity(message.features.len());
+    for (position, feature) in message.features.iter().enumerate() {
+        let is_derived = message.role(position).is_derived();
+        let files_left = if is_derived { &mut derived_files_left } else { &mut files_left };
+        meanings.push(Interpreter::new(message, feature, rules, files_left).run());
+    }
+    meanings
 }
 
 /// The meaning of one feature.
@@ -41,6 +48,8 @@ struct Interpreter<'r, 'a> {
     message: &'r Message<'a>,
     feature: &'r Feature<'a>,
     rules: &'r Rules,
+    /// Its own key or, if it is stacked, that of its first step.
+    described_key: &'a [u8],
     declared: Declaration<&'r Spec>,
     /// How many values of the record may still get a file each.
     files_left: &'r mut usize,
@@ -55,8 +64,20 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         rules: &'r Rules,
         files_left: &'r mut usize,
     ) -> Self {
-        let declared = rules.declaration(feature.key);
-        Self { message, feature, rules, declared, files_left, origin: Origin::Stored, note: None }
+        let (described_key, declared) = match message.first_steps.get(feature.key) {
+            Some(&first_step) => (first_step, rules.declaration_of_all(&[first_step, feature.key])),
+            None => (feature.key, rules.declaration(feature.key)),
+        };
+        Self {
+            message,
+            feature,
+            rules,
+            described_key,
+            declared,
+            files_left,
+            origin: Origin::Stored,
+            note: None,
+        }
     }
 
     fn run(mut self) -> Meaning<'a> {
@@ -105,17 +126,11 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             data: Data::Numbers(value.clone()),
         };
         match self.declared.spec {
-            Spec::Array(declared) => {
-                match declared.fit_numbers(lists, is_even, self.declared.origin, self.message) {
-                    Ok(shape) => {
-                        array.dtype = declared.dtype;
-                        array.shape = shape;
-                        self.origin = self.declared.origin;
-                    }
-                    Err(reason) => self.note_misfit(reason),
-                }
+            Spec::Array(declared) => self.fit_numbers(declared, is_even, &mut array),
+            Spec::Shape(dims) => self.fit_numbers(&self.with_shape(dims, array.dtype), is_even, &mut array),
+            Spec::Text | Spec::Bytes | Spec::Picture(_) | Spec::Message(_) => {
+                self.note_misfit("it holds numbers, not bytes");
             }
-            Spec::Text | Spec::Bytes | Spec::Picture(_) => self.note_misfit("it holds numbers, not bytes"),
             Spec::Any | Spec::TextIfUtf8 => {
                 if let Some(shape) = self.rules.patch_shape(length as u64) {
                     array.shape = shape;
@@ -129,9 +144,39 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             return Form::Ragged(array);
         }
         if let Value::Steps(steps) = value {
+            if length == 1 && self.has_steps_of_our_making() {
+                array.shape.clear();
+            }
             array.shape.insert(0, steps.len() as u64);
         }
         Form::Numbers(array)
+    }
+
+    /// If so, one number in each step needs no axis of its own.
+    fn has_steps_of_our_making(&self) -> bool {
+        self.origin == Origin::Stored
+            && !self.declared.is_list
+            && self.message.role_of(self.feature) != Role::Stored
+    }
+
+    fn fit_numbers(&mut self, declared: &DeclaredArray, is_even: bool, array: &mut Array) {
+        match declared.fit_numbers(self.feature.value.lists(), is_even, self.declared.origin, self.message) {
+            Ok(shape) => {
+                array.dtype = declared.dtype;
+                array.shape = shape;
+                self.origin = self.declared.origin;
+            }
+            Err(reason) => self.note_misfit(reason),
+        }
+    }
+
+    fn with_shape(&self, dims: &[Dim], dtype: DType) -> DeclaredArray {
+        self.rules.array_with_shape(self.described_key, dims, dtype)
+    }
+
+    /// Raw bytes are uint8, unless something else has been said.
+    fn bytes_with_shape(&self, dims: &[Dim]) -> DeclaredArray {
+        self.with_shape(dims, siblings::stated_dtype(self.message, self.described_key).unwrap_or(DType::U8))
     }
 
     fn byte_strings(&mut self, is_list: bool) -> Form<'a> {
@@ -150,7 +195,39 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             self.origin = self.declared.origin;
             return Form::Many { items: Vec::new(), stack: Some(stack) };
         }
+        if count > 1
+            && let Some(octets) = octets_of(&self.feature.value)
+            && let Some(array) = self.as_one_array(octets)
+        {
+            return Form::Octets(array);
+        }
         self.list_of_strings(count)
+    }
+
+    /// None if the bytes are letters, or what has been declared is meant for each of them.
+    fn as_one_array(&mut self, octets: Array<'a>) -> Option<Array<'a>> {
+        let declared = match self.declared.spec {
+            Spec::Any if self.declared.sample_rate.is_none() => {
+                let are_letters = self.feature.value.lists()[0].strings().all(wording::is_text);
+                return (!are_letters).then_some(octets);
+            }
+            Spec::Array(declared) if declared.encoding.is_none() => declared.clone(),
+            Spec::Shape(dims) => self.bytes_with_shape(dims),
+            _ => return None,
+        };
+        if declared.shape_of_bytes(1, 0, self.message).is_ok() {
+            return None;
+        }
+        match declared.shape_of_bytes(octets.size(), 0, self.message) {
+            Ok(shape) => {
+                self.origin = self.declared.origin;
+                Some(Array { dtype: declared.dtype, shape, ..octets })
+            }
+            Err(reason) => {
+                self.note_misfit(reason);
+                Some(octets)
+            }
+        }
     }
 
     /// Lists of words can be very long, so nothing is collected until some value is not text.
@@ -216,6 +293,11 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             Spec::Text if str::from_utf8(stored).is_ok() => Ok(Content::Text),
             Spec::Text => Err("it is not UTF-8".into()),
             Spec::Array(declared) => declared.fit_bytes(stored, index, self.message).map(Content::Array),
+            Spec::Shape(dims) => self.in_shape(dims, stored, index).map(Content::Array),
+            Spec::Message(_) if stored.is_empty() || self.message.has_inner_fields(self.described_key) => {
+                Ok(Content::Opaque)
+            }
+            Spec::Message(_) => Err("it does not read as such a message".into()),
             Spec::Picture(declared) => {
                 let Content::File { file_type, file, pixels: Some(pixels) } = self.as_file(stored)? else {
                     return None;
@@ -233,6 +315,17 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 None
             }
         }
+    }
+
+    fn in_shape(&self, dims: &[Dim], stored: &'a [u8], index: usize) -> Result<Array<'a>, String> {
+        let tensor = Tensor::parse(stored).filter(|tensor| tensor.strings().is_none());
+        let Some(mut array) = tensor.map(|tensor| tensor.array()).filter(|array| array.excess().is_none())
+        else {
+            let fitted = self.bytes_with_shape(dims).fit_bytes(stored, index, self.message);
+            return fitted.map_err(|reason| format!("{reason}; raw bytes may need a type before the shape"));
+        };
+        array.shape = self.with_shape(dims, array.dtype).shape(array.elements(), index, self.message)?;
+        Ok(array)
     }
 
     fn as_file(&mut self, file: &'a [u8]) -> Option<Content<'a>> {
@@ -275,7 +368,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     }
 
     fn as_siblings_state(&mut self, stored: &'a [u8]) -> Option<Content<'a>> {
-        let array = siblings::stated_array(self.message, self.feature.key, stored)?;
+        let array = siblings::stated_array(self.message, self.described_key, stored)?;
         self.origin = self.origin.max(Origin::Siblings);
         Some(Content::Array(array))
     }

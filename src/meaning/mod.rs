@@ -10,10 +10,12 @@ mod derive;
 mod dtype;
 mod encoding;
 mod fingerprint;
+pub mod guess;
 mod hint;
 mod interpret;
 mod key_pattern;
 mod number;
+mod octets;
 pub mod picture;
 mod plain;
 mod reading;
@@ -22,7 +24,6 @@ mod scene;
 mod siblings;
 pub mod sidecars;
 mod signature;
-pub mod suggest;
 pub mod tensor;
 mod wording;
 
@@ -31,6 +32,7 @@ use std::fmt::{self, Display};
 pub use array::{Array, Data, Shape, is_channels_first, shape_text};
 pub use clips::Clip;
 pub use declared_picture::DeclaredPicture;
+pub use derive::{NumberedName, step_in_a_stack};
 pub use dtype::DType;
 pub use encoding::Encoding;
 pub use fingerprint::RULES_REVISION;
@@ -38,6 +40,7 @@ pub use hint::Hint;
 pub use interpret::{interpret, interpret_all, is_value, pixels_of};
 pub use key_pattern::KeyPattern;
 pub use number::{Number, numbers, whole_float, whole_numbers};
+pub use octets::octets_of;
 pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
 pub use reading::Reading;
@@ -127,6 +130,8 @@ pub enum Form<'a> {
     Numbers(Array<'a>),
     /// Numeric steps of unequal length, end to end.
     Ragged(Array<'a>),
+    /// Values of one byte each, as one array.
+    Octets(Array<'a>),
     /// Every value is text.
     Text,
     One(Item<'a>),
@@ -182,7 +187,7 @@ impl<'a> Meaning<'a> {
     /// What `KEY.npy` holds.
     pub fn array(&self) -> Option<&Array<'a>> {
         match &self.form {
-            Form::Numbers(array) => Some(array),
+            Form::Numbers(array) | Form::Octets(array) => Some(array),
             Form::One(item) => item.array(),
             Form::Many { stack, .. } => stack.as_ref(),
             _ => None,
@@ -192,7 +197,7 @@ impl<'a> Meaning<'a> {
     /// All of its arrays, in order: its numbers, or those of its values that are arrays or pictures.
     pub fn arrays(&self) -> impl Iterator<Item = &Array<'a>> {
         let numbers = match &self.form {
-            Form::Numbers(array) | Form::Ragged(array) => Some(array),
+            Form::Numbers(array) | Form::Ragged(array) | Form::Octets(array) => Some(array),
             _ => None,
         };
         numbers.into_iter().chain(self.items().iter().filter_map(Item::array))
@@ -210,7 +215,9 @@ impl<'a> Meaning<'a> {
     pub fn is_picture(&self) -> bool {
         match &self.form {
             Form::One(item) => item.is_picture(),
-            Form::Numbers(array) => !self.is_list && self.sample_rate.is_none() && array.is_picture(),
+            Form::Numbers(array) | Form::Octets(array) => {
+                !self.is_list && self.sample_rate.is_none() && array.is_picture()
+            }
             _ => false,
         }
     }

@@ -12,6 +12,7 @@ use crate::runtime::text::is_simple;
 pub fn is_plain(message: &Message, rules: &Rules) -> bool {
     rules.say_nothing()
         && message.message_type.is_example()
+        && message.is_as_stored()
         && message.features.iter().all(|feature| is_plain_feature(feature, message))
 }
 

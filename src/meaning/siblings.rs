@@ -2,8 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::array::element_count;
-use super::declaration::{Dim, MAX_SAMPLE_RATE};
+use super::declaration::MAX_SAMPLE_RATE;
 use super::{Array, DType, Shape, is_value, numbers, wording};
 use crate::message::{List, Message, as_text};
 use crate::runtime::limits;
@@ -38,29 +37,15 @@ const PIXEL_WORDS: [&str; 17] = [
 ];
 
 /// Dimensions that siblings state. None is zero.
-pub struct StatedShape {
-    pub sizes: Shape,
-    /// The same, as a hint would name them.
-    pub dims: Vec<Dim>,
+struct StatedShape {
+    sizes: Shape,
     /// They are a height and a width, and nothing is said of channels.
-    pub is_plane: bool,
-}
-
-/// One dimension, and the feature that states it.
-struct StatedSize {
-    size: u64,
-    key: SiblingKey,
+    is_plane: bool,
 }
 
 impl StatedShape {
-    fn of(axes: &[&StatedSize]) -> Self {
-        let sizes = axes.iter().map(|axis| axis.size).collect();
-        let dims = axes.iter().map(|axis| Dim::Key(String::from_utf8_lossy(&axis.key).into())).collect();
-        Self { sizes, dims, is_plane: false }
-    }
-
-    pub fn elements(&self) -> u64 {
-        element_count(&self.sizes)
+    fn of(sizes: &[u64]) -> Self {
+        Self { sizes: sizes.into(), is_plane: false }
     }
 
     /// A plane may have three channels that nothing states.
@@ -94,7 +79,7 @@ fn positive(size: i64) -> Option<u64> {
 }
 
 /// Each shape that might be this key's, the nearest by name first.
-pub fn stated_shapes(message: &Message, key: &[u8]) -> Vec<StatedShape> {
+fn stated_shapes(message: &Message, key: &[u8]) -> Vec<StatedShape> {
     let mut shapes = Vec::new();
     for prefix in prefixes(key) {
         if let Some(shape) = listed_shape(message, &prefix) {
@@ -104,10 +89,10 @@ pub fn stated_shapes(message: &Message, key: &[u8]) -> Vec<StatedShape> {
             .or_else(|| stated_plane(message, &prefix, "rows", "cols"));
         let Some([height, width]) = plane else { continue };
         let channels = CHANNEL_WORDS.iter().find_map(|word| stated_size(message, &prefix, word));
-        if let Some(channels) = &channels {
-            shapes.push(StatedShape::of(&[&height, &width, channels]));
+        if let Some(channels) = channels {
+            shapes.push(StatedShape::of(&[height, width, channels]));
         }
-        shapes.push(StatedShape { is_plane: channels.is_none(), ..StatedShape::of(&[&height, &width]) });
+        shapes.push(StatedShape { is_plane: channels.is_none(), ..StatedShape::of(&[height, width]) });
     }
     shapes
 }
@@ -122,18 +107,15 @@ fn listed_shape(message: &Message, prefix: &[u8]) -> Option<StatedShape> {
     if sizes.is_empty() {
         return None;
     }
-    let dims = sizes.iter().copied().map(Dim::Fixed).collect();
-    Some(StatedShape { sizes, dims, is_plane: false })
+    Some(StatedShape::of(&sizes))
 }
 
-fn stated_plane(message: &Message, prefix: &[u8], height: &str, width: &str) -> Option<[StatedSize; 2]> {
+fn stated_plane(message: &Message, prefix: &[u8], height: &str, width: &str) -> Option<[u64; 2]> {
     Some([stated_size(message, prefix, height)?, stated_size(message, prefix, width)?])
 }
 
-fn stated_size(message: &Message, prefix: &[u8], word: &str) -> Option<StatedSize> {
-    let key = joined(prefix, word);
-    let size = positive(message.int(&key)?)?;
-    Some(StatedSize { size, key })
+fn stated_size(message: &Message, prefix: &[u8], word: &str) -> Option<u64> {
+    positive(message.int(joined(prefix, word))?)
 }
 
 /// Raw bytes as an array, if a stated type and stated dimensions come to their size. With no type, it is uint8.
@@ -161,7 +143,7 @@ pub fn stated_array<'a>(message: &Message, key: &[u8], stored: &'a [u8]) -> Opti
     Some(Array::raw(dtype, &[size / dtype.size()], stored))
 }
 
-fn stated_dtype(message: &Message, key: &[u8]) -> Option<DType> {
+pub fn stated_dtype(message: &Message, key: &[u8]) -> Option<DType> {
     let list = prefixes(key).find_map(|prefix| message.list(joined(&prefix, "dtype")))?;
     if list.len() != 1 {
         return None;

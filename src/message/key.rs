@@ -33,6 +33,10 @@ impl FeatureKey {
         self.is_steps
     }
 
+    pub(crate) fn of(feature: &Feature) -> Self {
+        Self { name: feature.key.into(), is_steps: feature.value.is_steps() }
+    }
+
     /// The position of its feature in a message.
     pub(crate) fn position_in(&self, message: &Message) -> Option<usize> {
         message.position(&self.name, self.is_steps)

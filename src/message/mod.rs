@@ -1,7 +1,11 @@
 //! Messages: a payload as keys with lists of values, borrowed from the payload wherever they can be.
 
+mod evidence;
 mod example;
 mod fields;
+mod flattened;
+mod flattener;
+mod folding;
 mod key;
 mod list;
 mod parser;
@@ -10,14 +14,17 @@ mod scalars;
 mod schemas;
 pub mod wire;
 
+use std::collections::BTreeMap;
+
 use prost_reflect::MessageDescriptor;
 
-pub use fields::is_plausible_message;
+pub use evidence::{evidence_of_a_message, is_plausible_message, may_start_a_message};
+pub use fields::{InnerMessages, InnerReader};
 pub use key::FeatureKey;
 pub use list::{Kind, List, Strings};
 pub use parser::{Parser, RecordLimit};
 pub use role::Role;
-pub use schemas::load_descriptor;
+pub use schemas::{Imports, MessageTypes};
 
 /// The types that prost makes of `proto/`.
 #[allow(dead_code, clippy::all)]
@@ -108,6 +115,8 @@ pub struct Message<'a> {
     pub names_dimensions: bool,
     /// One for each feature, or none at all if every one is just as it is stored.
     roles: Vec<Role>,
+    /// For the key of each stacked feature, that of its first step. What is said of that holds for all.
+    pub first_steps: BTreeMap<&'a [u8], &'a [u8]>,
 }
 
 /// What tells a feature from the others of its message, and orders them.
@@ -142,7 +151,14 @@ impl<'a> Message<'a> {
             features.dedup_by_key(|feature| feature.sort_key());
         }
         let names_dimensions = features.iter().any(Feature::names_a_dimension);
-        Self { message_type, features, has_unknown_fields: false, names_dimensions, roles: Vec::new() }
+        Self {
+            message_type,
+            features,
+            has_unknown_fields: false,
+            names_dimensions,
+            roles: Vec::new(),
+            first_steps: BTreeMap::new(),
+        }
     }
 
     /// Adds features. One whose key is taken is left out, and of two new ones with one key the last wins.
@@ -163,6 +179,42 @@ impl<'a> Message<'a> {
     #[inline]
     pub fn role(&self, position: usize) -> Role {
         self.roles.get(position).copied().unwrap_or(Role::Stored)
+    }
+
+    /// That of one of its features.
+    #[inline]
+    pub fn role_of(&self, feature: &Feature) -> Role {
+        if self.is_as_stored() {
+            return Role::Stored;
+        }
+        self.role(self.position(feature.key, feature.value.is_steps()).expect("the feature is its own"))
+    }
+
+    /// Whether every feature is just as it is stored.
+    #[inline]
+    pub fn is_as_stored(&self) -> bool {
+        self.roles.is_empty()
+    }
+
+    /// Whether others give the values of the feature at this position, as they are stored.
+    pub fn is_restated(&self, position: usize) -> bool {
+        match self.role(position) {
+            Role::Stacked => true,
+            Role::Folded => self.message_type != MessageType::Numbered,
+            _ => false,
+        }
+    }
+
+    /// Whether a key's values have been read as messages.
+    pub fn has_inner_fields(&self, key: &[u8]) -> bool {
+        if self.is_as_stored() {
+            return false;
+        }
+        let folder = [key, b"/"].concat();
+        let first = self.features.partition_point(|feature| feature.key < folder.as_slice());
+        let mut below =
+            (first..self.features.len()).take_while(|&at| self.features[at].key.starts_with(&folder));
+        below.any(|position| self.role(position) == Role::Inner)
     }
 
     /// Where a feature, or a feature list, is in `features`.

@@ -4,11 +4,13 @@ use std::fmt::{self, Display};
 
 use prost_reflect::MessageDescriptor;
 
+use super::evidence::is_plain_text;
 use super::wire::Malformed;
 use super::{Arena, BARE_KEY, Feature, List, Message, MessageType, Strings, Value, example, fields, schemas};
 use crate::runtime::{limits, text};
 
 /// How to read payloads that do not speak for themselves.
+#[derive(Clone)]
 pub struct Parser {
     /// The type that the user named.
     pub descriptor: Option<MessageDescriptor>,
@@ -74,7 +76,7 @@ impl Parser {
             if !matches!(outcome, Err(Refusal::Mismatch)) {
                 return outcome;
             }
-        } else if fields::is_plain_text(payload) {
+        } else if is_plain_text(payload) {
             return Err(Refusal::Mismatch);
         }
         fields::by_number(payload, self.is_value, arena)

@@ -26,19 +26,13 @@ pub(super) fn guess_type(value: &Wire) -> Option<FieldType> {
     }
 }
 
-pub(super) fn pack(field_type: &FieldType, values: &[Wire]) -> Result<Vec<u8>, Malformed> {
-    let layout = layout(field_type);
-    let mut packed = Vec::new();
-    for &value in values {
-        each_number(value, layout, |bits| put(field_type, bits, &mut packed))?;
-    }
-    Ok(packed)
+/// Appends the numbers of one occurrence of a field.
+pub(super) fn pack(field_type: &FieldType, value: Wire, packed: &mut Vec<u8>) -> Result<(), Malformed> {
+    each_number(value, layout(field_type), |bits| put(field_type, bits, packed))
 }
 
-pub(super) fn pack_zero(field_type: &FieldType) -> Vec<u8> {
-    let mut packed = Vec::new();
-    put(field_type, 0, &mut packed);
-    packed
+pub(super) fn pack_zero(field_type: &FieldType, packed: &mut Vec<u8>) {
+    put(field_type, 0, packed);
 }
 
 fn layout(field_type: &FieldType) -> NumberLayout {

@@ -11,7 +11,7 @@ use super::wire::{self, Field, Wire};
 use super::{Arena, example};
 use crate::error::{Error, Result};
 use crate::runtime::text;
-use crate::source::SharedSource;
+use crate::source::{Confinement, SharedSource};
 
 /// How many messages an error offers to choose from.
 const NAMES_OFFERED: usize = 12;
@@ -30,6 +30,15 @@ pub(super) fn recognise(payload: &[u8]) -> Option<MessageDescriptor> {
     } else {
         None
     }
+}
+
+/// The built-in type that all of some messages have the structure of.
+pub(super) fn common_to(messages: &[&[u8]]) -> Option<MessageDescriptor> {
+    if are_examples(messages.iter().copied()) {
+        return BUILT_IN.get_message_by_name("tensorflow.Example");
+    }
+    let first = recognise(messages.first()?)?;
+    messages[1..].iter().all(|other| recognise(other).as_ref() == Some(&first)).then_some(first)
 }
 
 /// An Event has a time, perhaps a step, and exactly one thing that happened.
@@ -60,13 +69,22 @@ fn is_event(payload: &[u8]) -> bool {
     happenings == 1
 }
 
-/// A ranking list has fields 1 and 2 only. Each is an Example, and one of them has a feature.
+/// A ranking list has fields 1 and 2 only, which hold Examples.
 fn is_ranking_list(payload: &[u8]) -> bool {
-    let arena = Arena::default();
-    let mut has_feature = false;
+    let mut contents = Vec::new();
     for field in wire::fields(payload) {
         let Ok(Field { number: 1 | 2, value: Wire::Bytes(content) }) = field else { return false };
-        let Ok(example) = example::parse(content, &arena) else { return false };
+        contents.push(content);
+    }
+    are_examples(contents.into_iter())
+}
+
+/// Whether each is an Example and no more, and one of them has a feature.
+fn are_examples<'m>(messages: impl Iterator<Item = &'m [u8]>) -> bool {
+    let arena = Arena::default();
+    let mut has_feature = false;
+    for message in messages {
+        let Ok(example) = example::parse(message, &arena) else { return false };
         if example.has_unknown_fields {
             return false;
         }
@@ -75,13 +93,34 @@ fn is_ranking_list(payload: &[u8]) -> bool {
     has_feature
 }
 
-/// Finds a message in a `.proto` file or a descriptor set. A name may leave out its package.
-pub fn load_descriptor(file: &SharedSource, name: &str) -> Result<MessageDescriptor> {
-    let pool = match DescriptorPool::decode(file.read_sidecar()?) {
-        Ok(pool) if pool.files().len() > 0 => pool,
-        _ => compile(file.path()).map_err(|error| error.about(file.shown()))?,
-    };
-    find_message(&pool, name.trim_start_matches('.')).map_err(|error| error.about(file.shown()))
+/// The messages of a `.proto` file or a descriptor set.
+#[derive(Clone)]
+pub struct MessageTypes {
+    pool: DescriptorPool,
+    file: SharedSource,
+}
+
+/// Where the imports of a `.proto` file may lie.
+#[derive(Clone)]
+pub enum Imports {
+    Anywhere,
+    /// For a file that a stranger has named.
+    Within(Confinement),
+}
+
+impl MessageTypes {
+    pub fn load(file: SharedSource, imports: Imports) -> Result<Self> {
+        let pool = match DescriptorPool::decode(file.read_sidecar()?) {
+            Ok(pool) if pool.files().len() > 0 => pool,
+            _ => compile(file.path(), imports).map_err(|error| error.about(file.shown()))?,
+        };
+        Ok(Self { pool, file })
+    }
+
+    /// A name may leave out its package.
+    pub fn find(&self, name: &str) -> Result<MessageDescriptor> {
+        find_message(&self.pool, name.trim_start_matches('.')).map_err(|error| error.about(self.file.shown()))
+    }
 }
 
 fn find_message(pool: &DescriptorPool, name: &str) -> Result<MessageDescriptor> {
@@ -98,15 +137,15 @@ fn find_message(pool: &DescriptorPool, name: &str) -> Result<MessageDescriptor> 
     };
     let names = choices.iter().filter(|message| !message.is_map_entry()).map(MessageDescriptor::full_name);
     let error = Error::input(format!("no single message is named {}", text::printable(name)));
-    Err(error.advise(format!("give --message one of: {}", text::first_few(names, NAMES_OFFERED))))
+    Err(error.advise(format!("name one of: {}", text::first_few(names, NAMES_OFFERED))))
 }
 
-fn compile(path: &Path) -> Result<DescriptorPool> {
+fn compile(path: &Path, imports: Imports) -> Result<DescriptorPool> {
     // Imports are written relative to some root that the user has not named, so they are looked
     // for from the file's folder upwards.
     let absolute = std::path::absolute(path).map_err(|error| Error::input(error.to_string()))?;
     let folders = absolute.ancestors().skip(1).map(Path::to_path_buf).collect();
-    let mut compiler = protox::Compiler::with_file_resolver(ProtoFolders { folders });
+    let mut compiler = protox::Compiler::with_file_resolver(ProtoFolders { folders, imports });
     let file_name = Path::new(path.file_name().unwrap_or_default());
     match compiler.open_file(text::shown(file_name)) {
         Ok(compiler) => Ok(compiler.descriptor_pool()),
@@ -121,12 +160,17 @@ fn compile(path: &Path) -> Result<DescriptorPool> {
 /// Reads `.proto` files as editors save them, from the first folder that has them.
 struct ProtoFolders {
     folders: Vec<PathBuf>,
+    imports: Imports,
 }
 
 impl FileResolver for ProtoFolders {
     fn open_file(&self, name: &str) -> Result<File, protox::Error> {
         for folder in &self.folders {
-            if let Ok(bytes) = std::fs::read(folder.join(name)) {
+            let path = folder.join(name);
+            if matches!(&self.imports, Imports::Within(confinement) if !confinement.admits(&path)) {
+                continue;
+            }
+            if let Ok(bytes) = std::fs::read(path) {
                 let source = text::decode(&bytes).map_err(protox::Error::new)?;
                 return File::from_source(name, &source);
             }

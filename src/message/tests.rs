@@ -124,7 +124,7 @@ fn other_messages_are_not_taken_for_examples() {
     assert_reads_as(&[example.clone(), field(2, "")].concat(), "Example", &["k"]);
 
     let ranking = [field(1, &example), field(2, &example)].concat();
-    assert_reads_as(&ranking, "ExampleListWithContext", &["context/k", "examples/0/k"]);
+    assert_reads_as(&ranking, "ExampleListWithContext", &["context/k", "examples/0/k", "examples/k"]);
 
     let event = [&[0x09][..], &1.6e9_f64.to_le_bytes(), &field(3, "brain.Event:2")].concat();
     assert_reads_as(&event, "Event", &["file_version", "step", "wall_time"]);

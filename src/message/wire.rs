@@ -153,6 +153,13 @@ pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = Result<Field<'_>, Malfor
     })
 }
 
+/// The number of the first field, which may be cut short. None if there is no tag that writers use.
+pub fn first_number(mut bytes: &[u8]) -> Option<u32> {
+    let tag = u32::try_from(take_varint(&mut bytes).ok()?).ok()?;
+    let number = tag >> TYPE_BITS;
+    (number > 0 && matches!(tag & TYPE_MASK, VARINT | FIXED64 | DELIMITED | FIXED32)).then_some(number)
+}
+
 /// The first field, if it is length-delimited and its tag is one byte.
 #[inline(always)]
 pub fn split_delimited(bytes: &[u8]) -> Option<Delimited<'_>> {

@@ -25,7 +25,7 @@ impl Media {
             return Some(Self::Folder);
         }
         match &meaning.form {
-            Form::Numbers(array) if meaning.is_picture() => {
+            Form::Numbers(array) | Form::Octets(array) if meaning.is_picture() => {
                 Some(Self::File { file_type: FileType::PNG, size: png::picture_size(array) })
             }
             Form::One(item) => Self::of_item(item),

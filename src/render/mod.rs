@@ -1,4 +1,4 @@
-//! Rendering: the bytes of `.npy`, JSON, PNG and WAV files.
+//! Rendering: the bytes of `.npy`, JSON, PNG, GIF and WAV files.
 //!
 //! Wherever the bytes are costly, their count has a formula, so that `ls -l` decodes nothing.
 
@@ -6,6 +6,7 @@ pub mod annotate;
 mod canvas;
 pub mod captions;
 mod decoders;
+pub mod gif;
 pub mod json;
 mod lettering;
 pub mod media;

@@ -80,6 +80,13 @@ pub(super) fn decode(array: &Array, out: &mut [u8]) -> Result<()> {
             expect_filled(unfilled)
         }
         Data::Numbers(value) => fill_lists(value.lists(), array.dtype, out),
+        Data::Octets(strings) => {
+            let mut unfilled = out;
+            for byte in strings.iter() {
+                copy_exactly(byte, take(&mut unfilled, 1)?)?;
+            }
+            expect_filled(unfilled)
+        }
         Data::Tensor(tensor) => copy_exactly(&expand(tensor, out.len())?, out),
         Data::Picture(picture, file) => pixels::fill(array, picture, file, out),
         Data::Stack(parts) => {

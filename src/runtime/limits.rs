@@ -12,6 +12,10 @@ pub const STEPS_IN_RECORD: usize = 2_000_000;
 pub const PIXELS: u64 = 1 << 28;
 /// Bytes that one tensor, picture or compressed value may expand to.
 pub const EXPANDED_BYTES: u64 = 1 << 30;
+/// Bytes that the compressed messages inside one record may inflate to.
+pub const INNER_MESSAGE_BYTES: u64 = 64 << 20;
+/// Keys of one dataset that get a guess.
+pub const GUESSED_KEYS: usize = 128;
 /// Bytes in one value of a whole-dataset array, which is made at once.
 pub const VALUE_BYTES: u64 = 2 << 30;
 /// Dimensions of one array. numpy allows 64, and whole-dataset arrays add some.
@@ -26,6 +30,10 @@ pub const SIDECAR_BYTES: u64 = 32 << 20;
 pub const USUALLY_NAMED_SIDECAR_BYTES: u64 = 4 << 20;
 /// Bytes in a file that is looked into whatever its name.
 pub const UNNAMED_SIDECAR_BYTES: u64 = 256 << 10;
+/// Bytes in a `tfr.toml`.
+pub const HINTS_FILE_BYTES: u64 = 1 << 20;
+/// Hints in a `tfr.toml`. Each is tried on every key of every record.
+pub const HINTS_IN_FILE: usize = 2000;
 /// Classes in a label map. Each takes some hundred bytes for as long as its dataset is open.
 pub const LABEL_MAP_CLASSES: usize = 100_000;
 /// Keys in a dataset's schema.

@@ -22,6 +22,9 @@ pub(super) fn check(reading: &Reading, rules: &Rules, report: Reporter) {
         report(Problem::OverLimit, format!("the record has {limit}"));
     }
     for (position, (feature, meaning)) in message.features.iter().zip(meanings).enumerate() {
+        if message.is_restated(position) && !matches!(meaning.note, Some(Note::Misfit(_))) {
+            continue;
+        }
         if let Some(note) = &meaning.note {
             let problem = match note {
                 // The key's statistics report steps of several kinds.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::chunk::{LabelledPicture, ScanChunk};
 use super::key_scanner::{CurrentRecord, KeyScanner};
-use super::key_stats::Finiteness;
+use super::key_stats::{Finiteness, KeyStats};
 use super::norms::{Norms, OddFeature, OddRecords};
 use super::problem::Problem;
 use super::sizes::FeatureSizes;
@@ -13,7 +13,7 @@ use super::{checks, inline};
 use crate::container::Shard;
 use crate::error::Result;
 use crate::meaning::{Reading, Rules, interpret, is_plain};
-use crate::message::{Arena, Feature, FeatureKey, Message};
+use crate::message::{Arena, Feature, FeatureKey, Message, Role};
 use crate::render::annotate;
 use crate::render::media::Media;
 use crate::runtime::{limits, text};
@@ -125,14 +125,18 @@ impl ChunkScanner<'_> {
     fn add_record(&mut self, record: CurrentRecord, reading: Reading, odd_features: &[OddFeature]) {
         for (index, (feature, meaning)) in reading.message.features.iter().zip(&reading.meanings).enumerate()
         {
-            let Some(position) = self.find_or_add_key(feature) else { continue };
+            let role = reading.message.role(index);
+            if !self.takes(role) {
+                continue;
+            }
+            let Some(position) = self.find_or_add_key(feature, role) else { continue };
             if let Ok(found) = odd_features.binary_search_by_key(&index, |odd| odd.position) {
                 let cause = &odd_features[found].cause;
                 self.keys[position].add_odd(record, &feature.value, meaning, cause, &mut self.scratch);
                 continue;
             }
             let finiteness = self.keys[position].add(record, &feature.value, meaning, &mut self.scratch);
-            if !reading.message.role(index).is_derived() {
+            if role != Role::Tagged && !role.is_extra() {
                 self.report_unless_finite(finiteness, record, feature);
             }
         }
@@ -142,11 +146,16 @@ impl ChunkScanner<'_> {
         self.add_picture(record, reading);
     }
 
+    /// The items of repeated messages count once.
+    fn takes(&self, role: Role) -> bool {
+        role != if self.rules.scans_by_position { Role::Folded } else { Role::Positional }
+    }
+
     /// Tables repeat one layout millions of times, and interpreting would be most of their scan.
     #[inline]
     fn add_plain_record(&mut self, record: CurrentRecord, message: &Message) {
         for feature in &message.features {
-            let Some(position) = self.find_or_add_key(feature) else { continue };
+            let Some(position) = self.find_or_add_key(feature, Role::Stored) else { continue };
             let key = &mut self.keys[position];
             let list = &feature.value.lists()[0];
             let meaning = || interpret(message, feature, self.rules);
@@ -179,7 +188,7 @@ impl ChunkScanner<'_> {
 
     /// The position of a feature's scanner. None if the key is over a limit of the schema.
     #[inline]
-    fn find_or_add_key(&mut self, feature: &Feature) -> Option<usize> {
+    fn find_or_add_key(&mut self, feature: &Feature, role: Role) -> Option<usize> {
         let is_steps = feature.value.is_steps();
         let order = |scanner: &KeyScanner| {
             let key = &scanner.summary.key;
@@ -190,16 +199,18 @@ impl ChunkScanner<'_> {
         } else {
             match self.keys.binary_search_by(|scanner| order(scanner)) {
                 Ok(position) => position,
-                Err(position) => self.add_key(position, feature)?,
+                Err(position) => self.add_key(position, feature, role)?,
             }
         };
         self.next_key = position + 1;
+        let stats = &mut self.keys[position].stats;
+        stats.role = stats.role.min(role);
         Some(position)
     }
 
     /// Past the limit, the first keys in byte order are kept, so that all chunks agree on which.
     #[cold]
-    fn add_key(&mut self, position: usize, feature: &Feature) -> Option<usize> {
+    fn add_key(&mut self, position: usize, feature: &Feature, role: Role) -> Option<usize> {
         if feature.key.len() > limits::KEY_BYTES_IN_SCHEMA || position == limits::KEYS_IN_SCHEMA {
             self.stats.has_more_keys = true;
             return None;
@@ -208,8 +219,8 @@ impl ChunkScanner<'_> {
             self.stats.has_more_keys = true;
             self.keys.pop();
         }
-        let key = FeatureKey { name: feature.key.into(), is_steps: feature.value.is_steps() };
-        let scanner = KeyScanner::new(key, self.rules.is_class_key(feature.key), self.inline_room);
+        let stats = KeyStats::new(self.rules.is_class_key(feature.key), role);
+        let scanner = KeyScanner::new(FeatureKey::of(feature), stats, self.inline_room);
         self.keys.insert(position, Box::new(scanner));
         Some(position)
     }

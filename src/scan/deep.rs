@@ -139,8 +139,11 @@ fn hash(message: &Message) -> [u8; 16] {
 }
 
 fn decode_pictures(message: &Message, rules: &Rules, record: u64, findings: &mut PictureFindings) {
-    for (feature, meaning) in message.features.iter().zip(interpret_all(message, rules)) {
-        let key = || text::excerpt(feature.key, 80);
+    for (position, meaning) in interpret_all(message, rules).iter().enumerate() {
+        if message.is_restated(position) {
+            continue;
+        }
+        let key = || text::excerpt(message.features[position].key, 80);
         for array in meaning.arrays() {
             let Data::Picture(picture, file) = &array.data else { continue };
             let is_reported_by_scan =

@@ -27,7 +27,7 @@ pub(super) struct KeyScanner {
 }
 
 impl KeyScanner {
-    pub fn new(key: FeatureKey, is_class: bool, inline_room: usize) -> Self {
+    pub fn new(key: FeatureKey, stats: KeyStats, inline_room: usize) -> Self {
         Self {
             summary: FeatureSummary {
                 key,
@@ -35,7 +35,7 @@ impl KeyScanner {
                 inline_values: None,
                 odd_positions: Vec::new(),
             },
-            stats: KeyStats::new(is_class),
+            stats,
             inline_room: Some(inline_room),
             plain_kind: None,
         }

@@ -8,8 +8,8 @@ use super::nature::Nature;
 use super::number_range::{Extremes, NumberRange};
 use super::problem::Tally;
 use super::sizes::{Bounds, FeatureSizes};
-use crate::meaning::{Content, DType, Data, FileType, Form, Meaning, Origin, Shape, tensor};
-use crate::message::{Kind, List, Value};
+use crate::meaning::{Content, DType, Data, FileType, Form, Meaning, Origin, Shape, guess, tensor};
+use crate::message::{Kind, List, Role, Value};
 use crate::render::media::Media;
 
 #[derive(Default)]
@@ -53,6 +53,7 @@ pub struct KeyStats {
     pub odd: u64,
     /// Records in which one of `origins` gave it its type or shape.
     pub(super) stated: u64,
+    pub role: Role,
 }
 
 /// A tally for each variant that was seen, in their order. There is nearly always just one.
@@ -84,8 +85,8 @@ pub(super) enum Finiteness {
 
 /// Counting.
 impl KeyStats {
-    pub(super) fn new(is_class: bool) -> Self {
-        Self { distinct: Distinct { is_class, ..Distinct::default() }, ..Self::default() }
+    pub(super) fn new(is_class: bool, role: Role) -> Self {
+        Self { role, distinct: Distinct { is_class, ..Distinct::default() }, ..Self::default() }
     }
 
     /// Adds one record's feature. It has no sizes if it has no kind.
@@ -253,6 +254,7 @@ impl KeyStats {
         self.empty += other.empty;
         self.odd += other.odd;
         self.stated += other.stated;
+        self.role = self.role.min(other.role);
         self.lines += other.lines;
         self.pictures += other.pictures;
         self.palettes += other.palettes;
@@ -318,6 +320,31 @@ impl KeyStats {
     /// Whether it has floats that are no classes, as the target of a regression does.
     pub fn holds_measurements(&self) -> bool {
         self.has_floats() && self.distinct.is_over_limit
+    }
+
+    /// Whether it is lists of one-byte values, of which nothing more has been said.
+    pub fn holds_octets(&self) -> bool {
+        let are_bytes =
+            self.kind() == Some(Kind::Bytes) && matches!(self.nature(), Nature::Opaque | Nature::Assorted);
+        let are_lists = self.length.max > 1 && !self.step_length.is_seen();
+        are_bytes && are_lists && self.value_size.fixed() == Some(1) && self.origins.is_empty()
+    }
+
+    /// Whether it is the steps of folded items, and each has one value.
+    pub fn has_single_steps(&self) -> bool {
+        self.role != Role::Stored && self.step_length.fixed() == Some(1)
+    }
+
+    /// Whether some of its values may have a guess.
+    pub fn may_be_undescribed(&self) -> bool {
+        let longest_list = if self.step_length.is_seen() { self.step_length.max } else { self.length.max };
+        match self.nature() {
+            _ if self.stated == self.present => false,
+            Nature::Opaque | Nature::Assorted => true,
+            Nature::Numbers(_) => longest_list >= guess::FEWEST_NUMBERS as u64,
+            Nature::Text => self.value_size.max >= guess::FEWEST_BASE64_BYTES as u64,
+            _ => false,
+        }
     }
 
     /// Whether it has exactly one value wherever it has a kind, and is no list by nature.

@@ -26,6 +26,8 @@ impl Nature {
         match &meaning.form {
             Form::Numbers(_) if values == 0 && is_undeclared => None,
             Form::Numbers(array) | Form::Ragged(array) => Some(Self::Numbers(array.dtype)),
+            Form::Octets(_) if meaning.origin == Origin::Stored => Some(Self::Opaque),
+            Form::Octets(array) => Some(Self::Array(array.dtype)),
             Form::Text if values > 0 => Some(Self::Text),
             Form::Text | Form::Nothing => None,
             Form::Unsorted => Some(Self::Assorted),

@@ -58,6 +58,7 @@ impl Norms {
             if let Some(norm) = Norm::of(key, key_stats)
                 && norm.has_exceptions_in(key_stats)
                 && !stats.varies_by_design(key)
+                && !key_stats.role.is_extra()
             {
                 norms.push(norm);
             }

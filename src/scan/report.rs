@@ -51,7 +51,7 @@ impl Report {
             report.add_tally(scan, problem, tally, None);
         }
         for (key, stats) in &all_stats.keys {
-            if !all_stats.varies_by_design(key) {
+            if !all_stats.varies_by_design(key) && !stats.role.is_extra() {
                 report.add_changes(scan, key, stats);
             }
         }

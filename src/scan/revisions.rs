@@ -14,7 +14,9 @@ use super::picture_revisions::are_pictures_corrected;
 use super::problem::Problem;
 use super::stats::Stats;
 use crate::container::Shard;
-use crate::meaning::{DType, Origin, RULES_REVISION, Rules, folder_of_key, names_a_mask, names_pixels};
+use crate::meaning::{
+    DType, NumberedName, Origin, RULES_REVISION, Rules, folder_of_key, names_a_mask, names_pixels,
+};
 use crate::message::FeatureKey;
 
 /// The only earlier revision. A scan of any other is made again.
@@ -52,11 +54,16 @@ fn is_corrected(stats: &Stats, rules: &Rules) -> bool {
             // The values of TensorBoard's events had no keys of their own.
             || stats.varies_by_design(key)
             || lacks_clips(key, rules)
+            || may_be_folded(key, stats, rules)
+            || may_be_one_array(key_stats, stats)
             || may_be_words(key, key_stats)
             || may_be_whole_floats(key_stats)
             || has_wrapped_a_negative(key_stats)
     };
-    stats.keys.iter().any(is_key_corrected) || has_a_sibling_dtype(stats) || may_pair_wrongly(stats, rules)
+    stats.keys.iter().any(is_key_corrected)
+        || has_a_sibling_dtype(stats)
+        || may_pair_wrongly(stats, rules)
+        || (rules.names_a_size_by_key() && stats.problems.contains_key(&Problem::Misfit))
 }
 
 /// One odd value took the meaning or the shape from all the others.
@@ -70,6 +77,20 @@ fn has_odd_values(stats: &KeyStats, all: &Stats) -> bool {
 /// The sounds of a sequence had no files.
 fn lacks_clips(key: &FeatureKey, rules: &Rules) -> bool {
     rules.metadata.clips.contains_key(key.name())
+}
+
+/// The items of repeated messages, and keys with a step number, had only their own keys.
+fn may_be_folded(key: &FeatureKey, stats: &Stats, rules: &Rules) -> bool {
+    let has_an_index = key.name().split(|&byte| byte == b'/').any(|part| part == b"0");
+    let has_a_step_number = NumberedName::of(key.name()).is_some() && !rules.metadata.declares(key.name());
+    let are_examples = stats.message_types.keys().all(|name| name.ends_with("Example"));
+    if are_examples { has_a_step_number } else { has_an_index }
+}
+
+/// One-byte values were too many for a file each, or fitted no hint.
+fn may_be_one_array(stats: &KeyStats, all: &Stats) -> bool {
+    let has_problems = [Problem::OverLimit, Problem::Misfit].iter().any(|it| all.problems.contains_key(it));
+    stats.value_size.fixed() == Some(1) && has_problems
 }
 
 /// Text of just the size that sibling features state was taken for pixels.
@@ -111,9 +132,13 @@ fn may_pair_wrongly(stats: &Stats, rules: &Rules) -> bool {
 }
 
 /// Whether more is made of such values now, if they are of some sort that the statistics do not show:
-/// bytes that are text but for a control character, and tensors that hold nothing but text.
+/// bytes that are a message or text but for a control character, and tensors that hold nothing but text.
 fn is_in_doubt(stats: &KeyStats) -> bool {
-    let are_raw_bytes = stats.value_size.fixed().is_some() && stats.records_of(Nature::Opaque) > 1;
+    /// Large messages and texts are hardly ever all of one size.
+    const LEAST_RAW_BYTES: u64 = 1 << 16;
+
+    let has_one_large_size = stats.value_size.fixed().is_some_and(|size| size >= LEAST_RAW_BYTES);
+    let are_raw_bytes = has_one_large_size && stats.records_of(Nature::Opaque) > 1;
     stats.natures.iter().any(|(nature, _)| match nature {
         Nature::Opaque => !are_raw_bytes,
         Nature::Strings | Nature::Assorted => true,
@@ -159,7 +184,7 @@ mod tests {
         assert!(!holds(FIRST_REVISION, "Event", "summary/value/0/tensor"));
         assert!(holds(RULES_REVISION, "Event", "summary/value/0/tensor"));
         assert!(holds(FIRST_REVISION, "Event", "graph_def"));
-        assert!(holds(FIRST_REVISION, "Example", "summary/value/0/tensor"));
+        assert!(holds(FIRST_REVISION, "Example", "summary/value/tensor"));
     }
 
     #[test]

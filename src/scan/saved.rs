@@ -10,11 +10,12 @@ use super::sizes::{Bounds, FeatureSizes};
 use super::stats::{ClassCounts, Stats};
 use super::stored_chunks::ChunkEntry;
 use crate::meaning::{BoundingBox, Class, DType, FileType, Number, Origin, PictureFormat};
-use crate::message::{FeatureKey, Kind};
+use crate::message::{FeatureKey, Kind, Role};
 use crate::render::media::Media;
 use crate::state::{latest as saved, mirror_enum};
 
 mirror_enum!(Kind <=> saved::Kind: Bytes, Float, Int64, Double, UInt64, Bool);
+mirror_enum!(Role <=> saved::Role: Stored, Positional, Folded, Tagged, Inner, Stacked);
 mirror_enum!(DType <=> saved::DType:
     Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64, C64, C128, Bytes(width));
 mirror_enum!(Number <=> saved::Number: Int(value), UInt(value), Single(value), Double(value));
@@ -78,7 +79,7 @@ mirror_struct!(KeyStats <=> saved::KeyStats:
     present, empty, kinds by pairs, natures by pairs, origins by each, is_list, length by one,
     step_length by one, shaped, dims by each, is_irregular, value_size by one, total by one, lines, pictures,
     channels by one, picture_dtypes by each, palettes, file_types by each, has_media, range by optional,
-    distinct by one, odd, stated);
+    distinct by one, odd, stated, role by one);
 mirror_struct!(Bounds <=> saved::Bounds: min, max);
 mirror_struct!(Distinct <=> saved::Distinct: ints by pairs, texts by pairs, is_over_limit, is_class);
 mirror_struct!(Tally <=> saved::Tally: count, first by each);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::key_stats::KeyStats;
 use super::problem::{Problem, Tally};
 use crate::meaning::Class;
-use crate::message::FeatureKey;
+use crate::message::{FeatureKey, MessageType, Role};
 use crate::runtime::cache::Weigh;
 use crate::runtime::limits;
 
@@ -90,6 +90,18 @@ impl Stats {
         self.records - self.damaged
     }
 
+    /// All keys, with those last that are only another view of the others.
+    pub fn stored_keys_first(&self) -> impl Iterator<Item = (&FeatureKey, &KeyStats)> {
+        let keys = |are_extra| self.keys.iter().filter(move |(_, stats)| stats.role.is_extra() == are_extra);
+        keys(false).chain(keys(true))
+    }
+
+    /// Whether the records have keys that were left out, because they are folded.
+    pub fn has_positional_keys(&self) -> bool {
+        let has_names = self.message_types.keys().any(|name| name != MessageType::Numbered.name());
+        has_names && self.keys.values().any(|stats| stats.role == Role::Folded)
+    }
+
     /// Whether a key is meant to hold different things: events keep the values of all tags under one.
     pub fn varies_by_design(&self, key: &FeatureKey) -> bool {
         self.message_types.contains_key("Event") && key.name().starts_with(b"summary/value/")
@@ -120,7 +132,7 @@ impl Stats {
             self.problems.entry(problem).or_default().merge(tally, shard);
         }
         for (key, stats) in other.keys {
-            self.keys.entry(key).or_default().merge(stats, shard);
+            self.keys.entry(key).or_insert_with(|| KeyStats::new(false, stats.role)).merge(stats, shard);
             if self.keys.len() > limits::KEYS_IN_SCHEMA {
                 self.has_more_keys = true;
                 self.keys.pop_last();

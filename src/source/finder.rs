@@ -50,7 +50,6 @@ pub enum UnreadableKind {
 
 pub struct Finder<'a> {
     pub runtime: &'a Arc<Runtime>,
-    #[cfg_attr(not(feature = "remote"), allow(dead_code))]
     anonymous: bool,
     pub unreadable: Vec<Unreadable>,
 }
@@ -83,6 +82,15 @@ impl<'a> Finder<'a> {
         let found = found.map_err(|error| error.about(shown(source)))?;
         self.runtime.held_folders.hold(&found.folder);
         Ok(found)
+    }
+
+    /// A file or an object that an option names.
+    pub fn named(&self, path: &Path) -> Result<SharedSource> {
+        if !is_url(path) {
+            return LocalFile::named(path, self.runtime);
+        }
+        let mut files = Finder::new(self.runtime, self.anonymous).find(path)?.files.into_iter();
+        Ok(files.next().expect("a URL that names no object is an error"))
     }
 
     /// The files directly in a folder that have a wanted name. One that cannot be listed has none.

@@ -1,5 +1,6 @@
 //! Sources: files and remote objects, as bytes at an offset.
 
+mod confinement;
 mod finder;
 mod id;
 mod local;
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 
+pub use confinement::Confinement;
 pub use finder::{Finder, Search, SourceFiles, Unreadable, UnreadableKind};
 pub use id::{SourceId, normal_path};
 pub use local::LocalFile;

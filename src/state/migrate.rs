@@ -98,6 +98,7 @@ fn key_stats_of_version_1(stats: v1::KeyStats) -> v2::KeyStats {
     v2::KeyStats {
         natures,
         odd: 0,
+        role: v2::Role::Stored,
         stated: if stats.origins.is_empty() { 0 } else { stats.present },
         present: stats.present,
         empty: stats.empty,

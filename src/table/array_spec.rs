@@ -5,6 +5,7 @@
 //! gives the shape and the size of the whole, and applied to one row it gives that row's piece, so
 //! the header and the bytes cannot disagree.
 
+use super::guessed::GuessedRows;
 use super::scanned::ScannedTable;
 use super::slice::Slice;
 use crate::error::Result;
@@ -53,6 +54,8 @@ pub struct ArraySpec {
     pub(crate) value_bytes: u64,
     /// It is one of the natural ways to read its feature.
     pub(crate) is_listed: bool,
+    /// None unless its elements are guessed.
+    pub(super) guessed: Option<GuessedRows>,
 }
 
 /// What a key's elements are taken from.
@@ -63,6 +66,12 @@ pub(super) enum ElementSource {
     /// Its pictures, tensors or raw arrays, which are of this type.
     Arrays(DType),
     Bytes,
+    /// Its values as a guess reads them.
+    Guessed {
+        dtype: DType,
+        /// Those of each value, if it has to be decoded. Else they follow from its stored size.
+        decoded_elements: Option<u64>,
+    },
 }
 
 /// How a row's piece is made.
@@ -104,7 +113,7 @@ impl std::ops::AddAssign for PieceSize {
 impl ElementSource {
     pub fn dtype(self) -> DType {
         match self {
-            Self::Numbers(dtype) | Self::Arrays(dtype) => dtype,
+            Self::Numbers(dtype) | Self::Arrays(dtype) | Self::Guessed { dtype, .. } => dtype,
             Self::Bytes => DType::U8,
         }
     }
@@ -113,6 +122,8 @@ impl ElementSource {
         match self {
             Self::Numbers(_) | Self::Arrays(_) => sizes.elements,
             Self::Bytes => sizes.stored,
+            Self::Guessed { decoded_elements: Some(elements), .. } => sizes.values * elements,
+            Self::Guessed { dtype, decoded_elements: None } => sizes.stored / dtype.size(),
         }
     }
 }
@@ -169,7 +180,13 @@ impl ArraySpec {
         entry_shape: &[u64],
     ) -> Self {
         let holds_elements = matches!(recipe, Recipe::Whole | Recipe::Values);
-        let is_one_list_of_numbers = matches!(elements, ElementSource::Numbers(_)) && !key.is_steps;
+        let is_one_list_of_numbers = match elements {
+            ElementSource::Numbers(_) => !key.is_steps,
+            ElementSource::Guessed { .. } => {
+                !key.is_steps && (!stats.value_size.is_seen() || stats.holds_octets())
+            }
+            ElementSource::Arrays(_) | ElementSource::Bytes => false,
+        };
         let may_have_several = key.is_steps || stats.length.max > 1;
         let mut array = Self {
             table: table.id,
@@ -180,11 +197,25 @@ impl ArraySpec {
             has_several_values: holds_elements && may_have_several && !is_one_list_of_numbers,
             value_bytes: 0,
             is_listed: true,
+            guessed: None,
         };
         array.shape[0] = array.leading_entries() + array.length_for(table.len(), &stats.total);
         let values = if array.has_several_values { stats.total.values } else { table.len() };
         array.value_bytes = array.size() / values.max(1);
         array
+    }
+
+    /// For values of which some may be no whole number of entries. Those rows fail, and shift no other.
+    pub(super) fn count_entries_by_row(&mut self, table: &ScannedTable) -> Result<()> {
+        let mut entries = 0;
+        for slice in table.slices() {
+            slice.each_sizes(&self.key, |_, sizes| {
+                entries += sizes.map_or(0, |sizes| self.length_for(1, sizes));
+                Ok(())
+            })?;
+        }
+        self.shape[0] = entries;
+        Ok(())
     }
 
     pub(super) fn listed_if(self, is_listed: bool) -> Self {

@@ -38,7 +38,10 @@ impl Catalog {
         let discovery = discover(&sources, options, &runtime, deadline)?;
 
         let mut tables = Vec::new();
-        for FoundDataset { place, dataset } in discovery.datasets {
+        for FoundDataset { place, mut dataset } in discovery.datasets {
+            if options.guess {
+                dataset = dataset.under(dataset.guesser.guesses()?.rules.clone());
+            }
             for notice in &dataset.notices {
                 warn_of(notice, &runtime);
             }

@@ -101,6 +101,9 @@ impl StoredArray {
                 None => StoredData::Raw(stored(&[])),
             },
             Data::Numbers(Value::Steps(_)) => unreachable!("a step has one list"),
+            Data::Octets(strings) => {
+                StoredData::Raw(StoredBytes::Inline(strings.iter().flatten().copied().collect()))
+            }
             Data::Tensor(tensor) => StoredData::Tensor(stored(tensor)),
             Data::Picture(_, file) => StoredData::Picture(stored(file)),
             Data::Stack(parts) => {
@@ -214,6 +217,7 @@ enum StoredDType {
 enum StoredEncoding {
     Base64,
     Zlib,
+    Varint,
 }
 
 #[derive(Serialize, Deserialize)]

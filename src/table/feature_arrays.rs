@@ -1,9 +1,9 @@
 //! Which arrays a feature has, from what the scan learnt of it.
 
-use super::array_spec::{ArraySpec, ElementSource, Recipe};
+use super::array_spec::{ArrayKind, ArraySpec, ElementSource, Recipe};
 use super::resizing::{PictureMode, Resizing, holds_classes};
 use super::scanned::ScannedTable;
-use crate::meaning::Shape;
+use crate::meaning::{DType, Shape};
 use crate::message::FeatureKey;
 use crate::scan::{KeyStats, Nature, Stats};
 
@@ -28,7 +28,26 @@ impl<'a> FeatureArrays<'a> {
 
     /// All but the resized ones, the most natural first. Text has none.
     pub fn all(&self) -> Vec<ArraySpec> {
-        if self.stats.nature().is_text() { Vec::new() } else { self.of_elements() }
+        if self.stats.nature().is_text() {
+            return Vec::new();
+        }
+        let mut arrays = self.of_elements();
+        if self.stats.holds_octets()
+            && let Some(bytes) = arrays.first_mut().filter(|first| first.kind() == ArrayKind::Bytes)
+        {
+            bytes.is_listed = false;
+            let elements = ElementSource::Numbers(DType::U8);
+            let whole = ArraySpec::new(
+                self.table,
+                self.key,
+                self.stats,
+                elements,
+                Recipe::Whole,
+                &bytes.shape()[1..2],
+            );
+            arrays.insert(0, whole);
+        }
+        arrays
     }
 
     /// The bytes that a text is stored as. None of them is listed.

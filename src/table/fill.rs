@@ -104,7 +104,13 @@ impl ArraySpec {
         let passed = record.with_reading(|reading| {
             let position = self.key.position_in(&reading.message).ok_or_else(unlike_the_scan)?;
             let value = &reading.message.features[position].value;
-            self.each_portion(value, Some(&reading.meanings[position]), |portion| match portion {
+            let guessed = self
+                .guessed
+                .as_ref()
+                .map(|rows| rows.meaning(&reading.message, &reading.message.features[position]));
+            let guessed = guessed.transpose()?;
+            let meaning = guessed.as_ref().unwrap_or(&reading.meanings[position]);
+            self.each_portion(value, Some(meaning), |portion| match portion {
                 Portion::Stored(bytes) => {
                     window.pass_stored(bytes);
                     Ok(())
@@ -125,7 +131,7 @@ impl ArraySpec {
         let frame_bytes = match self.elements {
             ElementSource::Arrays(_) => feature.stack.as_ref().map(|stack| stack.frame_bytes),
             ElementSource::Bytes => feature.stored_bytes,
-            ElementSource::Numbers(_) => None,
+            ElementSource::Numbers(_) | ElementSource::Guessed { .. } => None,
         };
         let Some(frame_bytes) = frame_bytes else { return Ok(false) };
         for index in 0..feature.count {
@@ -185,7 +191,10 @@ impl ArraySpec {
         slice.each_message(|row, message| {
             let message = message.expect("the rows are intact");
             let Some(feature) = self.key.find_in(message) else { return fill_row(row, None, None) };
-            let meaning = interpret(message, feature, slice.rules());
+            let meaning = match &self.guessed {
+                Some(rows) => rows.meaning(message, feature).map_err(|error| slice.blame(row, error))?,
+                None => interpret(message, feature, slice.rules()),
+            };
             // Anything else is decoded straight into its piece.
             let is_resized = matches!(self.recipe, Recipe::Resized(_));
             let working_bytes = if is_resized { meaning.array().map_or(0, Array::size) } else { 0 };
@@ -195,7 +204,8 @@ impl ArraySpec {
     }
 
     fn needs_meanings(&self) -> bool {
-        matches!(self.elements, ElementSource::Arrays(_)) || matches!(self.recipe, Recipe::Shapes)
+        matches!(self.elements, ElementSource::Arrays(_) | ElementSource::Guessed { .. })
+            || matches!(self.recipe, Recipe::Shapes)
     }
 
     /// `value` is None if the record lacks the feature; `meaning` also if it is not needed.
@@ -235,7 +245,7 @@ impl ArraySpec {
         meaning: Option<&'m Meaning<'a>>,
         mut visit: impl FnMut(Portion<'m, 'a>) -> Result<()>,
     ) -> Result<()> {
-        if let ElementSource::Arrays(_) = self.elements {
+        if let ElementSource::Arrays(_) | ElementSource::Guessed { .. } = self.elements {
             for array in meaning.expect("arrays need meanings").arrays() {
                 visit(npy::as_stored(array).map_or(Portion::Array(array), Portion::Stored))?;
             }
@@ -287,7 +297,9 @@ impl ArraySpec {
         for step in value.lists() {
             end += match self.elements {
                 ElementSource::Numbers(_) => step.len() as u64,
-                ElementSource::Arrays(_) => arrays.by_ref().take(step.len()).map(Array::elements).sum(),
+                ElementSource::Arrays(_) | ElementSource::Guessed { .. } => {
+                    arrays.by_ref().take(step.len()).map(Array::elements).sum()
+                }
                 ElementSource::Bytes => stored_size(step),
             };
             piece.put(&end.to_le_bytes())?;

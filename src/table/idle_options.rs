@@ -1,5 +1,7 @@
 //! Options that name a key and have no effect: the key is mistyped, or holds something else.
 
+use std::collections::HashSet;
+
 use super::Table;
 use crate::meaning::{Form, Hint, Note, Reading, Rules};
 use crate::runtime::text::{self, printable};
@@ -23,8 +25,14 @@ struct IdleOption<'a> {
 }
 
 pub(super) fn warnings(tables: &[Table]) -> Vec<String> {
-    let options = KeyOption::all_of(&tables[0].dataset().rules);
-    let mut idle: Vec<_> = options.into_iter().map(|option| IdleOption { option, misfit: None }).collect();
+    // Datasets differ in what their `tfr.toml` says.
+    let mut typed = HashSet::new();
+    let mut idle = Vec::new();
+    for option in tables.iter().flat_map(|table| KeyOption::all_of(&table.dataset().rules)) {
+        if typed.insert(option.as_typed()) {
+            idle.push(IdleOption { option, misfit: None });
+        }
+    }
     let mut first_keys = String::new();
     for number in 0..RECORDS_SEARCHED {
         for table in tables {
@@ -88,7 +96,7 @@ impl<'a> KeyOption<'a> {
         let is_readable = matches!(meaning.form, Form::Numbers(_) | Form::Text);
         match self {
             Self::Hint(_) => match &meaning.note {
-                Some(Note::Misfit(reason)) => Some(format!("{reason}; `tfr show` offers hints that fit")),
+                Some(Note::Misfit(reason)) => Some(format!("{reason}; without it, `tfr show` gives a guess")),
                 _ => None,
             },
             Self::ImageKey(_) if reading.scene.picture != Some(position) => {
@@ -101,7 +109,7 @@ impl<'a> KeyOption<'a> {
 
     fn as_typed(self) -> String {
         match self {
-            Self::Hint(hint) => format!("--as {}", printable(&hint.key)),
+            Self::Hint(hint) => format!("{} {}", hint.place, printable(&hint.key)),
             Self::ImageKey(key) => format!("--image-key {}", printable(key)),
             Self::ClassKey(key) => format!("--class-key {}", printable(key)),
         }

@@ -14,6 +14,8 @@ use crate::runtime::cache::{Owner, Weigh};
 use crate::runtime::{patience, text};
 
 const WALKS_IN_AN_INTERPRETATION: u64 = 64;
+/// As the bytes that could be copied while one is inflated.
+const EFFORT_OF_INFLATING: u64 = 16;
 
 /// What a parsed message borrows from.
 pub(super) struct MessageMemory {
@@ -49,15 +51,7 @@ pub struct LoadedRecord {
 impl LoadedRecord {
     pub fn new(shard: &Shard, number: u64, payload: Payload, rules: &Arc<Rules>) -> Result<Self> {
         let damage = payload.as_ref().err().cloned();
-        let memory =
-            MessageMemory { payload: payload.unwrap_or_else(|_| Bytes::new()), arena: Arena::default() };
-        let mut effort = 0;
-        let reading = OwnedReading::try_new(memory, |memory| {
-            let message = rules.parse(&memory.payload, &memory.arena);
-            effort = effort_of(&message);
-            patience::slow_if_large(effort)?;
-            Ok::<_, Error>(Reading::of(message, rules))
-        })?;
+        let (reading, effort) = read(payload.unwrap_or_else(|_| Bytes::new()), rules)?;
         Ok(Self {
             effort,
             has_frames: false,
@@ -65,6 +59,24 @@ impl LoadedRecord {
             number,
             location: shard.locate(number),
             damage,
+            rules: rules.clone(),
+            id: Owner::default(),
+            reading,
+        })
+    }
+
+    /// The same record under other rules.
+    pub fn under(&self, rules: &Arc<Rules>) -> Result<Self> {
+        // A value may have to be inflated to tell its size.
+        patience::slow_if_large(self.payload().len() as u64 * EFFORT_OF_INFLATING)?;
+        let (reading, effort) = read(self.payload().clone(), rules)?;
+        Ok(Self {
+            effort,
+            has_frames: false,
+            file_name: self.file_name.clone(),
+            number: self.number,
+            location: self.location.clone(),
+            damage: self.damage.clone(),
             rules: rules.clone(),
             id: Owner::default(),
             reading,
@@ -110,6 +122,18 @@ impl LoadedRecord {
             None => Ok(()),
         }
     }
+}
+
+/// Gives its effort too.
+fn read(payload: Bytes, rules: &Rules) -> Result<(OwnedReading, u64)> {
+    let mut effort = 0;
+    let reading = OwnedReading::try_new(MessageMemory { payload, arena: Arena::default() }, |memory| {
+        let message = rules.parse(&memory.payload, &memory.arena);
+        effort = effort_of(&message);
+        patience::slow_if_large(effort)?;
+        Ok::<_, Error>(Reading::of(message, rules))
+    })?;
+    Ok((reading, effort))
 }
 
 fn effort_of(message: &Message) -> u64 {

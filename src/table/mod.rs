@@ -8,6 +8,7 @@ mod feature_arrays;
 mod fill;
 mod frames;
 mod gather;
+mod guessed;
 mod idle_options;
 mod loaded;
 pub(crate) mod postings;
@@ -26,7 +27,7 @@ mod window;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
 use xxhash_rust::xxh3::Xxh3;
@@ -37,6 +38,7 @@ pub use feature_arrays::FeatureArrays;
 pub use fill::unlike_the_scan;
 pub use frames::Frames;
 use gather::Gathering;
+pub use guessed::GuessedKey;
 pub use loaded::LoadedRecord;
 pub use record::Record;
 pub use samples::{
@@ -53,6 +55,7 @@ pub use window::{Window, zeroed};
 
 use crate::dataset::{Dataset, RecordId};
 use crate::error::{Error, ErrorKind, Result};
+use crate::meaning::Rules;
 use crate::message::FeatureKey;
 use crate::options::Options;
 use crate::runtime::{Lazy, text};
@@ -98,6 +101,7 @@ struct TableState {
     place: PathBuf,
     skips_damaged: bool,
     scanned: Lazy<Arc<ScannedTable>>,
+    by_position: OnceLock<Table>,
 }
 
 impl Table {
@@ -223,7 +227,23 @@ impl Table {
         let dataset = Arc::new(dataset);
         let to_scan = dataset.clone();
         let scanned = Lazy::new(move || ScannedTable::new(to_scan.clone(), skips_damaged).map(Arc::new));
-        Self { state: Arc::new(TableState { dataset, place, skips_damaged, scanned }) }
+        Self {
+            state: Arc::new(TableState {
+                dataset,
+                place,
+                skips_damaged,
+                scanned,
+                by_position: OnceLock::new(),
+            }),
+        }
+    }
+
+    /// The same rows with a key for each item of a repeated message. It has a scan of its own.
+    pub(crate) fn by_position(&self) -> &Self {
+        self.state.by_position.get_or_init(|| {
+            let rules = Rules { scans_by_position: true, ..Rules::clone(&self.dataset().rules) };
+            Self::new(self.dataset().under(rules.into()), self.place().into(), self.skips_damaged())
+        })
     }
 
     pub(crate) fn dataset(&self) -> &Arc<Dataset> {

@@ -8,7 +8,7 @@ use super::frames::Frames;
 use super::loaded::LoadedRecord;
 use super::scanned::ScannedTable;
 use crate::container::{Damage, Shard};
-use crate::dataset::RecordId;
+use crate::dataset::{Dataset, RecordId};
 use crate::error::{Error, Result};
 use crate::meaning::Rules;
 use crate::message::{Arena, FeatureKey, Message, Value};
@@ -50,6 +50,10 @@ impl<'a> Slice<'a> {
 
     pub fn shard(&self) -> &'a Shard {
         &self.table.dataset().shards[self.shard_position()]
+    }
+
+    pub fn dataset(&self) -> &'a Dataset {
+        self.table.dataset()
     }
 
     pub fn rules(&self) -> &'a Rules {

@@ -3,8 +3,10 @@
 use std::cmp::Ordering;
 
 use super::TypedArray;
-use crate::meaning::{Array, Content, DType, Data, Form, Item, Meaning, Origin, Rules, Shape, interpret};
-use crate::message::{Feature, FeatureKey, List, Message, Value};
+use crate::meaning::{
+    Array, Content, DType, Data, Form, Item, Meaning, Origin, Rules, Shape, interpret, octets_of,
+};
+use crate::message::{Feature, FeatureKey, List, Message, Role, Value};
 
 /// One feature of a [`Record`](super::Record).
 #[derive(Clone, Copy)]
@@ -33,7 +35,7 @@ impl<'r> TypedFeature<'r> {
 
     /// Its key.
     pub fn key(&self) -> FeatureKey {
-        FeatureKey { name: self.feature.key.into(), is_steps: self.feature.value.is_steps() }
+        FeatureKey::of(self.feature)
     }
 
     /// None if the feature has no kind. It reads headers only.
@@ -72,11 +74,27 @@ impl<'r> TypedFeature<'r> {
     pub(super) fn list(&self) -> Option<TypedValue<'r>> {
         let mut meaning = self.meaning();
         meaning.is_list = true;
+        if let Form::Numbers(array) = &mut meaning.form
+            && self.feature.value.is_steps()
+            && meaning.origin == Origin::Stored
+            && array.shape.len() == 1
+        {
+            array.shape.push(1);
+        }
         if let Form::One(item) = meaning.form {
             let stack = Array::stack([item.array()].into_iter());
             meaning.form = Form::Many { items: vec![item], stack };
         }
         self.value_of(meaning)
+    }
+
+    /// Its values as one array of uint8, if each is one byte, however few or printable they are.
+    pub(super) fn octets(&self) -> Option<TypedValue<'r>> {
+        Some(TypedValue::Array(TypedArray::new(octets_of(&self.feature.value)?)))
+    }
+
+    pub(super) fn role(&self) -> Role {
+        self.message.role_of(self.feature)
     }
 
     /// Its numbers or bytes values as they are stored, whatever they mean.
@@ -99,7 +117,7 @@ impl<'r> TypedFeature<'r> {
         let value = &self.feature.value;
         Some(match meaning.form {
             Form::Nothing => return None,
-            Form::Numbers(array) | Form::Many { stack: Some(array), .. } => {
+            Form::Numbers(array) | Form::Octets(array) | Form::Many { stack: Some(array), .. } => {
                 TypedValue::Array(TypedArray::new(array))
             }
             Form::Ragged(array) => {

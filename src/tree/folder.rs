@@ -4,19 +4,17 @@
 //! hold, such as a file for each record. Those come from an *underlay*: another folder, whose
 //! entries show through wherever the planned one has no such name, and are listed after its own.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::cached_plan::{CachedPlan, GuessPlanner, Planner};
 use super::names::{KeyPlace, Names, NamesBuilder};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::cache::{Owner, Weigh};
-use crate::runtime::sync::Mutex;
-use crate::runtime::{Lazy, patience};
+use crate::runtime::Lazy;
 use crate::scan::Stats;
 use crate::table::{ScannedTable, Table};
 
@@ -68,9 +66,20 @@ pub fn of_keys(
     subject: &Subject,
     plan: impl Fn(&Arc<ScannedTable>, &Stats) -> Plan + Send + Sync + 'static,
 ) -> Node {
-    let table = subject.table.clone();
-    let cached = CachedPlan { table, plan: Box::new(plan), id: Owner::default(), entered: Mutex::default() };
-    Node::of(NodeKind::Folder, PlannedFolders::Cached(cached))
+    cached_folder(&subject.table, Planner { plan: Arc::new(plan), add_guess: None })
+}
+
+/// The same, with names for guesses too. Nobody who opens another name waits for those.
+pub fn of_keys_and_guesses(
+    subject: &Subject,
+    plan: fn(&Arc<ScannedTable>, &Stats) -> Plan,
+    add_guess: GuessPlanner,
+) -> Node {
+    cached_folder(&subject.table, Planner { plan: Arc::new(plan), add_guess: Some(add_guess) })
+}
+
+fn cached_folder(table: &Table, planner: Planner) -> Node {
+    Node::of(NodeKind::Folder, PlannedFolders::Cached(CachedPlan::new(table, planner)))
 }
 
 /// The folders of one plan. A place's entry is one of the plan's.
@@ -79,37 +88,17 @@ enum PlannedFolders {
     Cached(CachedPlan),
 }
 
-type KeyPlanner = dyn Fn(&Arc<ScannedTable>, &Stats) -> Plan + Send + Sync;
-
-/// A plan that is made again has new nodes, but a path must always lead to the same one. So its files
-/// are handed out as places of this family, and its inner folders are kept once they are entered.
-struct CachedPlan {
-    table: Table,
-    plan: Box<KeyPlanner>,
-    id: Owner,
-    entered: Mutex<HashMap<u32, Node>>,
-}
-
-impl Weigh for Names<Node> {
-    fn weight(&self) -> usize {
-        /// What a node that has not been opened holds.
-        const NODE_BYTES: usize = 384;
-        self.weight() + self.len() as usize * NODE_BYTES
-    }
-}
-
 impl PlannedFolders {
-    fn names(&self) -> Result<Arc<Names<Node>>> {
+    /// Names that include this entry.
+    fn names_with(&self, entry: u32) -> Result<Arc<Names<Node>>> {
         match self {
             Self::Kept(names) => names.get().cloned(),
-            Self::Cached(CachedPlan { table, plan, id, .. }) => {
-                table.dataset().runtime.cache.load(id.key(0), || {
-                    patience::slow()?;
-                    let scanned = table.scanned()?;
-                    Ok(plan(scanned, &*scanned.stats()?).finish())
-                })
-            }
+            Self::Cached(cached) => cached.names_with(entry),
         }
+    }
+
+    fn all_names(&self) -> Result<Arc<Names<Node>>> {
+        self.names_with(u32::MAX)
     }
 
     fn node(self: &Arc<Self>, names: &Names<Node>, entry: u32) -> Node {
@@ -121,9 +110,7 @@ impl PlannedFolders {
             Self::Cached(_) if leaf.kind() == NodeKind::File => {
                 Node::new(self.clone(), NodeKind::File, 0, entry)
             }
-            Self::Cached(cached) => {
-                cached.entered.lock().entry(entry).or_insert_with(|| leaf.clone()).clone()
-            }
+            Self::Cached(cached) => cached.enter(entry, leaf),
         }
     }
 
@@ -132,28 +119,52 @@ impl PlannedFolders {
     }
 
     fn with_file<T>(&self, place: Place, work: impl FnOnce(&Node) -> Result<T>) -> Result<T> {
-        let names = self.names()?;
-        let outcome = work(names.leaf(place.entry).ok_or(ErrorKind::NotFound)?);
-        // Measuring a file's rows may flush the cache. Were the plan lost with what has just been
-        // measured, every read would measure again.
-        if let Self::Cached(CachedPlan { table, id, .. }) = self {
-            table.dataset().runtime.cache.keep(id.key(0), names);
+        let work = |names: &Names<Node>| work(names.leaf(place.entry).ok_or(ErrorKind::NotFound)?);
+        match self {
+            Self::Kept(names) => work(names.get()?),
+            Self::Cached(cached) => cached.keeping_names_with(place.entry, work),
         }
-        outcome
+    }
+
+    /// What only a cached plan has, and takes longer to find.
+    fn lookup_further(self: &Arc<Self>, folder: Place, name: &str) -> Result<Node> {
+        let Self::Cached(cached) = &**self else { return Err(ErrorKind::NotFound.into()) };
+        let names = self.all_names()?;
+        if let Some(entry) = names.find(folder.entry, name) {
+            return Ok(self.node(&names, entry));
+        }
+        let is_an_index = name.parse::<u32>().is_ok_and(|index| index.to_string() == name);
+        if !is_an_index {
+            return Err(ErrorKind::NotFound.into());
+        }
+        // It may be the unlisted folder of one item of a repeated message, such as `0` in `examples`.
+        let mut node = cached.by_position(cached_folder)?.ok_or(ErrorKind::NotFound)?;
+        for part in names.path(folder.entry).split('/').chain([name]) {
+            node = node.lookup(part)?;
+        }
+        Ok(node)
     }
 }
 
 impl NodeFamily for PlannedFolders {
     fn lookup(self: Arc<Self>, folder: Place, name: &str) -> Result<Node> {
-        let names = &*self.names()?;
+        let names = &*self.names_with(folder.entry)?;
         if let Some(entry) = names.find(folder.entry, name) {
             return Ok(self.node(names, entry));
         }
-        self.underlay_of(names, folder).ok_or(ErrorKind::NotFound)?.lookup(name)
+        let Some(underlay) = self.underlay_of(names, folder) else {
+            return self.lookup_further(folder, name);
+        };
+        match underlay.lookup(name) {
+            Err(error) if error.kind() == ErrorKind::NotFound && !error.has_advice() => {
+                self.lookup_further(folder, name)
+            }
+            found => found,
+        }
     }
 
     fn list(self: Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
-        let names = &*self.names()?;
+        let names = &*self.all_names()?;
         let own = names.listed(folder.entry);
         let own_count = own.len() as u64;
         for position in from..own_count {

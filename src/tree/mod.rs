@@ -4,6 +4,7 @@
 
 mod arrays;
 mod by;
+mod cached_plan;
 mod export;
 mod folder;
 mod gallery;

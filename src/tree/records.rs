@@ -1,5 +1,6 @@
 //! `records/`: a folder for each record.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -52,7 +53,7 @@ impl RecordFolders {
 
     fn record(&self, place: Place) -> Result<RecordFolder> {
         let record = self.table.load(row_of(place.item))?.ok_or(ErrorKind::NotFound)?;
-        let folder = RecordFolder::cached(record, self.runtime())?;
+        let folder = RecordFolder::cached(record, self.table.dataset())?;
         let maps = &self.runtime().store.maps;
         let name = self.id.key(row_of(place.item));
         if folder.record.has_frames && maps.find(name).is_none() {
@@ -101,7 +102,12 @@ impl RecordFolders {
 
     fn list_in_record(self: &Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
         let record = self.record(folder)?;
-        let listed = record.names.listed(folder.entry);
+        let mut listed = Cow::Borrowed(record.names.listed(folder.entry));
+        let guesses = record.listed_guesses(folder.entry)?;
+        if !guesses.is_empty() {
+            listed.to_mut().extend(guesses);
+            listed.to_mut().sort_by_key(|&entry| record.names.name(entry));
+        }
         for position in from..listed.len() as u64 {
             let entry = listed[position as usize];
             let file = record.file(entry);
@@ -123,12 +129,19 @@ impl NodeFamily for RecordFolders {
         }
         if let Some(unloaded) = self.unloaded(folder)?
             && let Some(found) = unloaded.names.lookup(folder.entry, name)?
+            && !matches!(found.file, Some(RecordFile::Guess { .. }))
         {
             return Ok(self.node_in_record(folder.item, found.entry, found.file));
         }
         let record = self.record(folder)?;
         let entry = record.lookup(folder.entry, name).ok_or(ErrorKind::NotFound)?;
-        Ok(self.node_in_record(folder.item, entry, record.file(entry)))
+        let file = record.file(entry);
+        if let Some(file) = file
+            && !record.has(file)?
+        {
+            return Err(ErrorKind::NotFound.into());
+        }
+        Ok(self.node_in_record(folder.item, entry, file))
     }
 
     fn list(self: Arc<Self>, folder: Place, from: u64, visit: Visitor) -> Result<()> {
@@ -146,7 +159,7 @@ impl NodeFamily for RecordFolders {
         }
         let record = self.record(place)?;
         let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
-        record.size(file, self.runtime())
+        record.size(file)
     }
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
@@ -157,6 +170,6 @@ impl NodeFamily for RecordFolders {
         }
         let record = self.record(place)?;
         let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
-        record.read(file, self.runtime(), range)
+        record.read(file, range)
     }
 }

@@ -8,6 +8,7 @@ import wave
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image, ImageSequence
 from reference import CORPUS, check_dataset, check_values, read, same, values, without_spec
 
 pytestmark = pytest.mark.skipif(not CORPUS.exists(), reason=f"THERE IS NO CORPUS of real files at {CORPUS}")
@@ -57,6 +58,17 @@ def test_a_spec_gives_tf_agents_values_their_types(mount):
     stored = [tf.train.Example.FromString(payload).features.feature for payload in read(CORPUS / file)]
     step_types = [tf.io.decode_raw(values(it["time_step/step_type"])[0], tf.int32)[0] for it in stored]
     same(np.load(mount(CORPUS / file) / "arrays/time_step/step_type.npy"), step_types)
+
+
+def test_bair_frames_stack_as_a_guess_and_play(mount):
+    file = "bair-robot/traj_0_to_255.tfrecords"
+    stored = first_example(file)
+    steps = [values(stored[f"{step}/image_main/encoded"])[0] for step in range(30)]
+    frames = np.frombuffer(b"".join(steps), np.uint8).reshape(30, 64, 64, 3)
+    folder = mount(CORPUS / file) / "records/0/image_main"
+    same(np.load(folder / "encoded.guess.npy"), frames)
+    with Image.open(folder / "encoded.guess.gif") as movie:
+        same(np.stack([frame.convert("RGB") for frame in ImageSequence.Iterator(movie)]), frames)
 
 
 def test_nsynth_plays(mount):

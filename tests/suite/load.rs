@@ -135,7 +135,7 @@ fn many_readers_get_the_right_bytes_and_leak_nothing() {
             }
         });
         eventually("no request is left waiting", || mount.meter("requests_waiting") == 0);
-        (mount.descriptors(), mount.process("VmHWM") / 1024)
+        (mount.descriptors(), mount.peak_mib())
     };
     let (first, second) = (half(0), half(READERS));
     println!(

@@ -15,6 +15,8 @@ mod explanations;
 mod exports;
 #[cfg(feature = "fuzzing")]
 mod fuzz;
+mod guesses;
+mod hints_file;
 mod labels;
 #[cfg(feature = "fuse")]
 mod load;
@@ -37,6 +39,7 @@ mod saved_state;
 mod sidecars;
 mod sizes;
 mod steps;
+mod structures;
 mod support;
 mod table;
 mod text;

@@ -38,12 +38,12 @@ fn sibling_dimensions_shape_raw_pixels_and_nothing_else_is_guessed() {
 }
 
 #[test]
-fn the_first_offer_of_record_txt_can_be_pasted() {
+fn the_guess_of_record_txt_can_be_pasted() {
     let values: Vec<u8> = (0..60).flat_map(|n| (n as f32 / 7.0).to_le_bytes()).collect();
     let scratch =
         Scratch::with([example([("it's", strings([&values])), ("height", ints([4])), ("width", ints([5]))])]);
     let text = scratch.tfr("show data").ok().out;
-    let offer = text.lines().find(|line| line.starts_with("  --as")).unwrap();
+    let offer = text.lines().find(|line| line.trim_start().starts_with("--as")).unwrap();
     let array = scratch.shell(&format!("tfr cat data -p \"records/0/it's.npy\" {offer}")).ok().bytes;
     assert_eq!(Npy::parse(&array), Npy::new("<f4", &[4, 5, 3], values));
 }

@@ -9,7 +9,7 @@ const ALLOWANCE_MIB: u64 = 64;
 
 #[track_caller]
 fn assert_within_bound(mount: &Mounted, cache_mib: u64) {
-    let peak = mount.process("VmHWM") / 1024;
+    let peak = mount.peak_mib();
     assert!(peak <= cache_mib + ALLOWANCE_MIB, "{peak} MiB with a cache of {cache_mib}");
 }
 

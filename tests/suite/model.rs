@@ -8,7 +8,7 @@ use tfr_mount::Node;
 
 use crate::support::*;
 
-const KEYS: [&str; 7] = ["a", "a/b", "a/b/c", "größe", "with blank", "x/0", "x/1"];
+const KEYS: [&str; 7] = ["a", "a/b", "a/b/c", "größe", "with blank", "x/v0", "x/v1"];
 
 enum Expected {
     Bytes(Vec<u8>),
@@ -123,7 +123,7 @@ fn the_tree_is_the_model_and_any_range_is_that_slice() {
         let (tree, mut rng) =
             (scratch.tree_with(|options| options.cache_size = (seed % 3) << 16), Rng::with_seed(seed));
         assert_eq!(
-            tree.files("records").keys().collect::<Vec<_>>(),
+            tree.files("records").keys().filter(|path| !path.contains(".guess.")).collect::<Vec<_>>(),
             expected.keys().collect::<Vec<_>>(),
             "seed {seed}"
         );
@@ -155,7 +155,9 @@ fn the_mount_is_the_model_and_the_tree() {
             tree.files("").keys().collect::<Vec<_>>(),
             "seed {seed}"
         );
-        for (path, node) in tree.files("").into_iter().filter(|(_, node)| node.kind() == tfr_mount::NodeKind::File) {
+        for (path, node) in
+            tree.files("").into_iter().filter(|(_, node)| node.kind() == tfr_mount::NodeKind::File)
+        {
             if has_an_odd_row(&path, &node) {
                 assert_eq!(std::fs::read(mount.join(&path)).unwrap_err().raw_os_error(), Some(libc::EIO));
                 continue;

@@ -130,7 +130,7 @@ fn feature_lists_lie_beside_the_context() {
     let tree = Scratch::with([sequence([("id", ints([7]))], lists)]).into_tree();
     assert_eq!(
         tree.ls("records/0"),
-        "even.json even.npy id.json id.npy nested opaque.bytes.npy ragged.json ragged.offsets.npy ragged.values.npy record.json record.txt words.json"
+        "even.json even.npy id.json id.npy nested opaque.bytes.npy opaque.guess.npy ragged.json ragged.offsets.npy ragged.values.npy record.json record.txt words.json"
     );
     assert_eq!(tree.npy("records/0/even.npy"), Npy::floats(&[3, 2], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
     assert_eq!(tree.npy("records/0/ragged.offsets.npy"), Npy::ints(&[4], [0, 2, 2, 3]));
@@ -196,8 +196,8 @@ fn other_records_show_their_content() {
     let tree = Scratch::with([custom, b"just text".into(), png(2, 2, 0), vec![0; 8]]).into_tree();
     assert_eq!(tree.ls("records/0"), "1 3 record.json record.pb record.txt");
     assert_eq!(
-        (tree.bytes("records/0/1/4/2.png"), tree.json("records/0/3/1/1.json")),
-        (png(2, 2, 0), json!([2]))
+        (tree.bytes("records/0/1/4/2.png"), tree.json("records/0/3/1.json")),
+        (png(2, 2, 0), json!([[1], [2]]))
     );
     assert_eq!(
         (tree.text("records/1/value.txt"), tree.bytes("records/2/value.png")),
@@ -222,7 +222,8 @@ fn a_proto_file_gives_names_and_types() {
     );
     scratch.write("p/lib/m.proto", "\u{feff}syntax = 'proto3';\r\npackage p; import 'lib/inner.proto';\r\nmessage M { sint32 a = 1; repeated Inner b = 2; map<string, uint64> c = 3; bool d = 4; }");
     let dumped = scratch.tfr("dump data --proto p/lib/m.proto --message M").ok().json();
-    assert_eq!(dumped, json!({"features": {"9": [1], "a": [-2], "b/0/xs": [1.5], "c/k": [9], "d": [false]}}));
+    assert_eq!(dumped["features"], json!({"9": [1], "a": [-2], "b/0/xs": [1.5], "c/k": [9], "d": [false]}));
+    assert_eq!(dumped["feature_lists"], json!({"b/xs": [[1.5]]}));
     scratch.tfr("dump data --proto p/lib/m.proto --message N").refuses(&["m.proto", "p.M"]);
     scratch.write("bad.proto", "syntax = 'proto3';\nmessage {");
     scratch.tfr("dump data --proto bad.proto --message N").refuses(&["bad.proto:2"]);

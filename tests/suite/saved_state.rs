@@ -19,7 +19,7 @@ fn a_rewrite_of_the_same_size_and_time_is_noticed() {
 #[test]
 fn the_scan_is_saved_for_its_options_and_sidecars() {
     let scratch = Scratch::with([example([("label", ints([1])), ("raw", strings([[1, 0, 2, 0]]))])]);
-    assert_eq!(scratch.tree().ls("arrays"), "label.npy raw.bytes.npy");
+    assert_eq!(scratch.tree().ls("arrays"), "label.npy raw.bytes.npy raw.guess.npy");
     assert_eq!(scratch.hinted(&["raw=int16[2]"]).npy("arrays/raw.npy").shape, [1, 2]);
     for (id, status) in [(1, 0), (2, 1)] {
         scratch.write("data/map.pbtxt", format!("item {{ id: {id} name: 'x' }}"));

@@ -24,7 +24,7 @@ fn each_feature_gets_the_arrays_that_fit_it() {
     let tree = Scratch::with((0..3).map(record)).into_tree();
     assert_eq!(
         tree.ls("arrays"),
-        "line.txt one.npy pair.npy ragged.offsets.npy ragged.values.npy raw.bytes.npy some.filled.npy some.present.npy words.jsonl"
+        "line.txt one.npy pair.npy ragged.offsets.npy ragged.values.npy raw.bytes.npy raw.guess.npy some.filled.npy some.present.npy words.jsonl"
     );
     for (name, expected) in [
         ("one", Npy::ints(&[3], 0..3)),

@@ -40,6 +40,8 @@ pub struct FolderSidecars {
     pub metadata_files: Vec<MetadataFile>,
     pub info: Option<Arc<TfdsInfo>>,
     pub label_maps: Vec<Arc<LabelMap>>,
+    /// `tfr.toml`, which has not been read.
+    pub hints_file: Option<SharedSource>,
     /// Hadoop or Spark finished writing here, and they write a part even for no records.
     pub marks_finished_job: bool,
     /// Of the sidecars that cannot be read.
@@ -139,6 +141,7 @@ impl<'a> FolderReader<'a> {
     pub fn read(mut self) -> Result<FolderSidecars> {
         let wanted = self.wanted_files();
         self.found.marks_finished_job = self.named(SidecarName::SuccessMarker).next().is_some();
+        self.found.hints_file = self.named(SidecarName::Hints).next().cloned();
         // A few at a time, because each may be large.
         for batch in wanted.chunks(REQUESTS_AT_ONCE) {
             for (named, content) in batch.iter().zip(fetch_all(batch)?) {
@@ -185,7 +188,7 @@ impl<'a> FolderReader<'a> {
             let Some(name) = SidecarName::of(file.path()) else { continue };
             let named = NamedFile { file, name };
             match name {
-                SidecarName::SuccessMarker | SidecarName::TfdsLabels => {}
+                SidecarName::SuccessMarker | SidecarName::TfdsLabels | SidecarName::Hints => {}
                 SidecarName::TfdsImage if has_features => {}
                 _ if self.is_expected(&named) => wanted.push(named),
                 _ if file.size() == 0 || self.misses.rule_out(file, name) => {}

@@ -24,7 +24,7 @@ use sample::Sample;
 use super::inventory::{Candidate, Inventory, Kin};
 use crate::dataset::{About, Notice};
 use crate::error::{Error, Result};
-use crate::meaning::sidecars::{LabelMap, Metadata, Split};
+use crate::meaning::sidecars::{HINTS_FILE_NAME, LabelMap, Metadata, Split};
 use crate::runtime::text::{printable, shown};
 use crate::source::{Finder, SharedSource, is_url, normal_path};
 
@@ -141,6 +141,15 @@ impl<'a> SidecarSearch<'a> {
         Ok(None)
     }
 
+    /// The `tfr.toml` of a folder above the data.
+    pub fn hints_file_above(&mut self, folder: &Path) -> Result<Option<SharedSource>> {
+        if is_url(folder) {
+            return Ok(self.above(folder)?.hints_file.clone());
+        }
+        // That folder may be huge, and one file needs no listing.
+        Ok(self.finder.named(&folder.join(HINTS_FILE_NAME)).ok())
+    }
+
     fn above(&mut self, folder: &Path) -> Result<Rc<FolderSidecars>> {
         if let Some(known) = self.folders_above.get(folder) {
             return Ok(known.clone());
@@ -181,7 +190,7 @@ impl<'a> SidecarSearch<'a> {
     }
 }
 
-fn folder_above(folder: &Path) -> Option<PathBuf> {
+pub fn folder_above(folder: &Path) -> Option<PathBuf> {
     match folder.components().next_back() {
         Some(Component::Normal(_)) => {
             let parent = folder.parent()?;
@@ -194,7 +203,7 @@ fn folder_above(folder: &Path) -> Option<PathBuf> {
 }
 
 /// `b/c` for two parts of `a/b/c`.
-fn last_parts(path: &Path, count: usize) -> PathBuf {
+pub fn last_parts(path: &Path, count: usize) -> PathBuf {
     let path = normal_path(path);
     let parts: Vec<Component> = path.components().collect();
     parts[parts.len().saturating_sub(count)..].iter().collect()

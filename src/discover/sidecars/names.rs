@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use crate::meaning::sidecars::HINTS_FILE_NAME;
 use crate::runtime::text;
 use crate::source::{is_url, name_of};
 
@@ -30,6 +31,7 @@ pub enum SidecarName {
     /// A label map, or any other message in protobuf's text format.
     TextProto,
     SuccessMarker,
+    Hints,
     /// Only its content can tell.
     Other,
 }
@@ -40,6 +42,7 @@ impl SidecarName {
             "features.json" => Self::TfdsFeatures,
             INFO_NAME => Self::TfdsInfo,
             "_success" => Self::SuccessMarker,
+            HINTS_FILE_NAME => Self::Hints,
             "meta.json" => Self::Usual { word: "\"dtype\"" },
             "metadata.json" => Self::Usual { word: "\"bounds\"" },
             "statistics.json" => Self::Usual { word: "\"num_targets\"" },

@@ -44,7 +44,7 @@ enum Logged<'a> {
 pub(super) fn by_tag<'a>(event: &'a [u8], arena: &'a Arena) -> Vec<(Feature<'a>, Role)> {
     let values: Vec<&[u8]> = all_of(event, SUMMARY).flat_map(|summary| all_of(summary, VALUE)).collect();
     let mut features = Vec::new();
-    let mut add = |key, list| features.push((Feature { key, value: Value::List(list) }, Role::Restated));
+    let mut add = |key, list| features.push((Feature { key, value: Value::List(list) }, Role::Tagged));
     for value in &values {
         let Some(tag) = last_of(value, TAG).or_else(|| last_of(value, NODE_NAME)) else { continue };
         let Some(logged) = logged_in(value, arena) else { continue };

@@ -6,6 +6,7 @@ mod class_table;
 mod descriptions;
 mod gns;
 mod graph_schema;
+mod hints_file;
 mod json;
 mod label_map;
 mod mesh;
@@ -22,6 +23,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use descriptions::Descriptions;
+pub use hints_file::{HINTS_FILE_NAME, HINTS_FILE_VERSION, HintsFile, OnLine, Section};
 pub use json::parse_json;
 pub use label_map::LabelMap;
 pub use mixer::PatchSize;
@@ -78,6 +80,10 @@ impl Metadata {
             && self.classes.is_empty()
             && self.boxes.is_empty()
             && self.patch.is_none()
+    }
+
+    pub fn declares(&self, key: &[u8]) -> bool {
+        self.declarations.contains_key(key)
     }
 
     /// It differs between any two that could give a record different meanings.

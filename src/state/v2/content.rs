@@ -49,6 +49,17 @@ pub struct KeyStats {
     pub distinct: Distinct,
     pub odd: u64,
     pub stated: u64,
+    pub role: Role,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    Stored = 0,
+    Positional = 1,
+    Folded = 2,
+    Tagged = 3,
+    Inner = 4,
+    Stacked = 5,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -43,6 +43,8 @@ fn the_variants_keep_the_numbers_of_version_1_and_add_to_them() {
     let problems = [Problem::Duplicate, Problem::RotatedUnderLabels, Problem::Rotated, Problem::JpegTrailer];
     assert_eq!(postcard::to_stdvec(&problems).unwrap(), [20, 21, 22, 23]);
     assert_eq!(postcard::to_stdvec(&[Problem::DamagedPicture, Problem::FaultyPicture]).unwrap(), [24, 25]);
+    let roles = [Role::Stored, Role::Positional, Role::Folded, Role::Tagged, Role::Inner, Role::Stacked];
+    assert_eq!(postcard::to_stdvec(&roles).unwrap(), [0, 1, 2, 3, 4, 5]);
     for number in 0..=20 {
         let older: crate::state::v1::Problem = postcard::from_bytes(&[number]).unwrap();
         assert_eq!(postcard::from_bytes::<Problem>(&[number]).unwrap(), older.into());
@@ -77,10 +79,11 @@ fn the_statistics_of_a_key() {
         distinct: Distinct { ints: Vec::new(), texts: Vec::new(), is_over_limit: true, is_class: false },
         odd: 29,
         stated: 30,
+        role: Role::Stacked,
     };
     let golden = [
         &[1, 2, 0, 1, 6, 3, 0, 1, 5, 1, 10, 11, 12, 13, 14, 1, 15, 16, 0, 17, 18][..],
-        &[19, 20, 21, 22, 23, 0, 24, 25, 26, 27, 1, 2, 28, 1, 3, 1, 0, 0, 0, 1, 0, 29, 30],
+        &[19, 20, 21, 22, 23, 0, 24, 25, 26, 27, 1, 2, 28, 1, 3, 1, 0, 0, 0, 1, 0, 29, 30, 5],
     ];
     assert_eq!(postcard::to_stdvec(&stats).unwrap(), golden.concat());
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use super::v1::*;
-pub use content::{Chunk, FeatureSummary, KeyStats, Nature, Problem, Stats};
+pub use content::{Chunk, FeatureSummary, KeyStats, Nature, Problem, Role, Stats};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scan {

@@ -15,6 +15,7 @@ pub struct Column {
     pub(super) name: String,
     pub(super) key: FeatureKey,
     pub(super) is_scalar: bool,
+    list_form: ListForm,
     pub(super) nature: Nature,
     pub(super) shape: Option<Vec<Option<u64>>>,
     pub(super) is_optional: bool,
@@ -26,18 +27,50 @@ pub struct Column {
     pub(super) layout: Option<ColumnLayout>,
 }
 
+/// How a column that is no scalar gives its values.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ListForm {
+    /// With an axis for the values of each list, even if it has just one.
+    AsStored,
+    /// One number for each folded item.
+    SingleSteps,
+    /// Values of one byte each, as one array.
+    Octets,
+}
+
+impl ListForm {
+    pub fn of(stats: &KeyStats) -> Self {
+        let are_numbers_as_stored = matches!(stats.nature(), Nature::Numbers(_)) && stats.origins.is_empty();
+        if stats.holds_octets() {
+            Self::Octets
+        } else if are_numbers_as_stored
+            && stats.has_single_steps()
+            && stats.dims().is_some_and(|dims| dims.len() == 1)
+        {
+            Self::SingleSteps
+        } else {
+            Self::AsStored
+        }
+    }
+}
+
 impl Column {
     pub(super) fn new(name: String, key: &FeatureKey, stats: &KeyStats, records: u64, rules: &Rules) -> Self {
-        let nature = stats.nature();
+        let list_form = ListForm::of(stats);
+        let nature = if list_form == ListForm::Octets { Nature::Array(DType::U8) } else { stats.nature() };
         let is_scalar = stats.is_scalar();
         let mut shape: Option<Vec<_>> = stats.dims().map(|dims| dims.iter().map(|dim| dim.fixed()).collect());
         if is_scalar && matches!(nature, Nature::Numbers(_)) && stats.origins.is_empty() {
             shape = Some(Vec::new());
         }
+        if list_form == ListForm::Octets {
+            shape = Some(vec![stats.length.fixed()]);
+        }
         Self {
             name,
             key: key.clone(),
             is_scalar,
+            list_form,
             nature,
             shape,
             is_optional: stats.present < records,
@@ -55,6 +88,7 @@ impl Column {
             name,
             key,
             is_scalar: false,
+            list_form: ListForm::AsStored,
             nature: Nature::Assorted,
             shape: None,
             is_optional: true,
@@ -114,7 +148,7 @@ impl Column {
                 count => return Err(self.no_scalar(count)),
             }
         } else {
-            feature.list()
+            self.list(feature)?
         };
         let value = match value {
             Some(TypedValue::Text(text)) => Some(self.string(text.as_bytes(), Some(text), form)?),
@@ -122,6 +156,18 @@ impl Column {
             value => value,
         };
         self.in_form(value, form)
+    }
+
+    #[inline]
+    fn list<'r>(&self, feature: TypedFeature<'r>) -> Result<Option<TypedValue<'r>>> {
+        match self.list_form {
+            ListForm::AsStored => Ok(feature.list()),
+            ListForm::Octets => Ok(feature.octets().or_else(|| feature.list())),
+            ListForm::SingleSteps => match feature.lists().iter().find(|step| step.len() != 1) {
+                Some(step) => Err(self.no_scalar(step.len())),
+                None => Ok(feature.value()),
+            },
+        }
     }
 
     /// A value that is no array by itself, as what the column usually holds.

@@ -8,7 +8,7 @@ use super::pictures::PictureForm;
 use super::{RowContent, Sample, SampleOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::{KeyPattern, Rules};
-use crate::message::FeatureKey;
+use crate::message::{FeatureKey, Role};
 use crate::runtime::text::{self, key_text, printable};
 use crate::scan::{Stats, scan_first};
 use crate::table::steps::Step;
@@ -91,7 +91,7 @@ impl Columns {
         for (key, key_stats) in &stats.keys {
             let name = name_of(key, |other| stats.keys.contains_key(other));
             let mut column = None;
-            if self.is_wanted(&name) {
+            if self.is_wanted(&name, key_stats.role) {
                 column = Some(self.chosen.len());
                 self.chosen.push(Column::new(
                     name.clone(),
@@ -107,8 +107,9 @@ impl Columns {
         names
     }
 
-    fn is_wanted(&self, name: &str) -> bool {
-        let Some(patterns) = &self.patterns else { return true };
+    /// A row has each stored value once, unless more is asked for.
+    fn is_wanted(&self, name: &str, role: Role) -> bool {
+        let Some(patterns) = &self.patterns else { return !role.is_extra() };
         patterns.iter().any(|pattern| pattern.matches(name.as_bytes()))
     }
 
@@ -203,7 +204,8 @@ impl Columns {
         form: PictureForm,
         values: &mut SampleValues<'r>,
     ) -> Result<()> {
-        if self.patterns.as_ref().is_some_and(Vec::is_empty) {
+        let role = feature.role();
+        if role == Role::Positional || self.patterns.as_ref().is_some_and(Vec::is_empty) {
             return Ok(());
         }
         let key = feature.key();
@@ -214,7 +216,7 @@ impl Columns {
         if !key.is_steps() && is_foreseen(&FeatureKey::steps(key.name())) {
             name += "~2";
         }
-        if !self.is_wanted(&name) {
+        if !self.is_wanted(&name, role) {
             return Ok(());
         }
         let column = Column::unforeseen(name, key, &self.rules);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::numbered::{self, NumberedKey};
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::Origin;
-use crate::message::FeatureKey;
+use crate::message::{FeatureKey, Role};
 use crate::runtime::limits;
 use crate::runtime::text::{first_few, grouped, key_text, quoted};
 use crate::scan::{KeyStats, Nature, Stats};
@@ -103,7 +103,11 @@ pub fn choose(
 
 fn keys_with_steps<'s>(stats: &'s Stats, prefix: Option<&str>) -> Vec<&'s FeatureKey> {
     let keys_that = |passes: &dyn Fn(&FeatureKey) -> bool| -> Vec<&'s FeatureKey> {
-        stats.keys.keys().filter(|key| stats.keys[key].present > 0 && passes(key)).collect()
+        stats
+            .keys
+            .keys()
+            .filter(|key| stats.keys[key].present > 0 && stats.keys[key].role != Role::Stacked && passes(key))
+            .collect()
     };
     let mut keys = keys_that(&|key| key.is_steps() && lies_under(key, prefix.unwrap_or("")));
     if keys.is_empty() {

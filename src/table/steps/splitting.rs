@@ -197,6 +197,7 @@ fn items_of(value: TypedValue<'_>) -> Vec<TypedValue<'_>> {
         TypedValue::List(values) => values.into_iter().flat_map(items_of).collect(),
         TypedValue::Array(array) => match &array.unresized().data {
             Data::Stack(parts) => parts.iter().cloned().map(typed).collect(),
+            Data::Octets(bytes) => bytes.iter().map(|byte| typed(Array::raw(DType::U8, &[], byte))).collect(),
             _ => vec![TypedValue::Array(array)],
         },
         TypedValue::Text(_) | TypedValue::Bytes(_) => vec![value],

@@ -22,16 +22,16 @@ use crate::render::npy;
 use crate::runtime::sync::Mutex;
 use crate::runtime::text::printable;
 use crate::scan::{KeyStats, Stats};
-use crate::table::{ArrayKind, ArraySpec, FeatureArrays, PieceSize, ScannedTable, Slice, Window};
+use crate::table::{ArrayKind, ArraySpec, FeatureArrays, GuessedKey, PieceSize, ScannedTable, Slice, Window};
 
 pub(super) fn folder(subject: Subject) -> Node {
-    folder::of_keys(&subject, plan)
+    folder::of_keys_and_guesses(&subject, plan, add_guess)
 }
 
 fn plan(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
     let mut plan = Plan::default();
     let mut unplanned_by_folder = BTreeMap::<u32, UnplannedArrays>::new();
-    for (key, stats) in &all_stats.keys {
+    for (key, stats) in all_stats.stored_keys_first() {
         let Some(arrays) = FeatureArrays::of(table, all_stats, key) else { continue };
         let KeyPlace { folder, stem } = plan.place(key.name());
         if stats.nature().is_text() {
@@ -65,6 +65,16 @@ fn plan(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
         plan.underlay(folder, Node::of(NodeKind::Folder, unplanned));
     }
     plan
+}
+
+fn add_guess(plan: &mut Plan, table: &Arc<ScannedTable>, guessed: &GuessedKey) -> Result<()> {
+    let is_listed = table.dataset().rules.lists_derived;
+    let KeyPlace { folder, stem } = plan.place(guessed.key().name());
+    for array in guessed.arrays()? {
+        let ending = [".guess", extension(array.kind())].concat();
+        plan.file(folder, &stem, &ending, is_listed, npy_file(table, array));
+    }
+    Ok(())
 }
 
 fn has_a_line_in_each(stats: &KeyStats, all_stats: &Stats) -> bool {

@@ -1,10 +1,12 @@
-//! What a gallery shows of each record. The scan knows that, so no record is read.
+//! What a gallery shows of each record. The scan knows that, except of some guesses.
 
 use crate::error::Result;
-use crate::message::FeatureKey;
+use crate::message::{FeatureKey, Message};
 use crate::render::media::Media;
+use crate::runtime::patience;
 use crate::scan::LabelledPicture;
-use crate::table::Slice;
+use crate::table::{GuessedKey, Slice};
+use crate::tree::record::GuessedMedia;
 
 /// Makes a record's label file, if it has one.
 pub type Labeller = dyn Fn(&LabelledPicture) -> Option<Vec<u8>> + Send + Sync;
@@ -12,6 +14,12 @@ pub type Labeller = dyn Fn(&LabelledPicture) -> Option<Vec<u8>> + Send + Sync;
 pub enum Exhibit {
     /// The pictures, sounds or other well-known files under a key.
     Feature(FeatureKey),
+    /// A key's values as they are guessed to be.
+    Guess {
+        key: FeatureKey,
+        /// What every record with the key has, if the scan proves that. Else each must be read.
+        media: Option<GuessedMedia>,
+    },
     Annotated,
     /// The main picture.
     Picture,
@@ -33,12 +41,36 @@ pub(super) enum GalleryEntry {
 }
 
 impl Exhibit {
+    /// None unless the guess is of something to look at.
+    pub(super) fn of_guess(guessed: &GuessedKey) -> Option<Self> {
+        let media_of = |shape: &[u64]| GuessedMedia::of(&guessed.sketch(shape), guessed.guess());
+        guessed.first_shape().and_then(media_of)?;
+        let media = guessed.proven_shape().and_then(|shape| media_of(&shape));
+        Some(Self::Guess { key: guessed.key().clone(), media })
+    }
+
     /// One for each of the slice's rows.
     pub(super) fn entries(&self, slice: &Slice) -> Result<Vec<GalleryEntry>> {
         let mut entries = Vec::with_capacity(slice.rows.len());
         if let Self::Feature(key) = self {
             slice.each_sizes(key, |_, sizes| {
                 entries.push(entry_of_media(sizes.and_then(|sizes| sizes.media)));
+                Ok(())
+            })?;
+        } else if let Self::Guess { key, media: Some(media) } = self {
+            slice.each_sizes(key, |_, sizes| {
+                entries.push(entry_of_guess(sizes.map(|_| *media)));
+                Ok(())
+            })?;
+        } else if let Self::Guess { key, media: None } = self {
+            patience::slow()?;
+            let guesses = slice.dataset().guesser.guesses()?;
+            let media_in = |message: &Message| {
+                let meaning = guesses.meaning(message, key.find_in(message)?)?;
+                GuessedMedia::of(meaning.array()?, guesses.of_key(key.name())?)
+            };
+            slice.each_message(|_, message| {
+                entries.push(entry_of_guess(message.and_then(media_in)));
                 Ok(())
             })?;
         } else {
@@ -65,9 +97,16 @@ impl Exhibit {
             Self::Picture | Self::PictureWithBoxes => {
                 GalleryEntry::File { extension: picture.file_type.extension(), size: picture.size }
             }
-            Self::Feature(_) => unreachable!("a feature is shown by its sizes"),
+            Self::Feature(_) | Self::Guess { .. } => unreachable!("a feature is shown by its sizes"),
         }
     }
+}
+
+fn entry_of_guess(media: Option<GuessedMedia>) -> GalleryEntry {
+    media.map_or(GalleryEntry::Absent, |GuessedMedia { extension, size, .. }| GalleryEntry::File {
+        extension,
+        size,
+    })
 }
 
 fn entry_of_media(media: Option<Media>) -> GalleryEntry {

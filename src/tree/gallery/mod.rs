@@ -14,7 +14,7 @@ pub use exhibit::Exhibit;
 use exhibit::{GalleryEntry, Labeller};
 
 use super::folder::{self, Plan};
-use super::names::{ROOT, numbered, record_name, record_number, stem_of};
+use super::names::{KeyPlace, ROOT, numbered, record_name, record_number, stem_of};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use super::record::{FileForm, FramedFile, RecordFile, RecordFolder, media_file, media_file_of_item};
 use super::subject::Subject;
@@ -23,7 +23,8 @@ use crate::meaning::Reading;
 use crate::render::clamp;
 use crate::render::media::Media;
 use crate::render::wav;
-use crate::table::{Frames, ScannedTable, Slice};
+use crate::scan::Stats;
+use crate::table::{Frames, GuessedKey, ScannedTable, Slice};
 
 /// Records that a listing looks at in one go.
 const BATCH: u64 = 256;
@@ -62,19 +63,29 @@ pub fn gallery(table: &Arc<ScannedTable>, exhibit: Exhibit) -> Node {
 
 /// `files/`
 pub(super) fn files(subject: Subject) -> Node {
-    folder::of_keys(&subject, |table, all_stats| {
-        let mut plan = Plan::default();
-        if all_stats.annotated > 0 {
-            let is_listed = table.dataset().rules.lists_derived;
-            plan.file(ROOT, "annotated", "", is_listed, gallery(table, Exhibit::Annotated));
+    folder::of_keys_and_guesses(&subject, plan_files, add_guess)
+}
+
+fn plan_files(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
+    let mut plan = Plan::default();
+    if all_stats.annotated > 0 {
+        let is_listed = table.dataset().rules.lists_derived;
+        plan.file(ROOT, "annotated", "", is_listed, gallery(table, Exhibit::Annotated));
+    }
+    for (key, stats) in &all_stats.keys {
+        if stats.has_media {
+            plan.key_folder(key.name(), |_| gallery(table, Exhibit::Feature(key.clone())));
         }
-        for (key, stats) in &all_stats.keys {
-            if stats.has_media {
-                plan.key_folder(key.name(), |_| gallery(table, Exhibit::Feature(key.clone())));
-            }
-        }
-        plan
-    })
+    }
+    plan
+}
+
+fn add_guess(plan: &mut Plan, table: &Arc<ScannedTable>, guessed: &GuessedKey) -> Result<()> {
+    if let Some(exhibit) = Exhibit::of_guess(guessed) {
+        let KeyPlace { folder, stem } = plan.place(guessed.key().name());
+        plan.file(folder, &stem, ".guess", table.dataset().rules.lists_derived, gallery(table, exhibit));
+    }
+    Ok(())
 }
 
 /// The node in a gallery for a row that is known to have a file there.
@@ -94,7 +105,7 @@ impl Gallery {
 
     fn record(&self, row: u64) -> Result<RecordFolder> {
         let slice = self.slice(row)?;
-        RecordFolder::cached(slice.load(slice.rows[0])?, self.table.runtime())
+        RecordFolder::cached(slice.load(slice.rows[0])?, self.table.dataset())
     }
 
     fn record_node(self: &Arc<Self>, row: u64, entry: GalleryEntry) -> Option<RecordNode> {
@@ -118,7 +129,7 @@ impl Gallery {
     /// The position in a record of the feature that is shown.
     fn feature_in(&self, reading: &Reading) -> Option<usize> {
         match &self.exhibit {
-            Exhibit::Feature(key) => key.position_in(&reading.message),
+            Exhibit::Feature(key) | Exhibit::Guess { key, .. } => key.position_in(&reading.message),
             _ => reading.scene.picture,
         }
     }
@@ -186,6 +197,16 @@ impl Gallery {
         record.record.require_intact()?;
         if matches!(self.exhibit, Exhibit::Annotated) {
             return Ok(RecordFile::Annotated);
+        }
+        if matches!(self.exhibit, Exhibit::Guess { .. }) {
+            let feature =
+                record.with_reading(|reading| self.feature_in(reading)).ok_or(ErrorKind::NotFound)? as u32;
+            let picture = RecordFile::Guess { feature, form: FileForm::Png };
+            return Ok(if record.has(picture)? {
+                picture
+            } else {
+                RecordFile::Guess { feature, form: FileForm::Gif }
+            });
         }
         if entry >= FIRST_VALUE {
             let value = self.value_file(record, entry - FIRST_VALUE).ok_or(ErrorKind::NotFound)?;
@@ -292,6 +313,6 @@ impl NodeFamily for Gallery {
         }
         let record = self.record(place.item)?;
         let file = self.original(&record, place.entry)?;
-        record.read(file, self.table.runtime(), range)
+        record.read(file, range)
     }
 }

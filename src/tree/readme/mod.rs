@@ -12,6 +12,8 @@ use super::subject::{Subject, TreeScope};
 use super::{PlacedTable, export};
 use crate::dataset::Dataset;
 use crate::error::Result;
+use crate::meaning::guess::is_undescribed;
+use crate::meaning::{Form, Reading};
 use crate::options::View;
 use crate::runtime::text::{self, counted};
 use crate::table::Table;
@@ -31,6 +33,11 @@ part of each record. Nothing here was converted: files are made as you read them
 const ABOUT_DOWNLOADS: &str = "
 The views of all records would download everything, so they are off. To get them,
 name them, as in --views records,arrays,summary, or run `tfr index` first.
+";
+
+const ABOUT_GUESSES: &str = "
+Nothing says what some of these bytes are. Files with .guess in their names are a guess from
+the values; a record's record.txt gives the reasons, and --guess takes them as stated.
 ";
 
 const ABOUT_DAMAGE: &str = "
@@ -109,8 +116,14 @@ fn about_first_record(subject: &Subject) -> String {
     folder.with_reading(|reading| {
         let keys = key_table(&folder, reading, KEYS_SHOWN);
         let python = python::example(subject, &path, &folder, reading);
-        format!("\nThe first record, {path}/, holds:\n\n{keys}{python}")
+        let has_raw_bytes = (0..reading.meanings.len()).any(|position| is_raw(reading, position));
+        let guesses = if has_raw_bytes { ABOUT_GUESSES } else { "" };
+        format!("\nThe first record, {path}/, holds:\n\n{keys}{guesses}{python}")
     })
+}
+
+fn is_raw(reading: &Reading, position: usize) -> bool {
+    is_undescribed(reading, position) && !matches!(reading.meanings[position].form, Form::Numbers(_))
 }
 
 struct FirstRecord {
@@ -123,7 +136,7 @@ fn first_intact_record(table: &Table) -> Result<Option<FirstRecord>> {
         let Some(record) = table.load_unskipped(number)? else { break };
         if record.damage.is_none() {
             let row = if table.skips_damaged() { 0 } else { number };
-            let folder = RecordFolder::cached(record, &table.dataset().runtime)?;
+            let folder = RecordFolder::cached(record, table.dataset())?;
             return Ok(Some(FirstRecord { row, folder }));
         }
     }

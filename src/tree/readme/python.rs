@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 
 use crate::meaning::{Array, Form, Reading, Rules};
+use crate::message::Role;
 use crate::options::View;
 use crate::render::media::Media;
 use crate::runtime::text::{self, quoted};
@@ -76,7 +77,9 @@ struct Interest {
 fn main_features(reading: &Reading, rules: &Rules) -> Vec<usize> {
     let Reading { message, meanings, scene } = reading;
     let mut features = Vec::new();
-    for (position, meaning) in meanings.iter().enumerate().take(KEYS_CONSIDERED) {
+    let has_arrays =
+        |&(position, _): &(usize, _)| !matches!(message.role(position), Role::Positional | Role::Inner);
+    for (position, meaning) in meanings.iter().enumerate().filter(has_arrays).take(KEYS_CONSIDERED) {
         let key = message.features[position].key;
         let describes_picture =
             scene.picture.is_some() && DESCRIBING_WORDS.iter().any(|word| key.ends_with(word));

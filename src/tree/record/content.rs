@@ -5,7 +5,7 @@ use crate::container::{framed, framed_size};
 use crate::error::{ErrorKind, Result};
 use crate::meaning::{Content, DType, Form, Item, Meaning, Reading};
 use crate::message::{List, Value};
-use crate::render::{Rendering, annotate, npy, png, wav};
+use crate::render::{Rendering, annotate, gif, npy, png, wav};
 
 pub(super) fn of<'a>(
     folder: &'a RecordFolder,
@@ -15,7 +15,10 @@ pub(super) fn of<'a>(
     let Reading { message, meanings, scene } = reading;
     let payload = folder.payload();
     Ok(match file {
-        RecordFile::Summary => Rendering::text(|| describe::summary(folder, reading).into()),
+        RecordFile::Summary => {
+            let guesses = describe::GuessNotes::of(folder, reading)?;
+            Rendering::text(move || describe::summary(folder, reading, &guesses).into())
+        }
         RecordFile::Damage => {
             let damage = folder.record.damage.as_ref().ok_or(ErrorKind::NotFound)?;
             Rendering::text(|| describe::damage(&folder.record, damage).into())
@@ -36,7 +39,7 @@ pub(super) fn of<'a>(
             };
             rendering.ok_or(ErrorKind::NotFound)?
         }
-        RecordFile::Bins { .. } => return Err(ErrorKind::NotFound.into()),
+        RecordFile::Guess { .. } | RecordFile::Bins { .. } => return Err(ErrorKind::NotFound.into()),
     })
 }
 
@@ -60,10 +63,12 @@ fn of_feature<'a>(value: &'a Value<'a>, meaning: &'a Meaning<'a>, form: FileForm
         (FileForm::Npy, _) => Rendering::npy(meaning.array()?),
         (FileForm::Png, _) => png::picture(meaning.array()?),
         (FileForm::Channels, _) => png::channels(meaning.array()?),
+        (FileForm::Gif, _) => gif::movie(meaning.array()?)?,
         (FileForm::Wav, _) => wav::sound(meaning.array()?, meaning.sample_rate?),
         (FileForm::Values, Form::Ragged(values)) => Rendering::npy(values),
         (FileForm::Offsets, _) => step_offsets(value.lists()),
-        (FileForm::RawStack, _) => raw_stack(value, meaning.items())?,
+        (FileForm::RawStack, Form::Octets(array)) => raw_stack(value, [array.size(), 1]),
+        (FileForm::RawStack, _) => raw_stack(value, raw_stack_shape(value, meaning.items())?),
         (FileForm::Text, _) => Rendering::text(move || lines(strings(value))),
         _ => return None,
     })
@@ -114,10 +119,9 @@ fn step_offsets<'a>(steps: &'a [List<'a>]) -> Rendering<'a> {
     Rendering::sized(count * size_of::<i64>() as u64, make).after(npy::header(DType::I64, &[count]))
 }
 
-fn raw_stack<'a>(value: &'a Value<'a>, items: &[Item]) -> Option<Rendering<'a>> {
-    let shape = raw_stack_shape(value, items)?;
+fn raw_stack<'a>(value: &'a Value<'a>, shape: [u64; 2]) -> Rendering<'a> {
     let make = move || Ok(strings(value).collect::<Vec<_>>().concat());
-    Some(Rendering::sized(shape.iter().product(), make).after(npy::header(DType::U8, &shape)))
+    Rendering::sized(shape.iter().product(), make).after(npy::header(DType::U8, &shape))
 }
 
 fn strings<'a>(value: &'a Value<'a>) -> impl Iterator<Item = &'a [u8]> {

@@ -21,6 +21,11 @@ pub enum RecordFile {
         item: Option<u32>,
         form: FileForm,
     },
+    /// A file of a whole feature as it is guessed to be. It is planned whether or not it exists.
+    Guess {
+        feature: u32,
+        form: FileForm,
+    },
     /// Not a file: it marks the folder of a feature's bins.
     Bins {
         feature: u32,
@@ -45,6 +50,8 @@ pub enum FileForm {
     Png,
     /// A picture's channels side by side.
     Channels,
+    /// A stack of frames, to watch.
+    Gif,
     Wav,
     /// The well-known file that the value is.
     File,
@@ -70,6 +77,8 @@ impl RecordFile {
             Self::Json => 1 << KIND_SHIFT,
             Self::Annotated | Self::Payload | Self::Bins { .. } => 2 << KIND_SHIFT,
             Self::Frame => (2 << KIND_SHIFT) | (1 << FEATURE_SHIFT),
+            // It lies in the name space of the guessed record.
+            Self::Guess { feature, form } => Self::of_feature(feature as usize, form).cache_key(),
             Self::Feature { feature, item, form } => {
                 let item = item.map_or(0, |item| u64::from(item) + 1);
                 (form.cache_kind() << KIND_SHIFT)
@@ -94,6 +103,7 @@ impl FileForm {
             Self::Channels => 10,
             Self::Wav => 11,
             Self::File | Self::Stored | Self::Element(_) => 12,
+            Self::Gif => 13,
         }
     }
 }

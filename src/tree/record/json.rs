@@ -18,7 +18,9 @@ pub(super) fn of_record(names: &Names<RecordFile>, reading: &Reading) -> Vec<u8>
     let mut out = Vec::new();
     out.extend_from_slice(b"{\"features\": ");
     write_features(reading, &files, false, &mut out);
-    if features.iter().any(|feature| feature.value.is_steps()) {
+    let is_written_list =
+        |position: usize| features[position].value.is_steps() && !reading.message.role(position).is_extra();
+    if (0..features.len()).any(is_written_list) {
         out.extend_from_slice(b", \"feature_lists\": ");
         write_features(reading, &files, true, &mut out);
     }
@@ -39,7 +41,7 @@ fn write_features(reading: &Reading, files: &StoredFiles, is_steps: bool, out: &
     out.push(b'{');
     let mut is_first = true;
     for (position, feature) in reading.message.features.iter().enumerate() {
-        if feature.value.is_steps() != is_steps {
+        if feature.value.is_steps() != is_steps || reading.message.role(position).is_extra() {
             continue;
         }
         if !is_first {

@@ -3,9 +3,11 @@
 //! The order matters: of two files that want one name, the earlier gets it.
 
 use super::content::{has_nested_steps, raw_stack_shape};
+use super::guessed::GUESS_FILES;
 use super::{FileForm, RecordFile};
+use crate::meaning::guess::is_undescribed;
 use crate::meaning::{Array, Content, Form, Item, Meaning, Reading, Rules};
-use crate::message::{Feature, List, Value};
+use crate::message::{Feature, List, Role, Value};
 use crate::render::png;
 use crate::tree::names::{KeyPlace, Names, NamesBuilder, ROOT, numbered};
 
@@ -32,23 +34,69 @@ pub(super) fn of(reading: &Reading, rules: &Rules) -> Names<RecordFile> {
         names.file(ROOT, "annotated", ".png", rules.lists_derived, RecordFile::Annotated);
     }
 
-    let mut earlier_bins = 0;
-    for (position, feature) in message.features.iter().enumerate() {
-        let meaning = &meanings[position];
-        let position = position as u32;
+    let bins = bins_of(reading);
+    let mut positions: Vec<usize> = (0..meanings.len()).collect();
+    // What is derived takes no name from what is stored.
+    positions.sort_by_key(|&position| message.role(position).is_derived());
+    for &position in &positions {
+        let feature = &message.features[position];
         let KeyPlace { folder, stem } = names.place(feature.key);
-        let mut layout = FeatureLayout { names: &mut names, position, lists_derived: rules.lists_derived };
-        layout.add_feature(Spot { folder, stem: &stem, item: None, is_listed: LISTED }, feature, meaning);
-
-        let count = bin_count(feature, meaning);
-        if count > 0 {
+        let spot =
+            Spot { folder, stem: &stem, item: None, is_listed: message.role(position) != Role::Positional };
+        let mut layout = FeatureLayout {
+            names: &mut names,
+            position: position as u32,
+            lists_derived: rules.lists_derived,
+        };
+        layout.add_feature(spot, feature, &meanings[position]);
+        if let Some(marker) = bins[position] {
             let bins_folder = names.folder(folder, &stem);
-            let marker = RecordFile::Bins { feature: position, first: earlier_bins, count };
             names.file(bins_folder, BINS_MARKER, "", UNLISTED, marker);
-            earlier_bins += count;
         }
     }
+    add_movies(&mut names, reading, rules.lists_derived);
+    add_guesses(&mut names, reading);
     names.finish()
+}
+
+/// The marker of each feature that has bins.
+fn bins_of(reading: &Reading) -> Vec<Option<RecordFile>> {
+    let mut markers = Vec::with_capacity(reading.meanings.len());
+    let mut first = 0;
+    for (position, feature) in reading.message.features.iter().enumerate() {
+        let count = bin_count(feature, &reading.meanings[position]);
+        markers.push((count > 0).then_some(RecordFile::Bins { feature: position as u32, first, count }));
+        first += count;
+    }
+    markers
+}
+
+fn add_movies(names: &mut NamesBuilder<RecordFile>, reading: &Reading, lists_derived: bool) {
+    for (position, meaning) in reading.meanings.iter().enumerate() {
+        if meaning.array().is_some_and(|array| array.frame().is_some()) {
+            let KeyPlace { folder, stem } = names.place(reading.message.features[position].key);
+            let is_listed = lists_derived && reading.message.role(position) != Role::Positional;
+            names.file(folder, &stem, ".gif", is_listed, RecordFile::of_feature(position, FileForm::Gif));
+        }
+    }
+}
+
+/// Those that exist are listed all the same.
+fn add_guesses(names: &mut NamesBuilder<RecordFile>, reading: &Reading) {
+    for (position, feature) in reading.message.features.iter().enumerate() {
+        if is_undescribed(reading, position) {
+            let KeyPlace { folder, stem } = names.place(feature.key);
+            for (form, ending) in GUESS_FILES {
+                names.file(
+                    folder,
+                    &stem,
+                    ending,
+                    UNLISTED,
+                    RecordFile::Guess { feature: position as u32, form },
+                );
+            }
+        }
+    }
 }
 
 /// How many `KEY/0000.bin` a feature has. Steps have none, unless they get no other files.
@@ -65,7 +113,7 @@ fn lists_json(value: &Value, meaning: &Meaning) -> bool {
     match &meaning.form {
         Form::Nothing | Form::Unsorted | Form::Numbers(_) | Form::Ragged(_) => true,
         Form::Text => value.is_steps(),
-        Form::One(_) => false,
+        Form::One(_) | Form::Octets(_) => false,
         Form::Many { items, .. } => value.is_steps() && items.is_empty(),
     }
 }
@@ -103,6 +151,11 @@ impl FeatureLayout<'_> {
             Form::Numbers(array) => {
                 self.add(spot, ".npy", LISTED, FileForm::Npy);
                 self.add_picture(spot, array, meaning.is_picture());
+            }
+            Form::Octets(array) => {
+                self.add(spot, ".npy", LISTED, FileForm::Npy);
+                self.add_picture(spot, array, meaning.is_picture());
+                self.add(spot, ".bytes.npy", UNLISTED, FileForm::RawStack);
             }
             Form::Ragged(_) => {
                 self.add(spot, ".values.npy", LISTED, FileForm::Values);
@@ -200,7 +253,12 @@ impl FeatureLayout<'_> {
         }
 
         let folder = self.names.folder(spot.folder, spot.stem);
-        let run = ItemRun { folder, first_item: 0, is_listed: !lists_raw_stack, lists_arrays: !is_stacked };
+        let run = ItemRun {
+            folder,
+            first_item: 0,
+            is_listed: spot.is_listed && !lists_raw_stack,
+            lists_arrays: !is_stacked,
+        };
         if has_nested_steps(value) {
             self.add_step_folders(run, value.lists(), items);
         } else {

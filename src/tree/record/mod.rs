@@ -9,6 +9,7 @@
 mod content;
 mod describe;
 mod file;
+mod guessed;
 mod json;
 mod layout;
 mod media;
@@ -21,13 +22,16 @@ use bytes::Bytes;
 
 pub use describe::key_table;
 pub use file::{FileForm, RecordFile};
+pub use guessed::GuessedMedia;
 pub use media::{media_file, media_file_of_item};
 pub use unloaded::{FramedFile, NotedNames, UnloadedRecord};
 
 use super::names::Names;
+use crate::dataset::Dataset;
 use crate::error::Result;
+use crate::guesser::Guesser;
 use crate::meaning::Reading;
-use crate::render::CacheSlot;
+use crate::render::{CacheSlot, Rendering};
 use crate::runtime::cache::Weigh;
 use crate::runtime::{Runtime, patience, text};
 use crate::table::LoadedRecord;
@@ -41,6 +45,8 @@ const MIN_BIN_DIGITS: usize = 4;
 pub struct RecordFolder {
     pub record: Arc<LoadedRecord>,
     pub names: Arc<Names<RecordFile>>,
+    guesser: Guesser,
+    runtime: Arc<Runtime>,
 }
 
 impl Weigh for Names<RecordFile> {
@@ -81,18 +87,24 @@ fn bin_file(reading: &Reading, mut index: u32) -> Option<RecordFile> {
 }
 
 impl RecordFolder {
-    pub fn cached(record: Arc<LoadedRecord>, runtime: &Runtime) -> Result<Self> {
+    pub fn cached(record: Arc<LoadedRecord>, dataset: &Dataset) -> Result<Self> {
         let size = record.payload().len() as u64;
-        let names = runtime.load_on_probation(record.id.key(NAMES_KEY), size, || {
+        let names = dataset.runtime.load_on_probation(record.id.key(NAMES_KEY), size, || {
             patience::slow_if_large(record.effort)?;
             Ok(names_of(&record))
         })?;
-        Ok(Self { record, names })
+        Ok(Self { record, names, guesser: dataset.guesser.clone(), runtime: dataset.runtime.clone() })
     }
 
     /// For a record that is looked at once.
-    pub fn uncached(record: LoadedRecord) -> Self {
-        Self { names: Arc::new(names_of(&record)), record: Arc::new(record) }
+    pub fn uncached(record: LoadedRecord, dataset: &Dataset) -> Self {
+        let names = Arc::new(names_of(&record));
+        Self {
+            record: Arc::new(record),
+            names,
+            guesser: dataset.guesser.clone(),
+            runtime: dataset.runtime.clone(),
+        }
     }
 
     pub fn with_reading<T>(&self, look: impl FnOnce(&Reading) -> T) -> T {
@@ -133,19 +145,32 @@ impl RecordFolder {
 
     /// The size, if it is known without rendering.
     pub fn stated_size(&self, file: RecordFile) -> Option<u64> {
+        if matches!(file, RecordFile::Summary | RecordFile::Guess { .. }) {
+            return None;
+        }
         self.with_reading(|reading| content::of(self, reading, file).ok()?.stated_size())
     }
 
-    pub fn size(&self, file: RecordFile, runtime: &Runtime) -> Result<u64> {
-        let slot = self.slot_of(file, runtime);
-        self.with_reading(|reading| content::of(self, reading, file)?.size(slot))
+    pub fn size(&self, file: RecordFile) -> Result<u64> {
+        self.with_rendering(file, |rendering, slot| rendering.size(slot))
     }
 
-    pub fn read(&self, file: RecordFile, runtime: &Runtime, range: Range<u64>) -> Result<Bytes> {
-        let slot = self.slot_of(file, runtime);
-        let bytes =
-            self.with_reading(|reading| content::of(self, reading, file)?.read(slot, self.payload(), range));
+    pub fn read(&self, file: RecordFile, range: Range<u64>) -> Result<Bytes> {
+        let bytes = self.with_rendering(file, |rendering, slot| rendering.read(slot, self.payload(), range));
         bytes.map_err(|error| error.about(self.record.name()))
+    }
+
+    fn with_rendering<T>(
+        &self,
+        file: RecordFile,
+        work: impl FnOnce(&Rendering, CacheSlot) -> Result<T>,
+    ) -> Result<T> {
+        if let RecordFile::Guess { feature, form } = file {
+            return self.with_guess_file(feature, form, work);
+        }
+        self.with_reading(|reading| {
+            work(&content::of(self, reading, file)?, self.slot_of(&self.record, file))
+        })
     }
 
     /// `record.json`, past the cache.
@@ -157,8 +182,8 @@ impl RecordFolder {
         self.record.payload()
     }
 
-    fn slot_of<'r>(&self, file: RecordFile, runtime: &'r Runtime) -> CacheSlot<'r> {
-        let input_effort = TEXT_COST * self.payload().len() as u64 + self.record.effort;
-        CacheSlot { runtime, key: self.record.id.key(file.cache_key()), input_effort }
+    fn slot_of(&self, record: &LoadedRecord, file: RecordFile) -> CacheSlot<'_> {
+        let input_effort = TEXT_COST * record.payload().len() as u64 + record.effort;
+        CacheSlot { runtime: &self.runtime, key: record.id.key(file.cache_key()), input_effort }
     }
 }

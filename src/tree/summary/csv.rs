@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::meaning::numbers;
-use crate::message::{FeatureKey, Value};
+use crate::message::{FeatureKey, Role, Value};
 use crate::render::json;
 use crate::runtime::text;
 use crate::scan::{KeyStats, Nature, Stats};
@@ -80,7 +80,11 @@ pub fn omissions(stats: &Stats) -> Vec<String> {
 impl<'s> ColumnChoice<'s> {
     fn of(all_stats: &'s Stats) -> Self {
         let mut choice = Self::default();
-        for (key, stats) in &all_stats.keys {
+        for (key, stats) in all_stats.stored_keys_first() {
+            // Its steps are columns already, or are said not to be.
+            if stats.role == Role::Stacked {
+                continue;
+            }
             let is_full = choice.keys.len() == MAX_COLUMNS;
             match why_no_column(key, stats).or(is_full.then_some(Omission::TooManyColumns)) {
                 None => choice.keys.push(key.clone()),

@@ -7,7 +7,7 @@ use crate::runtime::text::quoted;
 use crate::scan::{KeyStats, Stats};
 
 pub(super) fn python(stats: &Stats) -> String {
-    let has_steps = stats.keys.keys().any(FeatureKey::is_steps);
+    let has_steps = stats.keys.iter().any(|(key, stats)| key.is_steps() && !stats.role.is_derived());
     let call = if has_steps {
         "parse_single_sequence_example(record, FEATURES, FEATURE_LISTS)"
     } else {
@@ -34,7 +34,7 @@ pub(super) fn python(stats: &Stats) -> String {
 fn dictionary(name: &str, stats: &Stats, is_steps: bool) -> String {
     let mut out = format!("\n{name} = {{\n");
     for (key, key_stats) in &stats.keys {
-        if key.is_steps() != is_steps {
+        if key.is_steps() != is_steps || key_stats.role.is_derived() {
             continue;
         }
         let line = match entry(key, key_stats, stats.intact_records()) {

@@ -160,7 +160,8 @@ fn payload(columns: &[Column], cells: &[Cell]) -> Vec<u8> {
 }
 
 fn check_listing(tree: &Tree, files: &[ExpectedFile]) {
-    let listed: BTreeSet<String> = tree.files("arrays").into_keys().collect();
+    let listed: BTreeSet<String> =
+        tree.files("arrays").into_keys().filter(|path| !path.contains(".guess.")).collect();
     let expected = files.iter().filter(|file| file.is_listed).map(|file| file.path.clone()).collect();
     assert_eq!(listed, expected);
 }

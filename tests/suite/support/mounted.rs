@@ -132,6 +132,12 @@ impl Mounted<'_> {
             .find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1)?.parse().ok())
             .unwrap()
     }
+
+    /// The most memory that it has held, with a release build's code in place of its own, which is larger.
+    pub fn peak_mib(&self) -> u64 {
+        const RELEASE_CODE_MIB: u64 = 14;
+        (self.process("VmHWM") - self.process("RssFile")) / 1024 + RELEASE_CODE_MIB
+    }
 }
 
 impl Deref for Mounted<'_> {

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use crate::meaning::{DType, Rules, shape_text};
 use crate::message::{FeatureKey, Kind};
 use crate::scan::{KeyStats, Nature};
+use crate::table::samples::column::ListForm;
 
 /// Readers set aside room for thousands of rows of a fixed size, absent ones too, and DuckDB refuses
 /// a fixed axis of over 100,000. So only the innermost axes of a large tensor are fixed.
@@ -44,7 +45,11 @@ impl ColumnLayout {
         rules: &Rules,
     ) -> Option<Self> {
         let nature = stats.nature();
-        let number_depth = if key.is_steps() { 2 } else { 1 };
+        let number_depth = match ListForm::of(stats) {
+            ListForm::Octets => return Some(Self::lists(1, ElementType::Number(DType::U8))),
+            ListForm::AsStored if key.is_steps() => 2,
+            ListForm::AsStored | ListForm::SingleSteps => 1,
+        };
         let string_depth = if is_scalar {
             0
         } else if key.is_steps() && stats.step_length.fixed() != Some(1) {

@@ -21,6 +21,7 @@ pub(super) fn of_feature(feature: &Feature, meaning: &Meaning, rules: &Rules) ->
         Form::Numbers(array) | Form::Ragged(array) => {
             sound_prefix(meaning) + &of_numbers(feature, array, meaning.origin, rules)
         }
+        Form::Octets(array) => format!("{}, a byte in each value", type_and_shape(array)),
         Form::Text => first_values(feature.value.lists().iter().flat_map(List::strings).map(in_quotes)),
         Form::One(item) => sound_prefix(meaning) + &of_item(item),
         Form::Many { items, .. } => match items.first() {

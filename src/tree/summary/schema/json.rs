@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{format_names, kind_name, origin_names};
 use crate::error::Result;
 use crate::meaning::Number;
+use crate::message::Role;
 use crate::runtime::text::key_text;
 use crate::scan::{Bounds, Irregularities, KeyStats, NumberRange, Stats};
 use crate::table::ScannedTable;
@@ -73,6 +74,9 @@ fn members(stats: &KeyStats) -> Value {
     if stats.kinds.len() > 1 {
         out["kinds"] = counts_of_kinds(stats).into();
     }
+    if let Some(derivation) = derivation(stats.role) {
+        out["derived"] = derivation.into();
+    }
     out["present"] = stats.present.into();
     out["empty"] = stats.empty.into();
     if stats.odd > 0 {
@@ -85,6 +89,16 @@ fn members(stats: &KeyStats) -> Value {
     add_content(stats, &mut out);
     add_values(stats, &mut out);
     out
+}
+
+fn derivation(role: Role) -> Option<&'static str> {
+    match role {
+        Role::Stored | Role::Positional => None,
+        Role::Folded => Some("folded"),
+        Role::Tagged => Some("tagged"),
+        Role::Inner => Some("inner"),
+        Role::Stacked => Some("stacked"),
+    }
 }
 
 fn add_content(stats: &KeyStats, out: &mut Value) {

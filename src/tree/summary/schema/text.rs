@@ -94,6 +94,9 @@ fn content(stats: &KeyStats) -> String {
             return format!("{what} {dtype} {} from {}", shape_text(dims), origin_names(stats).join(", "));
         }
     }
+    if stats.holds_octets() {
+        return "one byte in each value".into();
+    }
     if stats.value_size.is_seen() {
         return format!("{what} of {} bytes", stats.value_size);
     }
