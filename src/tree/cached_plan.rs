@@ -49,6 +49,15 @@ impl Weigh for Names<Node> {
     }
 }
 
+/// Its nodes hold the table, and so the cache that holds them.
+impl Drop for CachedPlan {
+    fn drop(&mut self) {
+        for extent in [Extent::WithoutGuesses, Extent::WithGuesses] {
+            self.table.dataset().runtime.cache.remove(self.id.key(extent as u64));
+        }
+    }
+}
+
 impl CachedPlan {
     pub fn new(table: &Table, planner: Planner) -> Self {
         Self {
