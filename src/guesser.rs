@@ -14,7 +14,7 @@ use crate::message::Arena;
 use crate::runtime::{Lazy, Runtime};
 
 pub const RECORDS_SAMPLED: usize = 32;
-/// The record that passes this is the last.
+/// As stored, and again as parsed. The record that passes this is the last.
 const BYTES_SAMPLED: usize = 8 << 20;
 /// Damaged and empty files are looked past, but not for ever.
 const MOST_RECORDS_TRIED: u64 = 256;
@@ -62,9 +62,18 @@ impl Guesser {
 }
 
 fn guess(payloads: &[Bytes], rules: &Rules) -> Guesses {
-    let arena = Arena::default();
-    let readings: Vec<_> =
-        payloads.iter().map(|payload| Reading::of(rules.parse(payload, &arena), rules)).collect();
+    let arenas: Vec<Arena> = payloads.iter().map(|_| Arena::default()).collect();
+    let mut readings = Vec::new();
+    let mut bytes = 0;
+    for (payload, arena) in payloads.iter().zip(&arenas) {
+        let reading = Reading::of(rules.parse(payload, arena), rules);
+        // Parsed and inflated, a record may be many times its size.
+        bytes += reading.weight(arena);
+        readings.push(reading);
+        if bytes >= BYTES_SAMPLED {
+            break;
+        }
+    }
     Guesses::of(&readings, rules)
 }
 

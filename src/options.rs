@@ -87,6 +87,10 @@ pub struct Options {
     /// Read a public bucket without credentials
     #[arg(long, help_heading = "Runtime")]
     pub anonymous: bool,
+
+    /// Believe no saved index. Reading then replaces each.
+    #[arg(skip)]
+    pub(crate) indexes_afresh: bool,
 }
 
 /// Whether files that are made for viewing, and are many times the stored size, are listed.
@@ -140,6 +144,7 @@ impl Default for Options {
             cache_size: DEFAULT_CACHE_SIZE,
             index_dir: None,
             anonymous: false,
+            indexes_afresh: false,
         }
     }
 }

@@ -9,6 +9,7 @@ use super::browse::heading;
 use super::console::waiting;
 use super::{Exit, Outcome, Stop};
 use crate::error::Result;
+use crate::options::Options;
 use crate::render::json::pretty;
 use crate::runtime::text::counted;
 use crate::scan::{CheckedDataset, OddRecords, Report, SavedScans, Scan, check_deeply};
@@ -23,11 +24,7 @@ struct CheckTotals {
 
 /// The tree, set to believe no saved index. Reading it then replaces each.
 pub fn open(input: &Input) -> Result<Tree> {
-    let tree = Tree::open(&input.sources, &input.options)?;
-    for shard in tree.catalog.shards() {
-        shard.ignore_saved_index();
-    }
-    Ok(tree)
+    Tree::open(&input.sources, &Options { indexes_afresh: true, ..input.options.clone() })
 }
 
 pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {

@@ -1,14 +1,15 @@
 //! `guess`: a `tfr.toml` with the guesses as hints, and what speaks for each as comments.
 
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{Write, stdout};
 
 use super::console::waiting;
 use super::{Exit, Outcome};
 use crate::guesser::RECORDS_SAMPLED;
-use crate::meaning::Rules;
 use crate::meaning::guess::Guesses;
 use crate::meaning::sidecars::{HINTS_FILE_NAME, HINTS_FILE_VERSION};
+use crate::meaning::{Hint, Rules};
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, printable, quoted};
 use crate::tree::{PlacedTable, Tree};
@@ -53,38 +54,54 @@ pub fn print(tree: &Tree) -> Outcome {
     Ok(Exit::Done)
 }
 
+/// Those for the last hint's key, without any that a hint in between has replaced.
+fn specs_of(hints: &[Hint]) -> Vec<&str> {
+    let mut specs = Vec::new();
+    for (position, hint) in hints.iter().enumerate() {
+        let is_replaced = || hints[position + 1..].iter().any(|later| hint.is_replaced_by(later));
+        if hint.key == hints[hints.len() - 1].key && !is_replaced() {
+            specs.push(hint.spec.as_str());
+        }
+    }
+    specs
+}
+
 impl Section {
     fn of(rules: &Rules, guesses: &Guesses) -> Self {
         let mut section = Self::default();
-        section.add_stated(rules);
-        for guess in &guesses.keys {
-            section.comment(&format!("A guess: {}.", guess.best.evidence));
-            for other in &guess.runners_up {
-                section.comment(&format!("Less likely: {} ({}).", other.spec(), other.evidence));
+        section.add_entries(rules);
+        // They are in the order in which they apply, and a key has one line, where it was last given.
+        let hints = &guesses.rules.hints;
+        for (position, hint) in hints.iter().enumerate() {
+            if hints[position + 1..].iter().any(|later| later.key == hint.key) {
+                continue;
             }
-            section.add_hint(&guess.hint.key, &[&guess.hint.spec]);
+            if let Some(guess) = guesses.keys.iter().find(|guess| guess.hint.key == hint.key) {
+                section.comment(&format!("A guess: {}.", guess.best.evidence));
+                for other in &guess.runners_up {
+                    section.comment(&format!("Less likely: {} ({}).", other.spec(), other.evidence));
+                }
+            }
+            section.add_hint(&hint.key, &specs_of(&hints[..=position]));
         }
         section.add_what_has_no_guess(guesses);
         section
     }
 
     /// What the options or an earlier file say, so that saving this one loses nothing.
-    fn add_stated(&mut self, rules: &Rules) {
+    fn add_entries(&mut self, rules: &Rules) {
+        let mut entries = BTreeMap::new();
         for (name, key) in [("image_key", &rules.image_key), ("class_key", &rules.class_key)] {
-            if let Some(key) = key {
-                let _ = writeln!(self.keys, "{name} = {}", quoted(key));
-            }
+            entries.extend(key.as_ref().map(|key| (name, key)));
+        }
+        entries.extend(rules.file_entries.iter().map(|(&name, entry)| (name, &entry.value)));
+        for (name, value) in &entries {
+            let _ = writeln!(self.keys, "{name} = {}", quoted(value));
         }
         self.settings += &self.keys;
-        if rules.label_map.is_some() || rules.parser.descriptor.is_some() || !rules.message_types.is_empty() {
-            self.keys += "# Paths are not repeated here. If need be, add label_map, proto and message.\n";
-        }
-        // A key has one line, where it was last given, since later hints win.
-        for (position, hint) in rules.hints.iter().enumerate() {
-            if rules.hints[position + 1..].iter().all(|later| later.key != hint.key) {
-                let of_key = rules.hints.iter().filter(|other| other.key == hint.key);
-                self.add_hint(&hint.key, &of_key.map(|other| other.spec.as_str()).collect::<Vec<_>>());
-            }
+        let uses_a_proto = rules.parser.descriptor.is_some() || !rules.message_types.is_empty();
+        if uses_a_proto && !entries.contains_key("proto") {
+            self.keys += "# Copy the .proto beside this file, and add proto and perhaps message here.\n";
         }
     }
 
@@ -93,7 +110,9 @@ impl Section {
             let keys = text::first_few(&guesses.without_guess, KEYS_NAMED);
             self.comment(&format!("Nothing speaks for another type or shape of {keys}."));
         } else if guesses.keys.is_empty() {
-            self.comment("There is nothing to guess: no key holds raw bytes or a long flat list.");
+            self.comment(
+                "There is nothing to guess: the first records hold no raw bytes and no long flat list.",
+            );
         }
         if guesses.passed_over > 0 {
             let keys = counted(guesses.passed_over, "more key");

@@ -202,6 +202,15 @@ fn common_name(files: &[usize], names: &[&FileName]) -> String {
     shared_part(&stems_of(files, names))
 }
 
+/// The name that a file's dataset would have beside other files that differ in their last number.
+pub fn name_of_its_set(file: &FileName) -> String {
+    let last_digit = file.stem.rfind(|letter: char| letter.is_ascii_digit()).filter(|_| file.shard.is_none());
+    let Some(last_digit) = last_digit else { return file.stem.clone() };
+    let mut other = file.stem.clone();
+    other.insert(last_digit, '0');
+    shared_part(&[&file.stem, &other])
+}
+
 /// The stem without the digits that vary, and without the separators that they leave dangling.
 fn shared_part(stems: &[&str]) -> String {
     let stems: Vec<Vec<&str>> = stems.iter().map(|stem| text::runs(stem).collect()).collect();

@@ -68,11 +68,13 @@ impl LoadedHints {
 }
 
 impl FolderHints {
-    /// What it says of one dataset of the folder.
-    pub fn of_dataset(&self, name: &str) -> Statements {
+    /// What it says of one dataset of the folder, which goes by any of these names.
+    pub fn of_dataset(&self, names: &[&str]) -> Statements {
         let mut statements = Statements::default();
         for section in &self.file.sections {
-            if section.dataset.as_ref().is_none_or(|dataset| self.is_meant_by(&dataset.value, name)) {
+            let is_meant =
+                |dataset: &OnLine<String>| names.iter().any(|name| self.is_meant_by(&dataset.value, name));
+            if section.dataset.as_ref().is_none_or(is_meant) {
                 section.is_used.set(true);
                 statements.override_with(&section.statements);
             }

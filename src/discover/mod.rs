@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use file_name::FileName;
-use group::{DEFAULT_NAME, Joining, SplitWord, group};
+use group::{DEFAULT_NAME, Joining, SplitWord, group, name_of_its_set};
 use hints_search::{FolderHints, HintsSearch, LoadedHints};
 use inventory::{Candidate, Inventory};
 use probe::{fail_if_unreachable, probe_all};
@@ -190,7 +190,9 @@ impl<'a> DatasetMaker<'a> {
         let runtime = self.finder.runtime;
         let mut own = self.sidecar_search.of_dataset(files, sidecars)?;
         own.about.remarks.extend(hints.map(|hints| hints.remark.clone()));
-        let stated = hints.map(|hints| hints.of_dataset(&name)).unwrap_or_default();
+        let may_be_a_part = self.options.no_merge || !self.inventory.is_whole(files[0].folder());
+        let whole = if may_be_a_part { name_of_its_set(&files[0].name) } else { name.clone() };
+        let stated = hints.map(|hints| hints.of_dataset(&[&name, &whole])).unwrap_or_default();
         let rules = self.rule_maker.rules(&name, stated, own.metadata, sidecars)?;
         if rules.label_map.is_none() && sidecars.label_maps.len() > 1 {
             let names =

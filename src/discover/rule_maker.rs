@@ -40,8 +40,7 @@ impl RuleMaker {
         }
         for hint in &stated.hints {
             if let Some(name) = hint.message_name() {
-                let place = format!("{} {}", hint.place, printable(&hint.key));
-                rules.message_types.insert(name.into(), message_named(name, &place, &stated)?);
+                rules.message_types.insert(name.into(), message_named(name, &hint.as_typed(), &stated)?);
             }
         }
         if let Some(OnLine { place, .. }) = &self.of_options.message_types
@@ -56,6 +55,7 @@ impl RuleMaker {
         rules.label_map = stated.label_map.or_else(|| beside.label_map_for(dataset));
         rules.image_key = stated.image_key;
         rules.class_key = stated.class_key;
+        rules.file_entries = stated.entries;
         Ok(rules.with_hints(stated.hints))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::sidecars::named_label_map;
 use crate::error::{Error, Result};
 use crate::meaning::Hint;
-use crate::meaning::sidecars::{LabelMap, OnLine, Section};
+use crate::meaning::sidecars::{Entries, LabelMap, OnLine, Section};
 use crate::message::{Imports, MessageTypes};
 use crate::options::Options;
 use crate::source::{Confinement, Finder, is_url};
@@ -20,6 +20,8 @@ pub struct Statements {
     pub message_types: Option<OnLine<MessageTypes>>,
     /// The type of each record.
     pub message: Option<OnLine<String>>,
+    /// Those of the above that come from a file, as they are written there.
+    pub entries: Entries,
 }
 
 impl Statements {
@@ -50,6 +52,7 @@ impl Statements {
             image_key: section.image_key.as_ref().map(|key| key.value.clone()),
             class_key: section.class_key.as_ref().map(|key| key.value.clone()),
             message: section.message.clone(),
+            entries: section.entries(),
             ..Self::default()
         };
         let confinement = Confinement::around(file);
@@ -69,7 +72,19 @@ impl Statements {
 
     /// What `later` says wins, and what it leaves open stays.
     pub fn override_with(&mut self, later: &Self) {
-        let Self { hints, label_map, image_key, class_key, message_types, message } = later.clone();
+        let Self { hints, label_map, image_key, class_key, message_types, message, entries } = later.clone();
+        for (name, is_replaced) in [
+            ("label_map", label_map.is_some()),
+            ("image_key", image_key.is_some()),
+            ("class_key", class_key.is_some()),
+            ("proto", message_types.is_some()),
+            ("message", message.is_some()),
+        ] {
+            if is_replaced {
+                self.entries.remove(name);
+            }
+        }
+        self.entries.extend(entries);
         self.hints.extend(hints);
         self.label_map = label_map.or(self.label_map.take());
         self.image_key = image_key.or(self.image_key.take());

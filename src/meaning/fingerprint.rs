@@ -38,6 +38,7 @@ fn spell_rules(rules: &Rules, metadata: &Metadata) -> String {
         parser,
         hints,
         names_inner_messages: _,
+        file_entries: _,
         message_types,
         metadata: _,
         label_map,

@@ -15,22 +15,45 @@ pub struct Hint {
     pub key: String,
     /// As it was written.
     pub spec: String,
-    /// Where it was written, for messages: `--as`, or a file and its line.
-    pub place: String,
+    pub source: HintSource,
     pattern: KeyPattern,
     pub(super) declaration: Declaration,
 }
 
+#[derive(Clone, Debug)]
+pub enum HintSource {
+    Flag,
+    /// With the file's name and the line.
+    File(String),
+    Guess,
+}
+
 impl Hint {
     /// An error says what is wrong with the spec, and what it may be.
-    pub fn new(key: &str, spec: &str, place: String) -> Result<Self, String> {
+    pub fn new(key: &str, spec: &str, source: HintSource) -> Result<Self, String> {
         let spec = spec.trim();
         let declaration = parse_spec(spec).map_err(|reason| format!("{reason}; {SPECS}"))?;
-        Ok(Self { key: key.into(), spec: spec.into(), place, pattern: KeyPattern::new(key), declaration })
+        Ok(Self { key: key.into(), spec: spec.into(), source, pattern: KeyPattern::new(key), declaration })
     }
 
     pub fn matches(&self, key: &[u8]) -> bool {
         self.pattern.matches(key)
+    }
+
+    /// For the start of a message.
+    pub fn as_typed(&self) -> String {
+        let key = text::printable(&self.key);
+        match &self.source {
+            HintSource::Flag => format!("--as {key}"),
+            HintSource::File(place) => format!("{place}: the hint for {key}"),
+            HintSource::Guess => format!("the guess for {key}"),
+        }
+    }
+
+    /// Whether a later hint for the same key leaves nothing of it.
+    pub fn is_replaced_by(&self, later: &Self) -> bool {
+        let states_all = !matches!(later.declaration.spec, Spec::Any | Spec::Shape(_));
+        states_all && !matches!(self.declaration.spec, Spec::Any) && later.matches(self.key.as_bytes())
     }
 
     /// The type of message that it names.
@@ -58,7 +81,7 @@ fn parse_hint(hint: &str) -> Result<Hint, String> {
         _ => hint,
     };
     let equals = before_dims.rfind('=').ok_or("there is no =")?;
-    Hint::new(&hint[..equals], &hint[equals + 1..], "--as".into())
+    Hint::new(&hint[..equals], &hint[equals + 1..], HintSource::Flag)
 }
 
 /// A SPEC is `PREFIX:NAME[DIMS]`, of which only the name is always there.

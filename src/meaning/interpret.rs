@@ -397,7 +397,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     fn note_misfit(&mut self, reason: impl Display) {
         if self.note.is_none() {
             let spec = self.declared.spec;
-            let origin = self.declared.origin.name();
+            let origin = self.rules.name_of(self.declared.origin);
             self.note = Some(Note::Misfit(format!("{spec}, from {origin}, does not fit: {reason}")));
         }
     }

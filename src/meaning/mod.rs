@@ -36,7 +36,7 @@ pub use derive::{NumberedName, step_in_a_stack};
 pub use dtype::DType;
 pub use encoding::Encoding;
 pub use fingerprint::RULES_REVISION;
-pub use hint::Hint;
+pub use hint::{Hint, HintSource};
 pub use interpret::{interpret, interpret_all, is_value, pixels_of};
 pub use key_pattern::KeyPattern;
 pub use number::{Number, numbers, whole_float, whole_numbers};

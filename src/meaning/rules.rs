@@ -6,8 +6,8 @@ use std::sync::Arc;
 use prost_reflect::MessageDescriptor;
 
 use super::declaration::{Declaration, DeclaredArray, Dim, Spec};
-use super::sidecars::{LabelMap, Metadata};
-use super::{DType, DeclaredPicture, Hint, Origin, Shape, is_value};
+use super::sidecars::{Entries, LabelMap, Metadata};
+use super::{DType, DeclaredPicture, Hint, HintSource, Origin, Shape, is_value};
 use crate::message::{BARE_KEY, Parser};
 
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Rules {
     pub label_map: Option<Arc<LabelMap>>,
     pub image_key: Option<String>,
     pub class_key: Option<String>,
+    /// What of the above is from `tfr.toml`, but for hints.
+    pub file_entries: Entries,
     /// Whether decoded pixels and other files made for viewing are listed.
     pub lists_derived: bool,
     /// The scan takes the items of repeated messages by their positions, in place of folded.
@@ -39,6 +41,7 @@ impl Default for Rules {
             label_map: None,
             image_key: None,
             class_key: None,
+            file_entries: Entries::new(),
             lists_derived: true,
             scans_by_position: false,
         }
@@ -52,6 +55,20 @@ impl Rules {
             hints.iter().any(|hint| matches!(hint.declaration.spec, Spec::Message(_)));
         self.hints = hints;
         self
+    }
+
+    /// [`Origin::name`], which for a hint is right only if all hints are flags.
+    pub fn name_of(&self, origin: Origin) -> &'static str {
+        let all_are = |test: fn(&HintSource) -> bool| self.hints.iter().all(|hint| test(&hint.source));
+        if origin != Origin::Hint || all_are(|source| matches!(source, HintSource::Flag)) {
+            origin.name()
+        } else if all_are(|source| matches!(source, HintSource::Guess)) {
+            "a guess"
+        } else if all_are(|source| !matches!(source, HintSource::Guess)) {
+            "a hint"
+        } else {
+            "a hint or a guess"
+        }
     }
 
     /// Whether no option or sidecar bears on what a value is, or on its class.

@@ -37,14 +37,27 @@ impl FeatureKey {
         Self { name: feature.key.into(), is_steps: feature.value.is_steps() }
     }
 
-    /// The position of its feature in a message.
+    /// The position of its feature in a message. For a lone step, it is that of the plain feature.
     pub(crate) fn position_in(&self, message: &Message) -> Option<usize> {
-        message.position(&self.name, self.is_steps)
+        let of_lone_step = || message.list_position(self.lone_step_in(message)?.key);
+        message.position(&self.name, self.is_steps).or_else(of_lone_step)
+    }
+
+    pub(crate) fn lone_step_in<'m, 'a>(&self, message: &'m Message<'a>) -> Option<&'m Feature<'a>> {
+        message.lone_step(&self.name).filter(|_| self.is_steps)
+    }
+
+    /// Its feature in a message, even if that has no kind.
+    pub(crate) fn feature_in<'m, 'a>(&self, message: &'m Message<'a>) -> Option<&'m Feature<'a>> {
+        match message.position(&self.name, self.is_steps) {
+            Some(position) => Some(&message.features[position]),
+            None => self.lone_step_in(message),
+        }
     }
 
     /// Its feature in a message. One that has no kind counts as absent.
     pub(crate) fn find_in<'m, 'a>(&self, message: &'m Message<'a>) -> Option<&'m Feature<'a>> {
-        let feature = &message.features[self.position_in(message)?];
+        let feature = self.feature_in(message)?;
         let has_kind = feature.value.lists().iter().any(|list| list.kind().is_some());
         has_kind.then_some(feature)
     }

@@ -117,6 +117,9 @@ pub struct Message<'a> {
     roles: Vec<Role>,
     /// For the key of each stacked feature, that of its first step. What is said of that holds for all.
     pub first_steps: BTreeMap<&'a [u8], &'a [u8]>,
+    /// Without a schema, a repeated message with one item looks like a single one. So here are the plain
+    /// fields of such messages once more, each as one step, for where other records have more. Sorted by key.
+    pub lone_steps: Vec<Feature<'a>>,
 }
 
 /// What tells a feature from the others of its message, and orders them.
@@ -158,6 +161,7 @@ impl<'a> Message<'a> {
             names_dimensions,
             roles: Vec::new(),
             first_steps: BTreeMap::new(),
+            lone_steps: Vec::new(),
         }
     }
 
@@ -175,6 +179,35 @@ impl<'a> Message<'a> {
         self.names_dimensions = self.features.iter().any(Feature::names_a_dimension);
     }
 
+    /// Call it once all features have been added.
+    pub fn find_lone_steps(&mut self) {
+        let is_numbered = self.message_type == MessageType::Numbered;
+        for (position, Feature { key, value }) in self.features.iter().enumerate() {
+            let is_in_a_message = self.role(position) == Role::Inner || (is_numbered && key.contains(&b'/'));
+            if is_in_a_message && self.position(key, true).is_none() {
+                self.lone_steps.push(Feature { key, value: Value::Steps(value.lists().into()) });
+            }
+        }
+    }
+
+    pub fn lone_step(&self, key: &[u8]) -> Option<&Feature<'a>> {
+        let found = self.lone_steps.binary_search_by(|feature| feature.key.cmp(key)).ok()?;
+        Some(&self.lone_steps[found])
+    }
+
+    /// Puts the lone steps whose keys pass in the place of their plain features.
+    pub fn fold_lone_steps(&mut self, is_repeated: impl Fn(&[u8]) -> bool) {
+        self.roles.resize(self.features.len(), Role::Stored);
+        for step in std::mem::take(&mut self.lone_steps) {
+            if is_repeated(step.key)
+                && let Some(position) = self.list_position(step.key)
+            {
+                self.features[position] = step;
+                self.roles[position] = self.roles[position].max(Role::Folded);
+            }
+        }
+    }
+
     /// That of the feature at this position.
     #[inline]
     pub fn role(&self, position: usize) -> Role {
@@ -184,10 +217,14 @@ impl<'a> Message<'a> {
     /// That of one of its features.
     #[inline]
     pub fn role_of(&self, feature: &Feature) -> Role {
-        if self.is_as_stored() {
+        if self.is_as_stored() && self.lone_steps.is_empty() {
             return Role::Stored;
         }
-        self.role(self.position(feature.key, feature.value.is_steps()).expect("the feature is its own"))
+        if let Some(position) = self.position(feature.key, feature.value.is_steps()) {
+            return self.role(position);
+        }
+        let plain = self.list_position(feature.key).expect("it is the lone step of a plain feature");
+        self.role(plain).max(Role::Folded)
     }
 
     /// Whether every feature is just as it is stored.

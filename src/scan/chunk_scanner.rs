@@ -89,13 +89,14 @@ struct ChunkScanner<'r> {
 impl ChunkScanner<'_> {
     fn add(&mut self, record: CurrentRecord, payload: &[u8]) {
         let arena = Arena::default();
-        let message = self.rules.parse(payload, &arena);
+        let mut message = self.rules.parse(payload, &arena);
         self.next_key = 0;
         if self.norms.is_empty() && is_plain(&message, self.rules) {
             self.count_type(&message);
             self.add_plain_record(record, &message);
             return;
         }
+        self.norms.fold_lone_steps(&mut message);
         let mut reading = Reading::of(message, self.rules);
         let mut odd_features = self.norms.apply(&mut reading);
         if self.norms.odd_records == OddRecords::LeftOut && !odd_features.is_empty() {

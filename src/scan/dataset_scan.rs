@@ -143,7 +143,7 @@ impl Scan {
 
     /// Whether some records have odd values, or were left out for them.
     pub fn has_norms(&self) -> bool {
-        !self.norms.is_empty()
+        self.norms.make_values_odd()
     }
 
     /// Its number in the dataset. It has none if a shard before it could not be counted.

@@ -2,7 +2,8 @@
 //!
 //! Only the statistics of a whole dataset tell. So its shards are first scanned with no norms, and
 //! those that have an exception are then scanned again with them. That second scan keeps the *odd*
-//! values out of their keys' types and shapes, or else leaves out their records.
+//! values out of their keys' types and shapes, or else leaves out their records. It also takes the only
+//! item of a message that is repeated elsewhere for one step.
 
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -10,7 +11,7 @@ use super::key_stats::KeyStats;
 use super::nature::Nature;
 use super::stats::Stats;
 use crate::meaning::{Form, Meaning, Origin, Reading};
-use crate::message::{FeatureKey, List, MessageType, Value};
+use crate::message::{FeatureKey, List, Message, MessageType, Role, Value};
 use crate::state::latest;
 
 /// Values of one size are raw bytes, printable by chance, if more than one in this many is not text.
@@ -29,6 +30,8 @@ pub enum OddRecords {
 pub struct Norms {
     /// In the order of the keys.
     norms: Vec<Norm>,
+    /// The names, in order, that are folded in some records and plain in others.
+    repeated: Vec<Vec<u8>>,
     pub(super) odd_records: OddRecords,
 }
 
@@ -51,7 +54,7 @@ impl Norms {
         // The fields of an unknown message are our guess, and no record is odd for failing a guess.
         let unknown_messages = stats.message_types.get(MessageType::Numbered.name()).copied().unwrap_or(0);
         if is_majority(unknown_messages, stats.intact_records()) {
-            return Self::default();
+            return Self { repeated: repeated_names(stats), ..Self::default() };
         }
         let mut norms = Vec::new();
         for (key, key_stats) in &stats.keys {
@@ -63,18 +66,29 @@ impl Norms {
                 norms.push(norm);
             }
         }
-        Self { norms, odd_records }
+        Self { norms, repeated: repeated_names(stats), odd_records }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.norms.is_empty()
+        self.norms.is_empty() && self.repeated.is_empty()
+    }
+
+    pub fn make_values_odd(&self) -> bool {
+        !self.norms.is_empty()
     }
 
     /// Whether records that were scanned with no norms hold an exception.
     pub(super) fn concern(&self, stats: &Stats) -> bool {
         let has_exceptions =
             |norm: &Norm| stats.keys.get(&norm.key).is_some_and(|it| norm.has_exceptions_in(it));
-        self.norms.iter().any(has_exceptions)
+        let is_plain = |name: &Vec<u8>| stats.keys.contains_key(&FeatureKey::new(name.as_slice()));
+        self.norms.iter().any(has_exceptions) || self.repeated.iter().any(is_plain)
+    }
+
+    pub(super) fn fold_lone_steps(&self, message: &mut Message) {
+        if !self.repeated.is_empty() {
+            message.fold_lone_steps(|key| self.repeated.binary_search_by(|name| name[..].cmp(key)).is_ok());
+        }
     }
 
     /// What the name of a saved scan gains from them. It is empty if they are.
@@ -86,6 +100,9 @@ impl Norms {
         for Norm { key, nature, is_stated } in &self.norms {
             let frozen = (latest::FeatureKey::from(key.clone()), latest::Nature::from(*nature), is_stated);
             spelt.extend(postcard::to_stdvec(&frozen).expect("keys and natures always serialize"));
+        }
+        for name in &self.repeated {
+            spelt.extend(postcard::to_stdvec(name).expect("bytes always serialize"));
         }
         xxh3_128(&spelt).to_le_bytes().into()
     }
@@ -155,6 +172,17 @@ impl Norm {
         }
         format!("{key} reads as {nature}, but as {usual} elsewhere")
     }
+}
+
+fn repeated_names(stats: &Stats) -> Vec<Vec<u8>> {
+    let mut names = Vec::new();
+    for (key, key_stats) in &stats.keys {
+        let is_folded = key.is_steps() && matches!(key_stats.role, Role::Folded | Role::Inner);
+        if is_folded && stats.keys.contains_key(&FeatureKey::new(key.name())) {
+            names.push(key.name().into());
+        }
+    }
+    names
 }
 
 fn is_majority(part: u64, whole: u64) -> bool {

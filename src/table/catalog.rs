@@ -39,6 +39,11 @@ impl Catalog {
 
         let mut tables = Vec::new();
         for FoundDataset { place, mut dataset } in discovery.datasets {
+            if options.indexes_afresh {
+                for shard in &dataset.shards {
+                    shard.ignore_saved_index();
+                }
+            }
             if options.guess {
                 dataset = dataset.under(dataset.guesser.guesses()?.rules.clone());
             }

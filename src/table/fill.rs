@@ -102,14 +102,16 @@ impl ArraySpec {
         let record = slice.load(row)?;
         record.require_intact()?;
         let passed = record.with_reading(|reading| {
-            let position = self.key.position_in(&reading.message).ok_or_else(unlike_the_scan)?;
-            let value = &reading.message.features[position].value;
-            let guessed = self
-                .guessed
-                .as_ref()
-                .map(|rows| rows.meaning(&reading.message, &reading.message.features[position]));
-            let guessed = guessed.transpose()?;
-            let meaning = guessed.as_ref().unwrap_or(&reading.meanings[position]);
+            let message = &reading.message;
+            let position = self.key.position_in(message).ok_or_else(unlike_the_scan)?;
+            let lone_step = self.key.lone_step_in(message);
+            let feature = lone_step.unwrap_or(&message.features[position]);
+            let own_meaning = match &self.guessed {
+                Some(rows) => Some(rows.meaning(message, feature)?),
+                None => lone_step.map(|step| interpret(message, step, &record.rules)),
+            };
+            let meaning = own_meaning.as_ref().unwrap_or(&reading.meanings[position]);
+            let value = &feature.value;
             self.each_portion(value, Some(meaning), |portion| match portion {
                 Portion::Stored(bytes) => {
                     window.pass_stored(bytes);

@@ -20,17 +20,21 @@ enum KeyOption<'a> {
 /// One that has had no effect so far.
 struct IdleOption<'a> {
     option: KeyOption<'a>,
+    typed: String,
     /// Why it did not fit the first value that it was tried on.
     misfit: Option<String>,
 }
 
 pub(super) fn warnings(tables: &[Table]) -> Vec<String> {
     // Datasets differ in what their `tfr.toml` says.
-    let mut typed = HashSet::new();
+    let mut seen = HashSet::new();
     let mut idle = Vec::new();
-    for option in tables.iter().flat_map(|table| KeyOption::all_of(&table.dataset().rules)) {
-        if typed.insert(option.as_typed()) {
-            idle.push(IdleOption { option, misfit: None });
+    for rules in tables.iter().map(|table| &table.dataset().rules) {
+        for option in KeyOption::all_of(rules) {
+            let typed = option.as_typed(rules);
+            if seen.insert(typed.clone()) {
+                idle.push(IdleOption { option, typed, misfit: None });
+            }
         }
     }
     let mut first_keys = String::new();
@@ -65,7 +69,7 @@ impl IdleOption<'_> {
     }
 
     fn warning(&self, first_keys: &str) -> String {
-        let typed = self.option.as_typed();
+        let typed = &self.typed;
         match &self.misfit {
             Some(misfit) => {
                 format!("{typed} fits none of the first records, which are read without it: {misfit}")
@@ -107,11 +111,15 @@ impl<'a> KeyOption<'a> {
         }
     }
 
-    fn as_typed(self) -> String {
-        match self {
-            Self::Hint(hint) => format!("{} {}", hint.place, printable(&hint.key)),
-            Self::ImageKey(key) => format!("--image-key {}", printable(key)),
-            Self::ClassKey(key) => format!("--class-key {}", printable(key)),
+    fn as_typed(self, rules: &Rules) -> String {
+        let (name, key) = match self {
+            Self::Hint(hint) => return hint.as_typed(),
+            Self::ImageKey(key) => ("image_key", printable(key)),
+            Self::ClassKey(key) => ("class_key", printable(key)),
+        };
+        match rules.file_entries.get(name) {
+            Some(entry) => format!("{}: {name} {key}", entry.place),
+            None => format!("--{} {key}", name.replace('_', "-")),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::frames;
 use crate::container::{Damage, Location, Payload, Shard};
 use crate::dataset::{Dataset, RecordId};
 use crate::error::{Error, Result};
-use crate::meaning::{Item, Reading, Rules};
+use crate::meaning::{Reading, Rules};
 use crate::message::{Arena, List, Message};
 use crate::runtime::cache::{Owner, Weigh};
 use crate::runtime::{patience, text};
@@ -152,20 +152,7 @@ impl Weigh for LoadedRecord {
     fn weight(&self) -> usize {
         /// The record itself, its file's name, and the allocator's share of its vectors.
         const FIXED_BYTES: usize = 768;
-        const BYTES_FOR_EACH_COPY: usize = 48;
         let MessageMemory { payload, arena } = self.reading.borrow_owner();
-        let copies: usize = arena.iter().map(|copy| copy.len() + BYTES_FOR_EACH_COPY).sum();
-        FIXED_BYTES + payload.len() + copies + self.with_reading(weight_of_reading)
+        FIXED_BYTES + payload.len() + self.with_reading(|reading| reading.weight(arena))
     }
-}
-
-fn weight_of_reading(reading: &Reading) -> usize {
-    let Reading { message, meanings, scene } = reading;
-    let mut grown = size_of_val(&message.features[..]) + scene.boxes.as_deref().map_or(0, size_of_val);
-    for (feature, meaning) in message.features.iter().zip(meanings) {
-        grown += size_of_val(feature.value.lists());
-        grown += meaning.items().iter().map(Item::weight).sum::<usize>();
-    }
-    // A vector that grew by doubling may take twice its length.
-    size_of_val(&meanings[..]) + 2 * grown
 }

@@ -50,10 +50,20 @@ impl Record {
         message.features.iter().map(|feature| TypedFeature::new(message, feature, &self.dataset.rules))
     }
 
+    /// See [`Message::lone_steps`].
+    pub(super) fn lone_steps(&self) -> impl Iterator<Item = TypedFeature<'_>> {
+        let message = self.message.borrow_dependent();
+        message.lone_steps.iter().map(|feature| TypedFeature::new(message, feature, &self.dataset.rules))
+    }
+
+    pub(super) fn has_lone_step(&self, key: &FeatureKey) -> bool {
+        key.lone_step_in(self.message.borrow_dependent()).is_some()
+    }
+
     /// The feature with this key.
     pub fn feature(&self, key: &FeatureKey) -> Option<TypedFeature<'_>> {
         let message = self.message.borrow_dependent();
-        let feature = &message.features[key.position_in(message)?];
+        let feature = key.feature_in(message)?;
         Some(TypedFeature::new(message, feature, &self.dataset.rules))
     }
 }

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -74,12 +75,15 @@ def check_against_tensorflow(row, schema, message):
 
 def check_against_the_mount(row, folder):
     shown = json.loads((folder / "record.json").read_bytes())
-    assert set(row) >= {*shown["features"], *shown.get("feature_lists", {})}
+    # A row has the items of a ranking list folded, and not by position too.
+    keys = {re.sub(r"^examples/\d+/", "examples/", key) for key in shown["features"]}
+    assert set(row) >= {*keys, *shown.get("feature_lists", {})}
     for key, ours in at_most(5000, row.items()):
         print(key)
         if isinstance(ours, np.ndarray | np.generic | int | float):
             expected = np.load(folder / f"{key}.npy")
-            same(np.reshape(ours, expected.shape) if np.ndim(ours) == 0 else ours, expected)
+            is_a_lone_step = key[0].isdigit() and np.shape(ours) == (1, *expected.shape)
+            same(np.reshape(ours, expected.shape) if np.ndim(ours) == 0 or is_a_lone_step else ours, expected)
         elif isinstance(ours, str):
             assert (folder / f"{key}.txt").read_bytes().decode() == ours + "\n"
 

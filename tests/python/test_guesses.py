@@ -62,3 +62,11 @@ def test_keys_that_restate_others_are_given_by_name(tmp_path):
     named = tfr.open(path, keys=["context/relevance", "action"])[0]
     assert named["context/relevance"] == 3
     assert_same_array(named["action"], np.float32([[step, 0.5] for step in range(11)]))
+
+
+def test_a_lone_message_is_a_step_where_other_records_have_more(tmp_path):
+    items = [[1], [2, 3], [4]]
+    rows = [{"objects": [example({"category": number}) for number in numbers]} for numbers in items]
+    ds = tfr.open(write_rows(tmp_path / "data.tfrecord", rows), keys="objects/*")
+    assert [list(row) for row in ds] == [["objects/category"]] * 3
+    assert [np.ravel(row).tolist() for row in ds["objects/category"]] == items

@@ -44,9 +44,9 @@ def test_any_utf8_is_text_in_a_column_of_text(path):
 
 
 def test_a_table_keeps_the_type_of_most_and_warns_of_the_null(path):
-    rows = [{"words": ["a", "b"]}, {"words": ["c", b"\xff"]}, {"words": ["d"]}]
+    rows = [{"words": ["an", "b"]}, {"words": ["c", b"\xff"]}, {"words": ["d"]}]
     ds = tfr.open(write_rows(path, rows))
     with pytest.warns(tfr.DataWarning, match="words is null"):
         table = pa.table(ds)
     table.validate(full=True)
-    assert table["words"].to_pylist() == [["a", "b"], None, ["d"]]
+    assert table["words"].to_pylist() == [["an", "b"], None, ["d"]]

@@ -74,6 +74,30 @@ fn a_guess_changes_nothing_until_it_is_taken() {
 }
 
 #[test]
+fn a_hint_wins_over_a_guess_for_its_stack() {
+    let steps = (0..3).map(|step| (format!("{step}/x"), strings([photo(step)])));
+    let scratch = Scratch::with([example(steps)]);
+    let shape = |step: u8, options: &str| {
+        Npy::parse(&scratch.tfr(&format!("cat data -p records/0/{step}/x.npy {options}")).ok().bytes).shape
+    };
+    let hint = "--as 1/x=float32[-1]";
+    assert_eq!(shape(1, &format!("--guess {hint}")), [HEIGHT * WIDTH * 3 / 4]);
+    scratch.write("data/tfr.toml", scratch.tfr(&format!("guess data {hint}")).ok().out);
+    assert_eq!(shape(1, "-q"), [HEIGHT * WIDTH * 3 / 4]);
+    assert_eq!(shape(2, "-q"), [HEIGHT, WIDTH, 3]);
+}
+
+#[test]
+fn every_command_takes_guesses() {
+    let scratch = photos(4);
+    for command in ["index", "check", "check --deep", "count", "dump", "guess"] {
+        assert_eq!(scratch.tfr(&format!("{command} data --guess -q")).ok().err, "");
+    }
+    assert_says(&scratch.tfr("show data --guess").ok().out, &["from a guess"]);
+    assert_says(&scratch.tfr("schema data --guess").ok().out, &["from a guess"]);
+}
+
+#[test]
 fn show_gives_the_guess_first_with_its_evidence() {
     let shown = photos(2).tfr("show data").ok().out;
     let (before_the_keys, _) = shown.split_once("KEY ").unwrap();

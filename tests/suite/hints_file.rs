@@ -40,6 +40,34 @@ fn what_guess_prints_applies_once_it_is_saved() {
 }
 
 #[test]
+fn guessing_again_keeps_what_the_file_said() {
+    let scratch = with_hints("label_map = 'meta/names.txt'\n[as]\nraw = 'list'\n");
+    scratch.write("data/meta/names.txt", "cat\ndog\n");
+    scratch.write("data/tfr.toml", scratch.tfr("guess data").ok().out);
+    let tree = scratch.tree();
+    assert_says(&tree.text("records/0/record.txt"), &["1 (dog)"]);
+    assert_eq!(tree.npy("records/0/raw.npy").shape.len(), 2);
+
+    let hints = "--as raw=float32[-1] --as r*=uint8[2,4] --as raw=list";
+    scratch.write("data/tfr.toml", scratch.tfr(&format!("guess data {hints}")).ok().out);
+    assert_eq!(shape(&scratch, "data", ""), [1, 2, 4]);
+}
+
+#[test]
+fn a_section_holds_for_one_file_of_its_dataset() {
+    let scratch = Scratch::new();
+    for file in ["train0.tfrecord", "train1.tfrecord", "val-00000-of-00002", "val-00001-of-00002"] {
+        scratch.write(&format!("data/{file}"), framed([record()]));
+    }
+    let text =
+        "dataset.train.as.raw = 'int16[4]'\ndataset.val = { class_key = 'lable', as.raw = 'int32[2]' }";
+    scratch.write("data/tfr.toml", text);
+    assert_eq!(shape(&scratch, "data/train1.tfrecord", ""), [4]);
+    assert_eq!(shape(&scratch, "data --no-merge", "val-00001-of-00002/"), [2]);
+    assert_says(&scratch.tfr("schema data").ok().err, &["tfr.toml: line 2: class_key lable matches no key"]);
+}
+
+#[test]
 fn a_flag_wins_over_it_and_another_file_takes_its_place() {
     let scratch = with_hints("[as]\nraw = 'int16[2,2]'\n");
     scratch.write("other.toml", "[as]\nraw = 'uint8[4,2]'\n");
@@ -94,6 +122,7 @@ fn a_mistake_is_an_error_with_its_line() {
         ("[as]\nraw = int16[4]", ["line 2", "quote"]),
         ("[as]\nraw = 'text'\nraw = 'bytes'", ["line 3", "duplicate"]),
         ("\nlabelmap = 'a'", ["line 2", "label_map"]),
+        ("[as]\nraw = []", ["line 2", "no SPEC"]),
         ("index_dir = 'state'", ["line 1", "index_dir"]),
         ("version = 2\nnew = true", ["line 1", "upgrade"]),
         ("\n\nlabel_map = 'missing.txt'", ["line 3", "missing.txt"]),

@@ -53,6 +53,33 @@ fn readers_of_large_drawn_pictures() {
     assert_within_bound(&mount, 32);
 }
 
+#[test]
+fn guessing_at_records_that_inflate() {
+    needs_fuse!();
+    let inner = zlib(&example([("raw", strings([[0, 9].repeat(3 << 20)]))]));
+    let scratch = Scratch::with(vec![example([("inner", strings([inner]))]); 32]);
+    let mount = scratch.mount("data --cache-size 32M");
+    assert!(mount.join("records/0/inner/raw.guess.npy").exists());
+    assert_within_bound(&mount, 32);
+}
+
+#[test]
+fn a_tree_that_is_dropped_closes_its_files() {
+    let scratch = Scratch::with([example([("n", ints([1])), ("raw", strings([[1, 0, 2, 0]]))])]);
+    let open_files = || {
+        let targets =
+            fs::read_dir("/proc/self/fd").unwrap().filter_map(|fd| fs::read_link(fd.ok()?.path()).ok());
+        targets.filter(|target| target.starts_with(scratch.path(""))).count()
+    };
+    let tree = scratch.tree();
+    for path in tree.files("").keys().filter(|path| !path.starts_with("by/")) {
+        tree.bytes(path);
+    }
+    assert!(open_files() > 0);
+    drop(tree);
+    eventually("the files are closed", || open_files() == 0);
+}
+
 fn label_map(classes: usize) -> String {
     (1..=classes).map(|id| format!("item {{ id: {id} name: 'class {id}' }}\n")).collect()
 }

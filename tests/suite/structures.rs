@@ -95,6 +95,7 @@ fn a_ranking_list_folds_and_keeps_its_positional_paths() {
     assert_eq!(tree.npy("arrays/examples/relevance.offsets.npy"), Npy::ints(&[3], [0, 3, 5]));
     assert!(!tree.text("summary/schema.txt").contains("examples/0"));
 
+    assert_eq!(tree.ls("records/0/examples/2"), "relevance.json relevance.npy tokens.json tokens.npy");
     assert_eq!(tree.npy("records/0/examples/2/tokens.npy"), Npy::ints(&[3], 0..3));
     assert_eq!(tree.json("records/0/record.json")["features"]["examples/1/relevance"], json!([1]));
     assert_eq!(tree.npy("arrays/examples/1/relevance.npy"), Npy::ints(&[2], [1, 1]));
@@ -112,6 +113,34 @@ fn messages_repeated_within_repeated_ones_make_a_table() {
     let expected = (0..12).flat_map(|index| x(index / 4, index % 4).to_le_bytes());
     assert_eq!(tree.npy("records/0/2/3/2.npy"), Npy::new("<f8", &[3, 4], expected.collect::<Vec<_>>()));
     assert_eq!(tree.json("records/0/2/1.json"), json!([[1], [2], [3]]));
+}
+
+#[test]
+fn a_lone_item_is_a_step_where_other_records_have_more() {
+    let item = |n: u8| example([("v", ints([n.into()])), ("picture", strings([png(3, 2, n)]))]);
+    let numbered = |n: u8| field(2, [vec![0x08, n], field(2, png(3, 2, n))].concat());
+    let records: [&[u8]; 4] = [&[1], &[2, 3], &[4], &[5, 6, 7]];
+    let inner = records.map(|items| example([("m", strings(items.iter().copied().map(item)))]));
+    let unknown = records.map(|items| items.iter().copied().flat_map(numbered).collect::<Vec<_>>());
+    for (payloads, numbers, pictures) in [(inner, "m/v", "m/picture"), (unknown, "2/1", "2/2")] {
+        let tree = Scratch::with(payloads).into_tree();
+        assert_eq!(tree.npy(&format!("arrays/{numbers}.values.npy")).data, Npy::ints(&[7], 1..=7).data);
+        assert_eq!(tree.npy(&format!("arrays/{numbers}.offsets.npy")), Npy::ints(&[5], [0, 1, 3, 4, 7]));
+        let all_pixels: Vec<u8> = (1..=7).flat_map(|n| pixels(3, 2, n).into_raw()).collect();
+        assert_eq!(tree.npy(&format!("arrays/{pictures}.values.npy")).data, all_pixels);
+        assert_eq!(tree.bytes(&format!("files/{pictures}/00000002/0000.png")), png(3, 2, 4));
+        for path in tree.files("").keys().filter(|path| !path.starts_with("by/")) {
+            assert!(!path.contains('~'), "{path}");
+            tree.bytes(path);
+        }
+    }
+}
+
+#[test]
+fn sizes_are_no_step_numbers() {
+    let tree =
+        Scratch::with([example([32, 64, 128].map(|side| (format!("x/{side}"), ints([side]))))]).into_tree();
+    assert_eq!(tree.ls("records/0"), "record.json record.txt x");
 }
 
 #[test]

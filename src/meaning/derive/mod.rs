@@ -23,6 +23,9 @@ impl Rules {
         if message.message_type.is_example() {
             stacks::add(&mut message, self, arena);
         }
+        if !message.is_as_stored() || message.message_type == MessageType::Numbered {
+            message.find_lone_steps();
+        }
         message
     }
 }

@@ -96,9 +96,14 @@ fn steps_by_key<'a>(message: &Message<'a>, rules: &Rules) -> BTreeMap<Vec<u8>, V
     by_key
 }
 
-/// They are in order. An episode of one step has the number 0.
+/// They are in order. An episode of one step has the number 0, and sizes such as 32, 64 and 128 are no steps.
 fn are_one_sequence(steps: &[Step]) -> bool {
+    let first = steps[0].number;
     let differ_in_number = steps.windows(2).all(|pair| pair[0].number < pair[1].number);
     let agree_in_kind = steps.iter().all(|step| step.list.kind() == steps[0].list.kind());
-    differ_in_number && agree_in_kind && (steps.len() > 1 || steps[0].number == 0)
+    let is_a_count = match steps {
+        [_, second, ..] => first <= 1 || second.number - first == 1,
+        _ => first == 0,
+    };
+    differ_in_number && agree_in_kind && is_a_count
 }

@@ -66,6 +66,11 @@ pub fn undescribed_keys<'r, 'a>(readings: &'r [Reading<'a>]) -> Vec<(FeatureKey,
             }
         }
     }
+    // One hint is for both, and the plain feature is mostly just a lone step.
+    let feature_lists: Vec<FeatureKey> = by_key.keys().filter(|key| key.is_steps()).cloned().collect();
+    for key in feature_lists {
+        by_key.remove(&FeatureKey::new(key.name()));
+    }
     for (key, occurrences) in &mut by_key {
         occurrences.extend(readings.iter().filter_map(|reading| Occurrence::of(key, reading)));
     }

@@ -6,12 +6,14 @@ use super::collecting::{Occurrence, sample_of, undescribed_keys};
 use super::peers::lend_shapes;
 use super::ranking::{Guess, Ranking};
 use crate::meaning::declaration::Dim;
-use crate::meaning::{DType, Form, Hint, Meaning, NumberedName, Origin, Reading, Rules, Shape, interpret};
+use crate::meaning::{
+    DType, Form, Hint, HintSource, Meaning, NumberedName, Origin, Reading, Rules, Shape, interpret,
+};
 use crate::message::{Feature, FeatureKey, Message};
 use crate::runtime::limits;
 
 pub struct Guesses {
-    /// Those of raw bytes first.
+    /// Those of stacks first, and then those of raw bytes.
     pub keys: Vec<KeyGuess>,
     /// The dataset's rules with every guess as a hint.
     pub rules: Arc<Rules>,
@@ -52,12 +54,14 @@ impl Guesses {
                 None => without_guess.push(key),
             }
         }
-        let hints = rules.hints.iter().chain(keys.iter().map(|guess| &guess.hint)).cloned().collect();
+        // Later hints win, and the glob of a stack may match other keys than its steps.
+        keys.sort_by_key(|guess| !guess.is_of_a_stack());
+        let hints = keys.iter().map(|guess| &guess.hint).chain(&rules.hints).cloned().collect();
         Self { keys, rules: rules.clone().with_hints(hints).into(), without_guess, passed_over }
     }
 
     pub fn of_key(&self, key: &[u8]) -> Option<&KeyGuess> {
-        self.keys.iter().find(|guess| guess.key.name() == key || guess.hint.matches(key))
+        self.keys.iter().rfind(|guess| guess.key.name() == key || guess.hint.matches(key))
     }
 
     /// What a feature is by its guess. None if that does not fit this record.
@@ -86,7 +90,7 @@ impl KeyGuess {
         let mut ranked = ranked.into_iter();
         let best = ranked.next()?;
         let pattern = pattern_for(key.name(), occurrences[0].message);
-        let hint = Hint::new(&pattern, &best.array.to_string(), "the guess for".into()).ok()?;
+        let hint = Hint::new(&pattern, &best.array.to_string(), HintSource::Guess).ok()?;
 
         let rules = Rules::default().with_hints(vec![hint.clone()]);
         let mut shapes = Vec::new();
@@ -101,6 +105,10 @@ impl KeyGuess {
         let sampled_shape =
             shapes.first()?.clone().filter(|_| shapes.iter().all(|shape| *shape == shapes[0]));
         Some(Self { key: key.clone(), hint, best, runners_up: ranked.collect(), sampled_shape, first_shape })
+    }
+
+    fn is_of_a_stack(&self) -> bool {
+        !self.hint.matches(self.key.name())
     }
 
     pub fn dtype(&self) -> DType {

@@ -81,7 +81,7 @@ impl Sample<'_> {
             && self.values.iter().all(|value| are_varints(&value.bytes))
     }
 
-    /// The sample without the zlib or base64 around its values. None if they are something other than numbers.
+    /// The sample without the zlib or base64 around its values. None if they are no numbers, or too large.
     pub(super) fn unwrapped(&self) -> Option<Cow<'_, Self>> {
         let unwrapped = self.without_encoding()?;
         let is_other = |value: &SampledValue| {
@@ -105,7 +105,7 @@ impl Sample<'_> {
         }
         match self.decoded(Encoding::Zlib) {
             Some(inflated) => Some(Cow::Owned(inflated)),
-            // So many bytes do not all start like zlib by chance: they are broken, or too large.
+            // So many bytes do not all start like zlib by chance: they are broken.
             None if self.values.len() > 1 => None,
             None => Some(Cow::Borrowed(self)),
         }
@@ -141,9 +141,6 @@ impl Sample<'_> {
             }
             bytes_left -= size.max(value.size);
             values.push(SampledValue { bytes: bytes.into(), size });
-        }
-        if values.is_empty() {
-            return None;
         }
         let mut siblings = self.siblings.clone();
         for sibling in &mut siblings {

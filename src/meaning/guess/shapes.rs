@@ -156,7 +156,7 @@ impl Search<'_> {
         strength
     }
 
-    /// Blank pictures and noise have no rows to find, but their name and size may still tell.
+    /// Even pictures and noise have no rows to find, but their name and size may still tell.
     fn as_square(&self, axes: &[Axis]) -> Option<FoundShape> {
         let count = constant_of(&self.counts)?;
         let key = self.sample.key.to_lowercase();

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use toml::Spanned;
 
-use crate::meaning::Hint;
+use crate::meaning::{Hint, HintSource};
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, excerpt, printable};
 
@@ -35,6 +35,8 @@ pub struct Section {
     pub proto: Option<OnLine<String>>,
     pub message: Option<OnLine<String>>,
 }
+
+pub type Entries = BTreeMap<&'static str, OnLine<String>>;
 
 #[derive(Clone)]
 pub struct OnLine<T> {
@@ -81,6 +83,20 @@ struct Reader<'a> {
     hint_count: usize,
 }
 
+impl Section {
+    /// All that it has but hints, by name.
+    pub fn entries(&self) -> Entries {
+        let all = [
+            ("label_map", &self.label_map),
+            ("image_key", &self.image_key),
+            ("class_key", &self.class_key),
+            ("proto", &self.proto),
+            ("message", &self.message),
+        ];
+        all.into_iter().filter_map(|(name, entry)| Some((name, entry.clone()?))).collect()
+    }
+}
+
 impl HintsFile {
     /// An error names the file and the line.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self, String> {
@@ -89,10 +105,13 @@ impl HintsFile {
         let mut reader = Reader { text: &text, name, line_feeds, hint_count: 0 };
         let with_example =
             |cause| format!("{cause}; in TOML a hint is written \"KEY\" = \"SPEC\", with the quotes");
-        if let Some(version) = reader.parse::<Versioned>().map_err(with_example)?.version
+        reader.parse::<IgnoredAny>().map_err(with_example)?;
+        if let Some(version) = reader.parse::<Versioned>()?.version
             && *version.get_ref() != HINTS_FILE_VERSION
         {
-            let cause = format!("this release reads only version {HINTS_FILE_VERSION}; upgrade tfr-mount");
+            let cause = format!(
+                "this release reads only version {HINTS_FILE_VERSION}; for a later one, upgrade tfr-mount"
+            );
             return Err(reader.error(version.span(), &cause));
         }
 
@@ -145,6 +164,9 @@ impl Reader<'_> {
                 Specs::One(spec) => vec![spec],
                 Specs::Several(specs) => specs,
             };
+            if specs.is_empty() {
+                return Err(self.error(key.span(), "the list has no SPEC; give one, or remove the line"));
+            }
             self.hint_count += specs.len();
             if self.hint_count > limits::HINTS_IN_FILE {
                 let cause = format!(
@@ -154,8 +176,7 @@ impl Reader<'_> {
                 return Err(self.error(key.span(), &cause));
             }
             for spec in specs {
-                let hint =
-                    Hint::new(key.get_ref(), &spec, format!("{}: the hint for", self.place(key.span())));
+                let hint = Hint::new(key.get_ref(), &spec, HintSource::File(self.place(key.span())));
                 hints.push(hint.map_err(|cause| self.error(key.span(), &cause))?);
             }
         }

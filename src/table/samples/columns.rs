@@ -193,6 +193,13 @@ impl Columns {
                     column.value(feature, form).map_err(|error| sample.blame(&column.name, error))?;
             }
         }
+        for step in record.lone_steps() {
+            if let Ok(position) = self.chosen.binary_search_by(|column| step.cmp_key(&column.key).reverse()) {
+                let column = &self.chosen[position];
+                values.columns[position] =
+                    column.value(step, form).map_err(|error| sample.blame(&column.name, error))?;
+            }
+        }
         Ok(values)
     }
 
@@ -212,8 +219,12 @@ impl Columns {
         let is_foreseen =
             |other: &FeatureKey| self.foreseen.binary_search_by(|known| known.key.cmp(other)).is_ok();
         let mut name = name_of(&key, |other| is_foreseen(other) || record.feature(other).is_some());
-        // Here the feature list came first, and keeps its name.
-        if !key.is_steps() && is_foreseen(&FeatureKey::steps(key.name())) {
+        let as_steps = FeatureKey::steps(key.name());
+        if !key.is_steps() && is_foreseen(&as_steps) {
+            if record.has_lone_step(&as_steps) {
+                return Ok(());
+            }
+            // Here the feature list came first, and keeps its name.
             name += "~2";
         }
         if !self.is_wanted(&name, role) {

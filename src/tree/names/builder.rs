@@ -101,6 +101,21 @@ impl<T> NamesBuilder<T> {
         }
     }
 
+    /// Unlists these files, or else the outermost folders that list nothing but them.
+    pub fn hide(&mut self, is_hidden: impl Fn(&T) -> bool) {
+        let mut is_needed = vec![false; self.entries.len()];
+        is_needed[ROOT as usize] = true;
+        // A folder comes before all that is in it.
+        for (position, entry) in self.entries.iter().enumerate().skip(1).rev() {
+            is_needed[position] |=
+                entry.is_listed && entry.leaf.as_ref().is_some_and(|leaf| !is_hidden(leaf));
+            is_needed[entry.parent as usize] |= is_needed[position];
+        }
+        for (position, entry) in self.entries.iter_mut().enumerate().skip(1) {
+            entry.is_listed &= is_needed[position] || !is_needed[entry.parent as usize];
+        }
+    }
+
     pub fn has(&self, folder: u32, name: &str) -> bool {
         self.claims.contains_key(&NameInFolder { folder, name: name.into() })
     }

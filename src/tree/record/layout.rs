@@ -6,8 +6,8 @@ use super::content::{has_nested_steps, raw_stack_shape};
 use super::guessed::GUESS_FILES;
 use super::{FileForm, RecordFile};
 use crate::meaning::guess::is_undescribed;
-use crate::meaning::{Array, Content, Form, Item, Meaning, Reading, Rules};
-use crate::message::{Feature, List, Role, Value};
+use crate::meaning::{Array, Content, Form, Item, Meaning, NumberedName, Reading, Rules};
+use crate::message::{Feature, List, Message, Role, Value};
 use crate::render::png;
 use crate::tree::names::{KeyPlace, Names, NamesBuilder, ROOT, numbered};
 
@@ -41,12 +41,12 @@ pub(super) fn of(reading: &Reading, rules: &Rules) -> Names<RecordFile> {
     for &position in &positions {
         let feature = &message.features[position];
         let KeyPlace { folder, stem } = names.place(feature.key);
-        let spot =
-            Spot { folder, stem: &stem, item: None, is_listed: message.role(position) != Role::Positional };
+        let spot = Spot { folder, stem: &stem, item: None, is_listed: LISTED };
         let mut layout = FeatureLayout {
             names: &mut names,
             position: position as u32,
             lists_derived: rules.lists_derived,
+            shares_its_folder: has_steps_in_its_folder(feature, message),
         };
         layout.add_feature(spot, feature, &meanings[position]);
         if let Some(marker) = bins[position] {
@@ -56,7 +56,18 @@ pub(super) fn of(reading: &Reading, rules: &Rules) -> Names<RecordFile> {
     }
     add_movies(&mut names, reading, rules.lists_derived);
     add_guesses(&mut names, reading);
+    if !message.is_as_stored() {
+        names.hide(|file| {
+            matches!(*file, RecordFile::Feature { feature, .. } if message.role(feature as usize) == Role::Positional)
+        });
+    }
     names.finish()
+}
+
+/// As the stack of `image/0` and `image/1` has.
+fn has_steps_in_its_folder(feature: &Feature, message: &Message) -> bool {
+    let first_step = message.first_steps.get(feature.key).and_then(|key| NumberedName::of(key));
+    first_step.is_some_and(|name| name.after.is_empty())
 }
 
 /// The marker of each feature that has bins.
@@ -75,8 +86,7 @@ fn add_movies(names: &mut NamesBuilder<RecordFile>, reading: &Reading, lists_der
     for (position, meaning) in reading.meanings.iter().enumerate() {
         if meaning.array().is_some_and(|array| array.frame().is_some()) {
             let KeyPlace { folder, stem } = names.place(reading.message.features[position].key);
-            let is_listed = lists_derived && reading.message.role(position) != Role::Positional;
-            names.file(folder, &stem, ".gif", is_listed, RecordFile::of_feature(position, FileForm::Gif));
+            names.file(folder, &stem, ".gif", lists_derived, RecordFile::of_feature(position, FileForm::Gif));
         }
     }
 }
@@ -135,6 +145,8 @@ struct FeatureLayout<'a> {
     /// The feature's, in its message.
     position: u32,
     lists_derived: bool,
+    /// Its values are in its folder already, under their own keys.
+    shares_its_folder: bool,
 }
 
 impl FeatureLayout<'_> {
@@ -256,7 +268,7 @@ impl FeatureLayout<'_> {
         let run = ItemRun {
             folder,
             first_item: 0,
-            is_listed: spot.is_listed && !lists_raw_stack,
+            is_listed: spot.is_listed && !lists_raw_stack && !self.shares_its_folder,
             lists_arrays: !is_stacked,
         };
         if has_nested_steps(value) {

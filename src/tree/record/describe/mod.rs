@@ -50,7 +50,7 @@ pub(super) fn summary(folder: &RecordFolder, reading: &Reading, guesses: &GuessN
     let mut out = format!("{whereabouts}: {message_type}, {size}, {keys}\n\n");
     out += guesses.paragraph();
     out += &key_table(folder, reading, KEYS_SHOWN);
-    out += &notes::paragraph(reading);
+    out += &notes::paragraph(reading, &folder.record.rules);
     out += &legend::paragraph(reading, &folder.record.rules);
     out
 }

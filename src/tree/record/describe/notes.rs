@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::KEY_WIDTH;
-use crate::meaning::{Origin, Reading, Scene};
+use crate::meaning::{Origin, Reading, Rules, Scene};
 use crate::message::{Message, MessageType};
 use crate::runtime::text::{self, counted, excerpt};
 
@@ -14,8 +14,8 @@ const KEYS_NAMED: usize = 4;
 const WITHIN_PICTURE: Range<f64> = -0.01..1.01;
 
 /// Empty if there is nothing to say.
-pub(super) fn paragraph(reading: &Reading) -> String {
-    let notes = notes(reading);
+pub(super) fn paragraph(reading: &Reading, rules: &Rules) -> String {
+    let notes = notes(reading, rules);
     if notes.is_empty() {
         return String::new();
     }
@@ -29,7 +29,7 @@ pub(super) fn paragraph(reading: &Reading) -> String {
     out
 }
 
-fn notes(reading: &Reading) -> Vec<String> {
+fn notes(reading: &Reading, rules: &Rules) -> Vec<String> {
     let Reading { message, meanings, scene } = reading;
     let mut notes = Vec::new();
     notes.extend(note_on_message(message));
@@ -44,7 +44,11 @@ fn notes(reading: &Reading) -> Vec<String> {
     for origin in [Origin::Hint, Origin::Metadata, Origin::Siblings, Origin::Tensor] {
         let keys = keys_shaped_by(origin, reading);
         if !keys.is_empty() {
-            notes.push(format!("Shape from {}: {}.", origin.name(), text::first_few(keys, KEYS_NAMED)));
+            notes.push(format!(
+                "Shape from {}: {}.",
+                rules.name_of(origin),
+                text::first_few(keys, KEYS_NAMED)
+            ));
         }
     }
     notes

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::{format_names, kind_name, notes, origin_names};
+use super::{format_names, kind_name, notes};
 use crate::error::Result;
-use crate::meaning::shape_text;
 use crate::meaning::sidecars::Descriptions;
+use crate::meaning::{Rules, shape_text};
 use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, excerpt, grouped};
@@ -25,7 +25,7 @@ pub fn text(table: &ScannedTable, stats: &Stats) -> Result<String> {
             kind_name(key_stats).into(),
             presence(key_stats, stats.intact_records()),
             length(key, key_stats),
-            content(key_stats),
+            content(key_stats, &table.dataset().rules),
             values(key_stats),
         ]);
     }
@@ -79,7 +79,7 @@ fn length(key: &FeatureKey, stats: &KeyStats) -> String {
     stats.length.to_string()
 }
 
-fn content(stats: &KeyStats) -> String {
+fn content(stats: &KeyStats, rules: &Rules) -> String {
     if stats.total.values == 0 {
         return String::new();
     }
@@ -91,7 +91,8 @@ fn content(stats: &KeyStats) -> String {
             return what;
         }
         if let Some(dims) = stats.dims() {
-            return format!("{what} {dtype} {} from {}", shape_text(dims), origin_names(stats).join(", "));
+            let origins: Vec<&str> = stats.origins.iter().map(|&origin| rules.name_of(origin)).collect();
+            return format!("{what} {dtype} {} from {}", shape_text(dims), origins.join(", "));
         }
     }
     if stats.holds_octets() {
