@@ -6,7 +6,7 @@ use tfr_mount::{ErrorKind, Result};
 pub const LARGEST_FILE: u64 = 1 << 20;
 
 /// Only these are made by decoding a value, which may turn out to be damaged past its header.
-const DECODED_EXTENSIONS: [&str; 3] = [".npy", ".png", ".wav"];
+const DECODED_EXTENSIONS: [&str; 4] = [".npy", ".png", ".gif", ".wav"];
 
 /// For a file of intact records. Gives its bytes, or None if its value does not decode.
 pub fn check_size(name: &str, stated_size: u64, read: Result<Vec<u8>>) -> Option<Vec<u8>> {

@@ -26,15 +26,17 @@ pub struct GuessedKey<'a> {
     guess: &'a KeyGuess,
 }
 
+pub fn unfit_guess() -> Error {
+    let error = Error::damaged("the guess, which is from the first records, does not fit it");
+    error.advise("--as says what the key holds")
+}
+
 impl GuessedRows {
     pub fn meaning<'a>(&self, message: &Message<'a>, feature: &Feature<'a>) -> Result<Meaning<'a>> {
         let has_the_shape = |meaning: &Meaning| {
             self.value_shape.is_none() || shape_of_a_value(feature, meaning) == self.value_shape
         };
-        self.guesses.meaning(message, feature).filter(has_the_shape).ok_or_else(|| {
-            let error = Error::damaged("the guess, which is from the first records, does not fit it");
-            error.advise("--as says what the key holds")
-        })
+        self.guesses.meaning(message, feature).filter(has_the_shape).ok_or_else(unfit_guess)
     }
 }
 

@@ -38,7 +38,7 @@ pub use feature_arrays::FeatureArrays;
 pub use fill::unlike_the_scan;
 pub use frames::Frames;
 use gather::Gathering;
-pub use guessed::GuessedKey;
+pub use guessed::{GuessedKey, unfit_guess};
 pub use loaded::LoadedRecord;
 pub use record::Record;
 pub use samples::{

@@ -88,6 +88,14 @@ fn a_hint_wins_over_a_guess_for_its_stack() {
 }
 
 #[test]
+fn a_stray_plain_value_does_not_make_messages_plain() {
+    let message = |seed| [vec![0x08, 1], field(2, photo(seed))].concat();
+    let scratch = Scratch::with([message(0), photo(1), message(2)]);
+    let tree = scratch.tree_with(|options| options.guess = true);
+    assert_eq!(tree.npy("records/2/2.npy"), Npy::new("|u1", &[HEIGHT, WIDTH, 3], photo(2)));
+}
+
+#[test]
 fn every_command_takes_guesses() {
     let scratch = photos(4);
     for command in ["index", "check", "check --deep", "count", "dump", "guess"] {

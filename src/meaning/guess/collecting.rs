@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::sample::{FEWEST_BASE64_BYTES, Sample, SampledValue, Sibling, SiblingKind};
 use crate::meaning::{Content, DType, Form, Meaning, Origin, Reading, numbers, step_in_a_stack};
-use crate::message::{Feature, FeatureKey, Kind, List, Message, Role};
+use crate::message::{BARE_KEY, Feature, FeatureKey, Kind, List, Message, MessageType, Role};
 
 /// Fewer numbers show no shape.
 pub const FEWEST_NUMBERS: usize = 16;
@@ -65,6 +65,11 @@ pub fn undescribed_keys<'r, 'a>(readings: &'r [Reading<'a>]) -> Vec<(FeatureKey,
                 by_key.entry(FeatureKey::of(feature)).or_default();
             }
         }
+    }
+    // A hint for the bare key makes every unknown message a plain value.
+    let unknown = readings.iter().filter(|reading| reading.message.message_type == MessageType::Numbered);
+    if 2 * unknown.count() >= readings.len() {
+        by_key.remove(&FeatureKey::new(BARE_KEY));
     }
     // One hint is for both, and the plain feature is mostly just a lone step.
     let feature_lists: Vec<FeatureKey> = by_key.keys().filter(|key| key.is_steps()).cloned().collect();

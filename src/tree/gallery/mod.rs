@@ -24,7 +24,7 @@ use crate::render::clamp;
 use crate::render::media::Media;
 use crate::render::wav;
 use crate::scan::Stats;
-use crate::table::{Frames, GuessedKey, ScannedTable, Slice};
+use crate::table::{Frames, GuessedKey, ScannedTable, Slice, unfit_guess};
 
 /// Records that a listing looks at in one go.
 const BATCH: u64 = 256;
@@ -201,12 +201,13 @@ impl Gallery {
         if matches!(self.exhibit, Exhibit::Guess { .. }) {
             let feature =
                 record.with_reading(|reading| self.feature_in(reading)).ok_or(ErrorKind::NotFound)? as u32;
-            let picture = RecordFile::Guess { feature, form: FileForm::Png };
-            return Ok(if record.has(picture)? {
-                picture
-            } else {
-                RecordFile::Guess { feature, form: FileForm::Gif }
-            });
+            for form in [FileForm::Png, FileForm::Gif] {
+                if record.has(RecordFile::Guess { feature, form })? {
+                    return Ok(RecordFile::Guess { feature, form });
+                }
+            }
+            // The guess for another key may take this one away.
+            return Err(unfit_guess().about(record.record.name()));
         }
         if entry >= FIRST_VALUE {
             let value = self.value_file(record, entry - FIRST_VALUE).ok_or(ErrorKind::NotFound)?;
