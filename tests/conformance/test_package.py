@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import re
 
 import numpy as np
@@ -78,12 +79,15 @@ def check_against_the_mount(row, folder):
     # A row has the items of a ranking list folded, and not by position too.
     keys = {re.sub(r"^examples/\d+/", "examples/", key) for key in shown["features"]}
     assert set(row) >= {*keys, *shown.get("feature_lists", {})}
+    is_example = "record.pb" not in os.listdir(folder)
     for key, ours in at_most(5000, row.items()):
         print(key)
         if isinstance(ours, np.ndarray | np.generic | int | float):
             expected = np.load(folder / f"{key}.npy")
-            is_a_lone_step = key[0].isdigit() and np.shape(ours) == (1, *expected.shape)
-            same(np.reshape(ours, expected.shape) if np.ndim(ours) == 0 or is_a_lone_step else ours, expected)
+            # A folded key has the axes that it needs in any record, and a record's file only its own.
+            if np.ndim(ours) == 0 or not is_example:
+                ours = np.reshape(ours, expected.shape)
+            same(ours, expected)
         elif isinstance(ours, str):
             assert (folder / f"{key}.txt").read_bytes().decode() == ours + "\n"
 
