@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::meaning::guess::{Guesses, KeyGuess, shape_of_a_value};
 use crate::meaning::{Array, Data, Meaning, Shape};
 use crate::message::{Feature, FeatureKey, Kind, Message};
-use crate::scan::{KeyStats, Stats};
+use crate::scan::{KeyStats, Stats, stored_size};
 
 /// How the rows of such an array are read.
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub(super) struct GuessedRows {
     guesses: Arc<Guesses>,
     /// What each value or step must have, if the array's shape counts on that.
     value_shape: Option<Shape>,
+    /// The array's size counts on each stored byte being one of its own.
+    is_as_stored: bool,
 }
 
 pub struct GuessedKey<'a> {
@@ -36,7 +38,13 @@ impl GuessedRows {
         let has_the_shape = |meaning: &Meaning| {
             self.value_shape.is_none() || shape_of_a_value(feature, meaning) == self.value_shape
         };
-        self.guesses.meaning(message, feature).filter(has_the_shape).ok_or_else(unfit_guess)
+        // Numbers of another kind would be converted.
+        let has_the_size = |meaning: &Meaning| {
+            let stored: u64 = feature.value.lists().iter().map(stored_size).sum();
+            !self.is_as_stored || stored == meaning.arrays().map(Array::size).sum::<u64>()
+        };
+        let meaning = self.guesses.meaning(message, feature);
+        meaning.filter(has_the_shape).filter(has_the_size).ok_or_else(unfit_guess)
     }
 }
 
@@ -79,7 +87,10 @@ impl<'a> GuessedKey<'a> {
     pub fn proven_shape(&self) -> Option<Shape> {
         let are_all_alike =
             self.stats.kind().is_some() && self.stats.odd == 0 && self.are_values_of_one_size();
-        let is_proven = are_all_alike && self.guess.needs_only_the_size();
+        // A step that the first records lack may be of another size than theirs.
+        let is_sampled =
+            *self.key == self.guess.key || self.guess.fixed_inner_dims().len() == self.guess.rank();
+        let is_proven = are_all_alike && is_sampled && self.guess.needs_only_the_size();
         self.row_shape(&self.value_shape()?).filter(|_| is_proven)
     }
 
@@ -155,8 +166,11 @@ impl<'a> GuessedKey<'a> {
             value_shape.filter(|_| self.guess.is_encoded()).map(|shape| shape.iter().product());
         let elements = ElementSource::Guessed { dtype: self.guess.dtype(), decoded_elements };
         let mut array = ArraySpec::new(self.table, self.key, self.stats, elements, recipe, entry_shape);
-        array.guessed =
-            Some(GuessedRows { guesses: self.guesses.clone(), value_shape: value_shape.cloned() });
+        array.guessed = Some(GuessedRows {
+            guesses: self.guesses.clone(),
+            value_shape: value_shape.cloned(),
+            is_as_stored: decoded_elements.is_none(),
+        });
         array
     }
 }
