@@ -147,6 +147,9 @@ fn many_readers_get_the_right_bytes_and_leak_nothing() {
     eventually("idle threads end", || {
         mount.process("Threads") < 24 + 2 * std::thread::available_parallelism().unwrap().get() as u64
     });
-    assert_eq!(mount.status()["problems"], serde_json::json!([]));
+    // This warning comes only if some reader has drawn that file.
+    for problem in mount.status()["problems"].as_array().unwrap() {
+        assert_says(problem.as_str().unwrap(), &["table.csv leaves out"]);
+    }
     mount.stop(Signal::SIGTERM);
 }
