@@ -204,8 +204,12 @@ fn common_name(files: &[usize], names: &[&FileName]) -> String {
 
 /// The name that a file's dataset would have beside other files that differ in their last number.
 pub fn name_of_its_set(file: &FileName) -> String {
-    let last_digit = file.stem.rfind(|letter: char| letter.is_ascii_digit()).filter(|_| file.shard.is_none());
-    let Some(last_digit) = last_digit else { return file.stem.clone() };
+    if file.shard.is_some() {
+        return file.stem.clone();
+    }
+    let Some(last_digit) = file.stem.rfind(|letter: char| letter.is_ascii_digit()) else {
+        return file.stem.clone();
+    };
     let mut other = file.stem.clone();
     other.insert(last_digit, '0');
     shared_part(&[&file.stem, &other])

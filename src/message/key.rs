@@ -44,7 +44,7 @@ impl FeatureKey {
     }
 
     pub(crate) fn lone_step_in<'m, 'a>(&self, message: &'m Message<'a>) -> Option<&'m Feature<'a>> {
-        message.lone_step(&self.name).filter(|_| self.is_steps)
+        if self.is_steps { message.lone_step(&self.name) } else { None }
     }
 
     /// Its feature in a message, even if that has no kind.

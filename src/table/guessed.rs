@@ -91,7 +91,7 @@ impl<'a> GuessedKey<'a> {
         let is_sampled =
             *self.key == self.guess.key || self.guess.fixed_inner_dims().len() == self.guess.rank();
         let is_proven = are_all_alike && is_sampled && self.guess.needs_only_the_size();
-        self.row_shape(&self.value_shape()?).filter(|_| is_proven)
+        if is_proven { self.row_shape(&self.value_shape()?) } else { None }
     }
 
     /// One whole array if the rows agree in shape, else the values end to end. Values that must be decoded
@@ -99,8 +99,9 @@ impl<'a> GuessedKey<'a> {
     pub fn arrays(&self) -> Result<Vec<ArraySpec>> {
         let value_shape = self.value_shape();
         let is_everywhere = self.stats.present == self.table.scan.records - self.table.scan.damaged;
-        if let Some(value_shape) = &value_shape
-            && let Some(row_shape) = self.row_shape(value_shape).filter(|_| is_everywhere)
+        if is_everywhere
+            && let Some(value_shape) = &value_shape
+            && let Some(row_shape) = self.row_shape(value_shape)
         {
             return Ok(vec![self.array(Recipe::Whole, &row_shape, Some(value_shape))]);
         }
@@ -163,7 +164,7 @@ impl<'a> GuessedKey<'a> {
 
     fn array(&self, recipe: Recipe, entry_shape: &[u64], value_shape: Option<&Shape>) -> ArraySpec {
         let decoded_elements =
-            value_shape.filter(|_| self.guess.is_encoded()).map(|shape| shape.iter().product());
+            if self.guess.is_encoded() { value_shape.map(|shape| shape.iter().product()) } else { None };
         let elements = ElementSource::Guessed { dtype: self.guess.dtype(), decoded_elements };
         let mut array = ArraySpec::new(self.table, self.key, self.stats, elements, recipe, entry_shape);
         array.guessed = Some(GuessedRows {

@@ -115,7 +115,9 @@ impl CachedPlan {
             let table = self.table.scanned()?;
             let stats = table.stats()?;
             let mut plan = (self.planner.plan)(table, &stats);
-            if let Some(add_guess) = self.planner.add_guess.filter(|_| extent == Extent::WithGuesses) {
+            if extent == Extent::WithGuesses
+                && let Some(add_guess) = self.planner.add_guess
+            {
                 for key in stats.keys.keys() {
                     if let Some(guessed) = GuessedKey::of(table, &stats, key)? {
                         add_guess(&mut plan, table, &guessed)?;

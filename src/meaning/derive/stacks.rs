@@ -54,7 +54,10 @@ impl<'k> NumberedName<'k> {
 
 /// Its number, if a feature is a step of a stack.
 pub fn step_in_a_stack(feature: &Feature, message: &Message) -> Option<u64> {
-    let name = NumberedName::of(feature.key).filter(|_| !feature.value.is_steps())?;
+    if feature.value.is_steps() {
+        return None;
+    }
+    let name = NumberedName::of(feature.key)?;
     message.first_steps.contains_key(name.without_number().as_slice()).then_some(name.number)
 }
 

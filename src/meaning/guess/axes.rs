@@ -38,7 +38,7 @@ pub fn find(series: &Series, counts: &[usize], siblings: &[Sibling]) -> Vec<Axis
     while axes.len() < MOST_INNER_AXES {
         let items: Vec<usize> = counts.iter().zip(&inner).map(|(count, inner)| count / inner).collect();
         let mut candidates = candidates(&items, siblings);
-        let row = axes.last().filter(|_| inner[0] > MOST_CHANNELS);
+        let row = if inner[0] > MOST_CHANNELS { axes.last() } else { None };
         if row.is_some() {
             // Rows and frames come in pairs when they have been doubled.
             candidates.retain(|lengths| lengths.iter().any(|&length| length > 2));

@@ -102,8 +102,9 @@ impl KeyGuess {
                 first_shape = first_shape.or(meaning.array().map(|array| array.shape.clone()));
             }
         }
-        let sampled_shape =
-            shapes.first()?.clone().filter(|_| shapes.iter().all(|shape| *shape == shapes[0]));
+        let first = shapes.first()?;
+        let do_all_agree = shapes.iter().all(|shape| shape == first);
+        let sampled_shape = if do_all_agree { first.clone() } else { None };
         Some(Self { key: key.clone(), hint, best, runners_up: ranked.collect(), sampled_shape, first_shape })
     }
 

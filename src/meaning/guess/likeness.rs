@@ -3,7 +3,7 @@
 use std::iter;
 
 use super::factors::MOST_CHANNELS;
-use super::series::{Place, Series};
+use super::series::{Place, Series, scattered};
 
 /// Records may share an accident at some position, so a position counts once, however many records
 /// there are. Positions are pooled into this many groups; a prime, so that no stride lines up with it.
@@ -178,15 +178,13 @@ impl Rows<'_> {
 
     /// Places in the first items of whole rows, but for each value's first row.
     fn starts(&self, series: &Series) -> Vec<Place> {
-        const STEP: u64 = 2_654_435_761;
-
         let mut starts = Vec::new();
         for (value, numbers) in series.values.iter().enumerate() {
             let inner = self.inner[value];
             let stride = self.stride(value);
             let places = (numbers.len() / stride).saturating_sub(1) * inner;
             for turn in 0..places.min(SEAM_PLACES.div_ceil(series.values.len())) {
-                let place = ((turn + value * 7919) as u64 * STEP % places as u64) as usize;
+                let place = scattered(value, turn, places);
                 let row = 1 + place / inner;
                 if !self.within.is_some_and(|outer| (row * self.length[value]).is_multiple_of(outer[value])) {
                     starts.push(Place { value, index: row * stride + place % inner });

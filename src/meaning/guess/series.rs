@@ -30,6 +30,15 @@ pub struct Place {
     pub index: usize,
 }
 
+/// A different index below `length` for each turn, in an order that differs between values.
+pub fn scattered(value: usize, turn: usize, length: usize) -> usize {
+    /// A prime above any length, so that its multiples visit each index once.
+    const STEP: u64 = 2_654_435_761;
+
+    let start = value as u64 * 7919;
+    ((start + turn as u64) * STEP % length as u64) as usize
+}
+
 impl Series {
     pub fn read(sample: &Sample, dtype: DType) -> Self {
         let mut values: Vec<Vec<f32>> = Vec::new();
@@ -57,16 +66,11 @@ impl Series {
 
     /// Up to `count` different places, of which any first few are spread over all values.
     fn places(&self, count: usize) -> impl Iterator<Item = Place> {
-        // A prime above any length, so that its multiples visit each index once.
-        const STEP: u64 = 2_654_435_761;
-
         let longest = self.values.iter().map(Vec::len).max().unwrap_or(0);
         let turns = (0..longest).flat_map(|turn| (0..self.values.len()).map(move |value| (turn, value)));
         let place = |(turn, value): (usize, usize)| {
             let length = self.values[value].len();
-            let start = value as u64 * 7919;
-            let index = || ((start + turn as u64) * STEP % length as u64) as usize;
-            (turn < length).then(|| Place { value, index: index() })
+            (turn < length).then(|| Place { value, index: scattered(value, turn, length) })
         };
         turns.take(count).filter_map(place)
     }
