@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::container::Shard;
+use crate::container::{NumberedShards, Shard};
 use crate::error::{Error, Result};
 use crate::guesser::Guesser;
 use crate::meaning::Rules;
@@ -12,6 +12,7 @@ use crate::meaning::sidecars::{Descriptions, TfdsInfo};
 use crate::runtime::Runtime;
 use crate::runtime::sync::RwLock;
 use crate::runtime::text::grouped;
+use crate::source::SharedSource;
 
 /// Something amiss with the files, which is known without reading their records.
 #[derive(Clone)]
@@ -38,6 +39,8 @@ pub struct About {
     pub descriptions: Arc<Descriptions>,
     /// A sentence for each metadata file that was applied or refused.
     pub remarks: Vec<String>,
+    /// The metadata and the label map that were found and applied.
+    pub files: Vec<SharedSource>,
 }
 
 /// Which record of a dataset is meant.
@@ -110,15 +113,32 @@ impl Dataset {
         Self { about: self.about.clone(), guesser: self.guesser.clone(), ..alone }
     }
 
+    /// Some of its records as a dataset, in this order. Each of the numbers is that of a record.
+    pub fn picked(&self, numbers: Arc<[u64]>) -> Result<Self> {
+        if let Some(&last) = numbers.iter().max() {
+            self.locate_confirmed(last)?;
+        }
+        let files = NumberedShards { shards: self.shards.clone(), starts: self.shard_starts.read().clone() };
+        let shard = Shard::picked(&self.name, files, numbers, &self.runtime)?;
+        for file in &self.shards {
+            self.verify_stated_count(file)?;
+        }
+        Ok(self.with(vec![shard.into()], self.rules.clone()))
+    }
+
     /// The same files under other rules. Its guesses stay.
     pub fn under(&self, rules: Arc<Rules>) -> Self {
+        self.with(self.shards.clone(), rules)
+    }
+
+    fn with(&self, shards: Vec<Arc<Shard>>, rules: Arc<Rules>) -> Self {
         Self {
             former_name: self.former_name.clone(),
             guesser: self.guesser.clone(),
             about: self.about.clone(),
             notices: self.notices.clone(),
             suggested_label_map: self.suggested_label_map.clone(),
-            ..Self::new(self.name.clone(), self.shards.clone(), rules, &self.runtime)
+            ..Self::new(self.name.clone(), shards, rules, &self.runtime)
         }
     }
 

@@ -44,6 +44,8 @@ mod table;
 
 mod tree;
 
+mod write;
+
 #[cfg(feature = "fuse")]
 mod fuse;
 
@@ -64,7 +66,7 @@ mod state;
 pub use error::{Error, ErrorKind, Result};
 pub use meaning::DType;
 pub use message::FeatureKey;
-pub use options::{Derived, Options, View};
+pub use options::{Derived, Options, SampleSize, View};
 pub use runtime::patience::interruptible;
 pub use table::{
     ArrayKind, ArraySpec, Column, ColumnBuffers, ColumnLayout, ColumnarField, ColumnarReader, ElementType,

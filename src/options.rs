@@ -1,6 +1,7 @@
 //! The options that shape a tree. Their documentation is also the commands' help.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use crate::error::Error;
 use crate::runtime::text::printable;
@@ -76,6 +77,34 @@ pub struct Options {
     #[arg(long)]
     pub no_merge: bool,
 
+    /// Keep the records for which this holds, such as 'label=cat'; may repeat, and all must hold
+    ///
+    /// The operators are =, !=, <, <=, >, >= and ~, which means that a text contains the value.
+    /// After = or != there may be a list, as in 'label=cat,dog'. A class may be given by its name.
+    /// A list matches if any of its values does, and KEY=[] matches an empty one. KEY alone keeps
+    /// the records that have the key, and '!KEY' those that lack it.
+    #[arg(long = "where", value_name = "CONDITION", help_heading = "Subsets")]
+    pub conditions: Vec<String>,
+
+    /// Keep the records that this file lists, in its order; - is standard input
+    ///
+    /// Each line has a record's number, counting from 0, or a range such as 10-19, which includes
+    /// both ends.
+    #[arg(long = "rows", value_name = "FILE", help_heading = "Subsets")]
+    pub rows_file: Option<PathBuf>,
+
+    /// The same as a list, in place of the file.
+    #[arg(skip)]
+    pub rows: Option<Vec<u64>>,
+
+    /// Keep a random share of the records, such as 0.1, or so many of them, such as 500
+    #[arg(long, value_name = "SIZE", help_heading = "Subsets", allow_negative_numbers = true)]
+    pub sample: Option<SampleSize>,
+
+    /// Which random choice is made; the same seed gives the same records [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Subsets")]
+    pub seed: Option<u64>,
+
     /// Memory for records and pixels, such as 64M or 2G
     #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size, help_heading = "Runtime")]
     pub cache_size: u64,
@@ -116,7 +145,43 @@ pub enum View {
     Shards,
 }
 
+/// How many records a random sample has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum SampleSize {
+    /// Above 0, and at most 1.
+    Share(f64),
+    /// At least 1.
+    Count(u64),
+}
+
+/// A whole number is a count. `0.1`, `1.0` and `10%` are shares.
+impl FromStr for SampleSize {
+    type Err = Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        let text = text.trim();
+        if let Ok(count @ 1..) = text.parse() {
+            return Ok(Self::Count(count));
+        }
+        let share = match text.strip_suffix('%') {
+            Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+            None => text.parse(),
+        };
+        match share {
+            Ok(share) if share > 0.0 && share <= 1.0 => Ok(Self::Share(share)),
+            _ => Err(Error::input(format!("{} is no size for a sample", printable(text)))
+                .advise("give a share above 0 and up to 1.0, such as 0.1, or a count, such as 500")),
+        }
+    }
+}
+
 impl Options {
+    pub(crate) fn selects_records(&self) -> bool {
+        let lists_rows = self.rows.is_some() || self.rows_file.is_some();
+        lists_rows || !self.conditions.is_empty() || self.sample.is_some()
+    }
+
     /// Sets [`Self::cache_size`] from text such as `64M` or `2G`, as the commands take it.
     pub fn set_cache_size(&mut self, size: &str) -> crate::Result<()> {
         let refusal = |advice| Error::input(format!("{} is no cache size", printable(size))).advise(advice);
@@ -141,6 +206,11 @@ impl Default for Options {
             skip_damaged: false,
             merge: false,
             no_merge: false,
+            conditions: Vec::new(),
+            rows_file: None,
+            rows: None,
+            sample: None,
+            seed: None,
             cache_size: DEFAULT_CACHE_SIZE,
             index_dir: None,
             anonymous: false,
@@ -152,7 +222,7 @@ impl Default for Options {
 /// Bytes, or a number with K, M, G or T. Each is 1,024 of the one before, however it is spelt.
 ///
 /// Of the crates for this, bytesize takes `M` as a million, and parse-size refuses `.5G`.
-fn parse_size(text: &str) -> Result<u64, &'static str> {
+pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
     const ADVICE: &str = "write a size such as 64M or 2G";
     let unit_start = text.find(char::is_alphabetic).unwrap_or(text.len());
     let (number, unit) = text.split_at(unit_start);

@@ -27,6 +27,13 @@ pub struct OpenArguments {
     message: Option<String>,
     merge: Option<bool>,
     skip_damaged: bool,
+    #[pyo3(attribute("where"))]
+    conditions: Vec<String>,
+    /// As little-endian numbers of eight bytes.
+    rows: Option<Vec<u8>>,
+    rows_file: Option<PathBuf>,
+    sample: Option<String>,
+    seed: Option<u64>,
     cache_size: Option<String>,
     index_dir: Option<PathBuf>,
     anonymous: bool,
@@ -46,6 +53,14 @@ impl OpenArguments {
         options.merge = self.merge == Some(true);
         options.no_merge = self.merge == Some(false);
         options.skip_damaged = self.skip_damaged;
+        options.conditions = self.conditions.clone();
+        if let Some(rows) = &self.rows {
+            let (rows, _) = rows.as_chunks();
+            options.rows = Some(rows.iter().copied().map(u64::from_le_bytes).collect());
+        }
+        options.rows_file = self.rows_file.clone();
+        options.sample = self.sample.as_deref().map(str::parse).transpose()?;
+        options.seed = self.seed;
         options.index_dir = self.index_dir.clone();
         options.anonymous = self.anonymous;
         if let Some(size) = &self.cache_size {

@@ -158,6 +158,11 @@ impl Reader {
         Ok(records.iter().map(|record| PyBytes::new(py, record.payload())).collect())
     }
 
+    fn source_rows(&self, py: Python<'_>) -> PyResult<Vec<u64>> {
+        let table = self.samples.table();
+        self.wait_for(py, Sought::Row, || (0..table.len()?).map(|row| table.source_row(row)).collect())
+    }
+
     fn steps(&self, prefix: Option<&str>) -> Self {
         Self::new(self.samples.steps(prefix))
     }

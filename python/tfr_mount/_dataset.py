@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
+
+import numpy as np
 
 from ._batches import Batches
 from ._errors import InputError
 from ._handle import Handle
 from ._indices import MOST_ROWS, is_one_row, row_number, row_numbers
 from ._notebook import as_html
-
-if TYPE_CHECKING:
-    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -101,6 +100,13 @@ class Dataset:
         if self._handle.by_step is not None:
             raise InputError("a step is no record; take raw of the episodes, and locate(row) to find one")
         return RawRecords(self._handle)
+
+    @property
+    def source_rows(self) -> np.ndarray[Any, np.dtype[np.int64]]:
+        """For each row, the number that it has without `where`, `rows` and `sample`."""
+        if self._handle.by_step is not None:
+            raise InputError("a step is no record; take source_rows of the episodes, and locate(row)")
+        return np.array(self._handle.reader().source_rows(), np.int64)
 
     @property
     def schema(self) -> dict[str, Feature]:

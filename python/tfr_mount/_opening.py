@@ -1,6 +1,7 @@
 """`open` and `open_all`."""
 
 from collections.abc import Iterable, Mapping
+from typing import SupportsIndex
 
 from . import _native
 from ._dataset import Dataset
@@ -10,9 +11,13 @@ from ._recipe import (
     Path,
     Recipe,
     absolute,
+    conditions_of,
     hints_file_of,
     hints_of,
+    is_path,
     keys_of,
+    packed_rows,
+    sample_of,
     size_of,
     sources_of,
     whole_number,
@@ -22,6 +27,10 @@ from ._recipe import (
 def open(
     source: Path | Iterable[Path],
     *,
+    where: str | Iterable[str] | None = None,
+    rows: Iterable[SupportsIndex] | Path | None = None,
+    sample: int | float | None = None,
+    seed: int | None = None,
     keys: str | Iterable[str] | None = None,
     decode: bool = True,
     resize: tuple[int, int] | None = None,
@@ -43,6 +52,12 @@ def open(
 
     Args:
         source: A file, a folder, a glob, `name@10`, a gs://, s3:// or https:// URL, or a list of them.
+        where: Only the records for which a condition holds, or all of several, as in "label=cat" or
+            ["width>=64", "caption~dog"]. They are those of `--where`, and need the scan.
+        rows: Only these records, in this order: their numbers, a mask of bools, or the path of a
+            file with a number or a range on each line.
+        sample: Only a random share of the records, such as 0.1, or so many of them, such as 500.
+        seed: Which sample is drawn. The default is 0.
         keys: Only these features, by name or glob. The others are not decoded.
         decode: False gives pictures as the bytes of their files.
         resize: Stretches pictures to (height, width).
@@ -65,6 +80,10 @@ def open(
     """
     datasets = open_all(
         source,
+        where=where,
+        rows=rows,
+        sample=sample,
+        seed=seed,
         keys=keys,
         decode=decode,
         resize=resize,
@@ -94,6 +113,10 @@ def open(
 def open_all(
     source: Path | Iterable[Path],
     *,
+    where: str | Iterable[str] | None = None,
+    rows: Iterable[SupportsIndex] | Path | None = None,
+    sample: int | float | None = None,
+    seed: int | None = None,
     keys: str | Iterable[str] | None = None,
     decode: bool = True,
     resize: tuple[int, int] | None = None,
@@ -117,6 +140,11 @@ def open_all(
     """
     recipe = Recipe(
         sources=sources_of(source),
+        where=() if where is None else conditions_of(where),
+        rows=None if rows is None or is_path(rows) else packed_rows(rows),
+        rows_file=absolute(rows) if is_path(rows) else None,
+        sample=None if sample is None else sample_of(sample),
+        seed=None if seed is None else whole_number("seed", seed, least=0),
         keys=None if keys is None else keys_of(keys),
         decode=bool(decode),
         resize=None if resize is None else size_of(resize),

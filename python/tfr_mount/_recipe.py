@@ -1,11 +1,15 @@
 """The arguments of `open`, checked, in a form that means the same in another process."""
 
 import glob
+import numbers
 import operator
 import os
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, TypeGuard
+
+import numpy as np
 
 from ._errors import InputError
 
@@ -21,6 +25,12 @@ class Recipe:
     """The native code reads these fields by name."""
 
     sources: tuple[str, ...]
+    where: tuple[str, ...] = ()
+    # Eight bytes for each, which keeps a million of them quick to pickle.
+    rows: bytes | None = None
+    rows_file: str | None = None
+    sample: str | None = None
+    seed: int | None = None
     keys: tuple[str, ...] | None = None
     decode: bool = True
     resize: tuple[int, int] | None = None
@@ -53,6 +63,8 @@ class Recipe:
             value = getattr(self, field.name)
             if field.name in ("hints_file", "label_map", "proto") and value is not None:
                 value = _without_secrets(value)
+            if field.name == "rows" and value is not None:
+                value = f"{len(value) // 8} with the CRC {zlib.crc32(value):08x}"
             if field.name not in ("sources", *_RESOURCES) and value != field.default:
                 parts.append(f"{field.name}={value!r}")
         return ", ".join(parts)
@@ -84,6 +96,39 @@ def absolute(path: Path) -> str:
         return text
     is_glob = glob.escape(text) != text and not os.path.exists(text)
     return os.path.join(glob.escape(os.getcwd()) if is_glob else os.getcwd(), text)
+
+
+def is_path(value: object) -> TypeGuard[Path]:
+    return isinstance(value, str | bytes | os.PathLike)
+
+
+def conditions_of(where: str | Iterable[str]) -> tuple[str, ...]:
+    refusal = "where must be a condition or a list of them, as in where='label=cat'"
+    if isinstance(where, Mapping):
+        raise InputError(refusal)
+    return _one_or_more_texts(where, refusal)
+
+
+def packed_rows(rows: Any) -> bytes:
+    refusal = "rows must be record numbers from 0, a mask of bools, or the path of a file"
+    if not isinstance(rows, Iterable):
+        raise InputError(refusal)
+    try:
+        array = np.asarray(rows if hasattr(rows, "__array__") else list(rows))
+    except ValueError:
+        raise InputError(refusal) from None
+    if array.ndim == 1 and array.dtype == bool:
+        array = np.flatnonzero(array)
+    if array.ndim != 1 or (array.size > 0 and (array.dtype.kind not in "iu" or array.min() < 0)):
+        raise InputError(refusal)
+    return array.astype("<u8").tobytes()
+
+
+def sample_of(sample: object) -> str:
+    """As the commands take it, where 1 is one record and 1.0 is all."""
+    if isinstance(sample, bool) or not isinstance(sample, numbers.Real):
+        raise InputError(f"sample must be a share such as 0.1 or a count such as 500, not {sample!r}")
+    return str(int(sample)) if isinstance(sample, numbers.Integral) else repr(float(sample))
 
 
 def keys_of(keys: str | Iterable[str]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
+use super::write::Write;
 use crate::options::Options;
 
 pub const SOURCE_HELP: &str = "A file, a folder, a quoted glob, name@10, or a gs://, s3:// or https:// URL";
@@ -15,9 +16,17 @@ Examples:
   tfr guess data.tfrecord                     what its raw bytes may be
   tfr cat data.tfrecord -p records/7/image/encoded.jpg > 7.jpg
   tfr extract dataset/train coco -p export/coco
+  tfr cat dataset/train -p export/table.parquet > train.parquet
+  tfr write dataset/train cats --where label=cat
   tfr check dataset/ --deep
 
 Exit status: 0 done; 1 damage was met or, for check, any problem; 2 the job could not be done.";
+
+const WRITE_EXAMPLES: &str = "\
+Examples:
+  tfr write data.tfrecord cats.tfrecord --where label=cat
+  tfr write data/ splits --split train=0.8,val=0.2 --stratify label --shuffle 1 --shard-size 200M
+  tfr write broken.tfrecord.gz repaired.tfrecord --skip-damaged";
 
 /// Look inside TFRecord datasets: the files of tfr-mount, without a mount
 #[derive(Parser)]
@@ -95,6 +104,9 @@ pub enum Command {
         after_help = "Examples:\n  tfr extract data.tfrecord out\n  tfr extract data.tfrecord pictures -p files/image/encoded"
     )]
     Extract(Extract),
+    /// Write records to new TFRecord files: a subset, splits, a repaired or an uncompressed copy
+    #[command(after_help = WRITE_EXAMPLES)]
+    Write(Write),
     /// Describe one record (its record.txt)
     #[command(after_help = "Example:\n  tfr show data.tfrecord -n 42")]
     Show {
@@ -137,7 +149,7 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Also decode every picture and find identical records
+        /// Also decode every picture, and find identical records and pictures that splits nearly share
         #[arg(long)]
         deep: bool,
         #[command(flatten)]

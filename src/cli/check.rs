@@ -24,7 +24,7 @@ struct CheckTotals {
 
 /// The tree, set to believe no saved index. Reading it then replaces each.
 pub fn open(input: &Input) -> Result<Tree> {
-    Tree::open(&input.sources, &Options { indexes_afresh: true, ..input.options.clone() })
+    super::open_tree(&input.sources, &Options { indexes_afresh: true, ..input.options.clone() }, None)
 }
 
 pub fn run(tree: &Tree, as_json: bool, is_deep: bool) -> Outcome {

@@ -13,6 +13,7 @@ use log::{Level, LevelFilter};
 use super::arguments::Verbosity;
 use crate::runtime::sync::Mutex;
 use crate::runtime::text;
+use crate::table::Catalog;
 use crate::tree::Tree;
 
 /// The time between updates of a bar, and before the first, so that quick jobs show none.
@@ -146,9 +147,9 @@ fn update_bar(bar: &ProgressBar, progress: JobProgress) {
     });
 }
 
-/// The progress of the tree's scan if one is under way, else that of its index.
-pub fn reading(tree: &Tree) -> JobProgress {
-    let status = tree.catalog.status(0);
+/// The progress of the scan if one is under way, else that of the index.
+pub fn reading(catalog: &Catalog) -> JobProgress {
+    let status = catalog.status(0);
     if status.bytes_scanned < status.bytes_to_scan {
         JobProgress {
             activity: "Scanning".into(),
@@ -166,5 +167,5 @@ pub fn reading(tree: &Tree) -> JobProgress {
 
 /// Shows the tree's progress while `work` waits for it.
 pub fn waiting<T>(tree: &Tree, work: impl FnOnce() -> T) -> T {
-    with_bar(|| reading(tree), work)
+    with_bar(|| reading(&tree.catalog), work)
 }

@@ -87,7 +87,7 @@ impl<'a> Extractor<'a> {
     fn progress(&self) -> JobProgress {
         let files = self.files_written.get();
         if files == 0 {
-            return console::reading(self.tree);
+            return console::reading(&self.tree.catalog);
         }
         JobProgress {
             activity: counted(files, "file"),

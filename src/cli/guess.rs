@@ -7,9 +7,9 @@ use std::io::{Write, stdout};
 use super::console::waiting;
 use super::{Exit, Outcome};
 use crate::guesser::RECORDS_SAMPLED;
+use crate::meaning::Rules;
 use crate::meaning::guess::Guesses;
-use crate::meaning::sidecars::{HINTS_FILE_NAME, HINTS_FILE_VERSION};
-use crate::meaning::{Hint, Rules};
+use crate::meaning::sidecars::{HINTS_FILE_NAME, HINTS_FILE_VERSION, hint_lines};
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, printable, quoted};
 use crate::tree::{PlacedTable, Tree};
@@ -54,35 +54,19 @@ pub fn print(tree: &Tree) -> Outcome {
     Ok(Exit::Done)
 }
 
-/// Those for the last hint's key, without any that a hint in between has replaced.
-fn specs_of(hints: &[Hint]) -> Vec<&str> {
-    let mut specs = Vec::new();
-    for (position, hint) in hints.iter().enumerate() {
-        let is_replaced = || hints[position + 1..].iter().any(|later| hint.is_replaced_by(later));
-        if hint.key == hints[hints.len() - 1].key && !is_replaced() {
-            specs.push(hint.spec.as_str());
-        }
-    }
-    specs
-}
-
 impl Section {
     fn of(rules: &Rules, guesses: &Guesses) -> Self {
         let mut section = Self::default();
         section.add_entries(rules);
-        // They are in the order in which they apply, and a key has one line, where it was last given.
-        let hints = &guesses.rules.hints;
-        for (position, hint) in hints.iter().enumerate() {
-            if hints[position + 1..].iter().any(|later| later.key == hint.key) {
-                continue;
-            }
-            if let Some(guess) = guesses.keys.iter().find(|guess| guess.hint.key == hint.key) {
+        for (key, line) in hint_lines(&guesses.rules.hints) {
+            if let Some(guess) = guesses.keys.iter().find(|guess| guess.hint.key == key) {
                 section.comment(&format!("A guess: {}.", guess.best.evidence));
                 for other in &guess.runners_up {
                     section.comment(&format!("Less likely: {} ({}).", other.spec(), other.evidence));
                 }
             }
-            section.add_hint(&hint.key, &specs_of(&hints[..=position]));
+            section.hints += &line;
+            section.settings += &line;
         }
         section.add_what_has_no_guess(guesses);
         section
@@ -121,16 +105,6 @@ impl Section {
                 "It is {limit} keys at a time. For {keys}, save this and run `tfr guess` again."
             ));
         }
-    }
-
-    fn add_hint(&mut self, key: &str, specs: &[&str]) {
-        let quoted_specs: Vec<String> = specs.iter().map(|spec| quoted(spec)).collect();
-        let line = match &quoted_specs[..] {
-            [only] => format!("{} = {only}\n", quoted(key)),
-            several => format!("{} = [{}]\n", quoted(key), several.join(", ")),
-        };
-        self.hints += &line;
-        self.settings += &line;
     }
 
     fn comment(&mut self, text: &str) {

@@ -17,8 +17,11 @@ mod mount_arguments;
 mod outcome;
 mod status;
 mod survey;
+mod write;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Parser;
 
@@ -26,6 +29,9 @@ use arguments::{Command, Input, Tfr};
 use browse::ListStyle;
 use outcome::{Exit, Outcome, Stop, conclude};
 
+use crate::error::Result;
+use crate::options::Options;
+use crate::table::Catalog;
 use crate::tree::Tree;
 
 /// Runs `tfr` and gives its exit status. The first argument is the program's name.
@@ -52,6 +58,7 @@ fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
         Command::Show { input, number } => with_tree(&input, |tree| browse::show(tree, number)),
         Command::Dump { input } => with_tree(&input, browse::dump),
         Command::Extract(arguments) => extract::run(arguments),
+        Command::Write(arguments) => write::run(arguments),
         Command::Count { input } => {
             let lists_files = verbosity.verbose > 0;
             with_tree(&input, |tree| survey::count(tree, lists_files))
@@ -73,7 +80,14 @@ fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
 }
 
 fn with_tree(input: &Input, command: impl FnOnce(&Tree) -> Outcome) -> Outcome {
-    run_on(Tree::open(&input.sources, &input.options)?, command)
+    run_on(open_tree(&input.sources, &input.options, None)?, command)
+}
+
+/// [`Tree::open`], with a bar while a subset is chosen. The deadline is that of [`Catalog::open`].
+fn open_tree(sources: &[PathBuf], options: &Options, deadline: Option<Instant>) -> Result<Tree> {
+    let mut catalog = Catalog::open(sources, options, deadline)?;
+    catalog.tables = console::with_bar(|| console::reading(&catalog), || catalog.subsets(options))?;
+    Ok(Tree::of(catalog, options))
 }
 
 /// Runs a command, and counts any damage that it met.

@@ -14,7 +14,6 @@ use signal_hook::iterator::Signals;
 
 use super::mount_arguments::TfrMount;
 use super::{Exit, Outcome, console, status};
-use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::fuse::daemon::{self, Daemon, Forked};
 use crate::fuse::log_file::LogFile;
@@ -22,7 +21,7 @@ use crate::fuse::mount_point::{self, MountPoint, shell_path};
 use crate::fuse::{self, Mount, Settings};
 use crate::runtime::text::{self, counted, shown};
 use crate::runtime::{Pool, allocator, guarded};
-use crate::table::index_shards;
+use crate::table::{Table, index_shards};
 use crate::tree::{PlacedTable, Tree};
 
 /// For looking into files. With the wait for counts, a mount returns within a second.
@@ -85,7 +84,8 @@ fn mount_and_serve(arguments: &TfrMount, settings: &Settings, daemon: Option<Dae
     allocator::prepare_for_many_threads();
     let (sources, given_mount_point) = sources_and_mount_point(&arguments.paths)?;
     let mut mount_point = MountPoint::check(given_mount_point, sources)?;
-    let tree = Arc::new(Tree::open_by(sources, &arguments.options, Some(Instant::now() + DISCOVERY_TIME))?);
+    let tree =
+        Arc::new(super::open_tree(sources, &arguments.options, Some(Instant::now() + DISCOVERY_TIME))?);
     fuse::check_device()?;
     // A log that was asked for and cannot be written is an error, so it is opened before mounting.
     let mut log = match &arguments.log {
@@ -227,7 +227,7 @@ fn what_is_mounted(tree: &Tree, mount_point: &Path) -> String {
     for PlacedTable { path, table } in tree.datasets.iter().take(DATASETS_SHOWN) {
         let dataset = &table.dataset();
         let name = if path.is_empty() { text::printable(&dataset.name) } else { format!("  {path}/") };
-        rows.push([name, extent(dataset)]);
+        rows.push([name, extent(table)]);
     }
     let at = shown(mount_point);
     if let [[name, extent]] = &rows[..] {
@@ -243,11 +243,10 @@ fn what_is_mounted(tree: &Tree, mount_point: &Path) -> String {
 }
 
 /// `3 records, 1 file, 1.5 KiB`, without the records until they have been counted.
-fn extent(dataset: &Dataset) -> String {
-    let files = counted(dataset.shards.len(), "file");
-    let size = text::size(dataset.stored_bytes());
-    match dataset.known_count() {
-        Some(count) => format!("{}, {files}, {size}", counted(count, "record")),
-        None => format!("{files}, {size}"),
+fn extent(table: &Table) -> String {
+    let files = table.extent();
+    match table.dataset().known_count() {
+        Some(count) => format!("{}, {files}", counted(count, "record")),
+        None => files,
     }
 }

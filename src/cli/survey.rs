@@ -23,7 +23,7 @@ pub fn count(tree: &Tree, lists_files: bool) -> Outcome {
     let mut total = 0;
     for PlacedTable { table, .. } in &tree.datasets {
         let counts = rows_of_each_shard(tree, table)?;
-        for (shard, count) in table.dataset().shards.iter().zip(counts) {
+        for (shard, count) in table.whole().dataset().shards.iter().zip(counts) {
             if lists_files {
                 writeln!(out, "{count}\t{}", shard.source.shown())?;
             }
@@ -40,6 +40,9 @@ fn index_all(tree: &Tree) -> Result<()> {
 }
 
 fn rows_of_each_shard(tree: &Tree, table: &Table) -> Result<Vec<u64>> {
+    if let Some(subset) = table.subset() {
+        return subset.whole_records_by_file();
+    }
     let shards = &table.dataset().shards;
     if !table.skips_damaged() {
         let indexed = shards.iter().map(|shard| shard.known());
@@ -60,7 +63,7 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
         return Ok(Exit::Done);
     }
     for PlacedTable { path, table } in &tree.datasets {
-        let scanned = waiting(tree, || table.scanned())?;
+        let scanned = waiting(tree, || table.surveyed())?;
         write!(out, "{}{}", heading(tree, path), schema::text(scanned, &*scanned.stats()?)?)?;
     }
     Ok(Exit::Done)
@@ -69,7 +72,7 @@ pub fn schema(tree: &Tree, as_json: bool) -> Outcome {
 fn schemas_as_json(tree: &Tree) -> Result<Value> {
     let mut by_path = Map::new();
     for PlacedTable { path, table } in &tree.datasets {
-        let scanned = waiting(tree, || table.scanned())?;
+        let scanned = waiting(tree, || table.surveyed())?;
         by_path.insert(path.clone(), json!(schema::json(scanned, &*scanned.stats()?)?));
     }
     // A dataset that is alone lies at the root, and needs no wrapping.
@@ -84,7 +87,7 @@ fn schemas_as_json(tree: &Tree) -> Result<Value> {
 fn measure_tables(tree: &Tree) -> Result<()> {
     for PlacedTable { table, .. } in &tree.datasets {
         if !table.dataset().is_remote() {
-            csv::file(table.scanned()?)?.size()?;
+            csv::file(table.whole().scanned()?)?.size()?;
         }
     }
     Ok(())
@@ -130,7 +133,7 @@ pub fn index(tree: &Tree) -> Outcome {
 fn scan_all(tree: &Tree) -> Result<()> {
     let mut first_error = None;
     for PlacedTable { table, .. } in &tree.datasets {
-        if let Err(error) = table.scanned() {
+        if let Err(error) = table.whole().scanned() {
             first_error.get_or_insert(error);
         }
     }

@@ -43,9 +43,12 @@ impl Display for Damage {
 impl Damage {
     /// Warns in the same words wherever the record is met, and gives the error for wanting it.
     pub(super) fn report(&self, source: &SharedSource, record: u64, offset: u64, runtime: &Runtime) -> Error {
-        let error = Error::damaged(format!("record {record}, at byte {offset}, is damaged: {self}"));
-        let error = error.about(source.shown());
+        let error = self.error(source, record, offset);
         runtime.warn_of_damage(error.to_string());
         error
+    }
+
+    pub(super) fn error(&self, source: &SharedSource, record: u64, offset: u64) -> Error {
+        Error::damaged(format!("record {record}, at byte {offset}, is damaged: {self}")).about(source.shown())
     }
 }

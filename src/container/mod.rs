@@ -7,6 +7,7 @@ mod deflate;
 mod detect;
 mod other_format;
 mod part;
+mod picked;
 mod shard;
 mod tfrecord;
 
@@ -18,7 +19,8 @@ pub use damage::Damage;
 pub use detect::{Format, detect, may_hold_frames};
 pub use other_format::OtherFormat;
 pub use part::PayloadPart;
-pub use shard::Shard;
+pub use picked::NumberedShards;
+pub use shard::{Origin, Shard};
 pub use tfrecord::frame::{framed, framed_size, sole_payload};
 
 use crate::error::Result;
@@ -40,6 +42,12 @@ pub trait Container: Send + Sync {
     /// Visits records that have been reached, in order and in as few reads as their damage allows.
     fn read(&self, records: Range<u64>, visit: &mut dyn FnMut(u64, Payload) -> Result<()>) -> Result<()>;
 
+    /// Records that have been reached as a TFRecord's frames, verified, if the file holds them so.
+    /// None also if there is anything wrong with them, which [`Self::read`] then explains.
+    fn read_framed(&self, _records: Range<u64>) -> Result<Option<Bytes>> {
+        Ok(None)
+    }
+
     /// Fetches just what reading these records will take from a remote file. They have been reached.
     fn prefetch(&self, records: Range<u64>) -> Result<()>;
 
@@ -51,6 +59,11 @@ pub trait Container: Send + Sync {
 
     /// Roughly how many of the file's own bytes lie before a record that has been reached.
     fn file_offset(&self, record: u64) -> u64;
+
+    /// Where a record really is, if that is in another file.
+    fn origin(&self, _record: u64) -> Option<Origin<'_>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -71,4 +84,16 @@ pub struct Location {
     pub payload_bytes: u64,
     /// The name of the file's compression.
     pub compression: Option<&'static str>,
+    /// Its damage shows without reading its payload.
+    pub is_damaged: bool,
+}
+
+impl Location {
+    fn past_the_end(end: u64) -> Self {
+        Self { extent: end..end, payload_bytes: 0, compression: None, is_damaged: false }
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        self.extent.end - self.extent.start
+    }
 }

@@ -1,17 +1,23 @@
 //! One file of a dataset, whatever its container.
 
+use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::picked::{NumberedShards, Picked};
 use super::tfrecord::TfRecordFile;
+use super::tfrecord::frame::append_frame;
 use super::{Container, Damage, Known, Location, Payload, PayloadPart};
 use crate::error::{Error, Result};
 use crate::runtime::Runtime;
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, grouped};
 use crate::source::{Change, SharedSource};
+
+/// Reading through unwanted records of up to this size is quicker than another read.
+const GAP_WORTH_READING: u64 = 4096;
 
 pub struct Shard {
     pub source: SharedSource,
@@ -21,8 +27,28 @@ pub struct Shard {
     pub may_be_empty: bool,
     /// Its name space in the cache, for its records.
     pub id: Owner,
-    container: Box<dyn Container>,
+    pub(super) container: Box<dyn Container>,
     runtime: Arc<Runtime>,
+}
+
+/// A record in the file that really holds it.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub shard: &'a Shard,
+    pub record: u64,
+}
+
+impl Origin<'_> {
+    pub fn locate(self) -> Location {
+        self.shard.locate(self.record)
+    }
+}
+
+/// Its file and number, for messages.
+impl Display for Origin<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: record {}", self.shard.source.shown(), self.record)
+    }
 }
 
 impl Shard {
@@ -37,6 +63,29 @@ impl Shard {
             container,
             runtime: runtime.clone(),
         }
+    }
+
+    /// Some records of other files, by their numbers among those. It indexes the files that far.
+    pub fn picked(
+        name: &str,
+        files: NumberedShards,
+        numbers: Arc<[u64]>,
+        runtime: &Arc<Runtime>,
+    ) -> Result<Self> {
+        let picked = Picked::new(files, numbers)?;
+        Ok(Self {
+            source: picked.source(name),
+            stated_count: None,
+            may_be_empty: true,
+            id: Owner::default(),
+            container: Box::new(picked),
+            runtime: runtime.clone(),
+        })
+    }
+
+    /// Whatever names a record to the user names this, so that a subset's records can be traced.
+    pub fn origin(&self, record: u64) -> Origin<'_> {
+        self.container.origin(record).unwrap_or(Origin { shard: self, record })
     }
 
     pub fn known(&self) -> Known {
@@ -91,6 +140,50 @@ impl Shard {
             return Err(crate::source::changed(self.source.path()));
         }
         self.container.read(records, &mut visit)
+    }
+
+    /// Records that have been reached, as the frames of a TFRecord. A damaged one is an error.
+    pub fn read_framed(&self, records: Range<u64>) -> Result<Bytes> {
+        if let Some(frames) = self.container.read_framed(records.clone())? {
+            return Ok(frames);
+        }
+        let mut frames = Vec::new();
+        self.read(records, |record, payload| {
+            append_frame(&payload.map_err(|damage| self.error_of(record, &damage))?, &mut frames);
+            Ok(())
+        })?;
+        Ok(frames.into())
+    }
+
+    /// [`Self::read`] for records that rise and need not be neighbours. It gives their positions in the list.
+    pub fn read_scattered(
+        &self,
+        records: &[u64],
+        mut visit: impl FnMut(usize, Payload) -> Result<()>,
+    ) -> Result<()> {
+        let Some(&last) = records.last() else { return Ok(()) };
+        self.reach(last)?;
+        let mut position = 0;
+        for near in self.near_groups(records) {
+            let group_end = position + near.len();
+            self.read(near[0]..near[near.len() - 1] + 1, |record, payload| {
+                // A record may be wanted several times, or not at all.
+                while position < group_end && records[position] == record {
+                    visit(position, payload.clone())?;
+                    position += 1;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Rising records that have been reached, in groups that are each worth one read.
+    pub(super) fn near_groups<'r>(&self, records: &'r [u64]) -> impl Iterator<Item = &'r [u64]> {
+        records.chunk_by(|&left, &right| {
+            let between = left + 1..right;
+            between.is_empty() || self.bytes_of(&between) <= GAP_WORTH_READING
+        })
     }
 
     /// Fetches just what reading some records will take from a remote file.
@@ -164,7 +257,14 @@ impl Shard {
 
     /// Warns of a damaged record, and gives the error for wanting it.
     pub fn report(&self, record: u64, damage: &Damage) -> Error {
-        damage.report(&self.source, record, self.locate(record).extent.start, &self.runtime)
+        let error = self.error_of(record, damage);
+        self.runtime.warn_of_damage(error.to_string());
+        error
+    }
+
+    fn error_of(&self, record: u64, damage: &Damage) -> Error {
+        let origin = self.origin(record);
+        damage.error(&origin.shard.source, origin.record, origin.locate().extent.start)
     }
 
     /// How its true count of records contradicts the metadata, if it does.

@@ -202,6 +202,8 @@ impl<'a> DatasetMaker<'a> {
             ));
         }
 
+        own.about.files.extend(rules.label_map.as_ref().and_then(|map| sidecars.file_of(map)).cloned());
+
         let first = files[0];
         let split = own.split.as_ref();
         let mut shards = Vec::new();

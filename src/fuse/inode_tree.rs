@@ -199,7 +199,7 @@ impl InodeTree {
 
     /// The size of all the sources, which is what `df` shows.
     pub fn stored_bytes(&self) -> u64 {
-        self.tree.catalog.datasets().map(|dataset| dataset.stored_bytes()).sum()
+        self.tree.catalog.tables.iter().map(|table| table.dataset().stored_bytes()).sum()
     }
 
     pub fn count_request(&self) {

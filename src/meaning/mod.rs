@@ -45,7 +45,7 @@ pub use picture::{Picture, PictureFormat};
 pub use plain::is_plain;
 pub use reading::Reading;
 pub use rules::Rules;
-pub use scene::{BoundingBox, Class, Scene, folder_of_key, names_a_mask};
+pub use scene::{BoundingBox, Class, Scene, folder_of_key, names_a_mask, names_classes};
 pub use siblings::names_pixels;
 pub use signature::FileType;
 pub use wording::is_text;

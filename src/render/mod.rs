@@ -5,15 +5,17 @@
 pub mod annotate;
 mod canvas;
 pub mod captions;
+pub mod crop;
 mod decoders;
 pub mod gif;
 pub mod json;
 mod lettering;
 pub mod media;
 pub mod npy;
+pub mod parquet;
 pub mod pixels;
 pub mod png;
-mod raster;
+pub mod raster;
 mod rendering;
 pub mod resize;
 mod thumbnail;

@@ -50,7 +50,7 @@ pub fn channels<'a>(array: &'a Array<'a>) -> Rendering<'a> {
     Rendering::sized(picture_size(array), move || encode(&Raster::of(array)?.tiled()))
 }
 
-pub(super) fn encode(raster: &Raster) -> Result<Vec<u8>> {
+pub fn encode(raster: &Raster) -> Result<Vec<u8>> {
     let Raster { height, width, channels, .. } = *raster;
     encode_samples(Dimensions { height, width, channels }, BitDepth::Eight, &raster.samples)
 }

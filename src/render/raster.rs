@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use super::{npy, pixels};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, DType, Data};
+use crate::runtime::cache::Weigh;
 
 /// Floats that span less than this of the range from 0 to 1 would show too little as they are.
 const NARROW_SPAN: f64 = 0.5;
@@ -105,6 +106,12 @@ impl Raster {
             }
         }
         Self { width: self.width * zoom, height: self.height * zoom, channels: self.channels, samples }
+    }
+}
+
+impl Weigh for Raster {
+    fn weight(&self) -> usize {
+        self.samples.capacity()
     }
 }
 

@@ -46,6 +46,8 @@ pub const DISTINCT_VALUES: usize = 64;
 pub const CLASSES: usize = 32_768;
 /// Records named for each kind of problem.
 pub const EXAMPLES_OF_PROBLEM: usize = 10;
+/// Rows that a list for `--rows` may name, at 8 bytes of memory each.
+pub const LISTED_ROWS: u64 = 1 << 28;
 /// Warnings that are logged and kept for `tfr status`.
 pub const WARNINGS: usize = 200;
 /// Bytes of saved state in one index folder.

@@ -28,7 +28,7 @@ pub use lazy::Lazy;
 use open_files::OpenFiles;
 use permits::Permits;
 use sync::Mutex;
-pub use threads::{Pool, guarded, in_parallel};
+pub use threads::{Pool, guarded, in_parallel, in_parallel_and_order};
 pub use turns::Turns;
 
 use crate::error::Result;

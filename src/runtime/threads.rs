@@ -75,6 +75,37 @@ pub fn in_parallel<T>(
     }
 }
 
+/// [`in_parallel`] for work in two parts. `finish` gets what `make` has made, one at a time and in order.
+pub fn in_parallel_and_order<T, M>(
+    threads: usize,
+    items: impl Iterator<Item = T> + Send,
+    make: impl Fn(T) -> Result<M> + Sync,
+    finish: impl FnMut(M) -> Result<()> + Send,
+) -> Result<()> {
+    struct Turn<F> {
+        /// The item that is next to be finished. None once one has failed.
+        next: Option<u64>,
+        finish: F,
+    }
+
+    let turn = Mutex::new(Turn { next: Some(0), finish });
+    let turn_passed = Condvar::new();
+    in_parallel(threads, (0..).zip(items), |(number, item)| {
+        let made = guarded(|| make(item));
+        let mut own_turn = turn.lock();
+        while own_turn.next.is_some_and(|next| next != number) {
+            own_turn = patience::wait(&turn_passed, &turn, own_turn)?;
+        }
+        if own_turn.next.is_none() {
+            return Ok(());
+        }
+        let finished = made.and_then(|made| guarded(|| (own_turn.finish)(made)));
+        own_turn.next = finished.is_ok().then_some(number + 1);
+        turn_passed.notify_all();
+        finished
+    })
+}
+
 type Task = Box<dyn FnOnce() + Send>;
 
 /// Runs each task at once, on an idle thread or else a new one, so tasks may wait for long.

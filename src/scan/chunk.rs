@@ -46,6 +46,7 @@ pub(super) struct PackedLists {
 }
 
 /// What the exports need of a record with a picture.
+#[derive(Clone)]
 pub struct LabelledPicture {
     pub(super) position: u32,
     pub file_type: FileType,

@@ -52,7 +52,7 @@ pub(super) fn scan_run(
                 scanner.add(CurrentRecord { number, position }, &payload);
             }
             Err(damage) => {
-                let offset = shard.locate(number).extent.start;
+                let offset = shard.origin(number).locate().extent.start;
                 scanner.leave_out(Problem::Damage, number, format!("at offset {offset}, {damage}"));
             }
         }
@@ -233,30 +233,14 @@ impl ChunkScanner<'_> {
         let Some(pixels) = meanings[feature].array() else { return };
         let Some([height, width, _]) = pixels.as_image() else { return };
 
-        let stats = &mut self.stats;
-        stats.pictures += 1;
         let annotated_size = scene.is_annotated(&meanings).then(|| annotate::size(pixels));
-        if annotated_size.is_some() {
-            stats.annotated += 1;
-        }
-        if let Some(class) = &scene.class {
-            stats.classes.add(scene.class_key, class, 1);
-        }
         if scene.boxes.is_some() {
-            stats.with_boxes += 1;
+            self.stats.with_boxes += 1;
         }
-
         let boxes = scene.boxes.unwrap_or_default();
         let are_usable =
             !scene.is_uneven && boxes.iter().flat_map(|object| object.corners).all(f64::is_finite);
-        if are_usable {
-            for object in &boxes {
-                stats.box_classes.add(scene.box_class_key, &object.class, 1);
-            }
-        } else {
-            stats.with_unusable_boxes += 1;
-        }
-        self.pictures.push(LabelledPicture {
+        let picture = LabelledPicture {
             position: record.position,
             file_type,
             size,
@@ -265,6 +249,8 @@ impl ChunkScanner<'_> {
             annotated_size,
             class: scene.class,
             boxes: are_usable.then_some(boxes),
-        });
+        };
+        self.stats.add_picture(&picture, scene.class_key, scene.box_class_key);
+        self.pictures.push(picture);
     }
 }

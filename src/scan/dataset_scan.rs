@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::chunk::{ChunkPictures, FeatureGroup};
 use super::chunk_scanner::scan_run;
+use super::narrowing::Narrowing;
 use super::norms::{Norms, OddRecords};
 use super::problem::Occurrence;
 use super::shard_scan::{CHUNK_BYTES, CHUNK_RECORDS, ShardScan, state_key};
@@ -97,6 +98,20 @@ impl Scan {
         Self::new(dataset, pass, norms)
     }
 
+    /// That of some of its records, which are given by their numbers. None if they must be read.
+    pub fn narrowed(&self, subset: Arc<Dataset>, numbers: &[u64]) -> Result<Option<Self>> {
+        // Looking up scattered records in the scan takes longer than reading small ones.
+        const SMALL_RECORD_BYTES: u64 = 1 << 10;
+        if !numbers.is_sorted() && subset.stored_bytes() < SMALL_RECORD_BYTES * numbers.len() as u64 {
+            return Ok(None);
+        }
+        let whole_stats = self.stats()?;
+        let Some(narrowing) = Narrowing::new(self, &whole_stats, numbers) else { return Ok(None) };
+        let Some(mut scan) = ShardScan::narrowed(&subset, &narrowing)? else { return Ok(None) };
+        let pass = Pass { stats: std::mem::take(&mut scan.stats), shards: vec![Ok(scan)] };
+        Self::new(subset, pass, Norms::default()).map(Some)
+    }
+
     fn new(dataset: Arc<Dataset>, Pass { stats, shards }: Pass, norms: Norms) -> Result<Self> {
         let mut scan = Self {
             records: stats.records,
@@ -144,6 +159,15 @@ impl Scan {
     /// Whether some records have odd values, or were left out for them.
     pub fn has_norms(&self) -> bool {
         self.norms.make_values_odd()
+    }
+
+    pub(super) fn is_without_norms(&self) -> bool {
+        self.norms.is_empty()
+    }
+
+    /// The position of the chunk that holds a record, by its number in the dataset.
+    pub fn chunk_of(&self, record_number: u64) -> usize {
+        self.chunks.partition_point(|chunk| chunk.first_record <= record_number) - 1
     }
 
     /// Its number in the dataset. It has none if a shard before it could not be counted.

@@ -77,6 +77,23 @@ impl KeyScanner {
         self.stats.add_odd(record.number, value, meaning, &sizes, cause);
     }
 
+    /// [`Self::add`] for a record that the scan of a whole dataset knows.
+    pub fn add_known(
+        &mut self,
+        record: CurrentRecord,
+        whole: &KeyStats,
+        sizes: &FeatureSizes,
+        list: Option<&List>,
+        scratch: &mut Vec<u8>,
+    ) {
+        self.add_sizes(record.position, *sizes);
+        match list {
+            Some(list) => self.keep_inline(list, scratch),
+            None => self.give_up_inline(),
+        }
+        self.stats.add_known(record.number, whole, sizes, list);
+    }
+
     /// Notes that the list just added was one of a plain record, so that the next may repeat it.
     pub fn expect_repeats_of(&mut self, list: &List) {
         self.plain_kind = list.kind();

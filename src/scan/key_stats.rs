@@ -186,7 +186,7 @@ impl KeyStats {
     }
 
     #[inline]
-    fn count(&mut self, record: u64, kind: Kind, nature: Option<Nature>, sizes: &FeatureSizes) {
+    pub(super) fn count(&mut self, record: u64, kind: Kind, nature: Option<Nature>, sizes: &FeatureSizes) {
         self.present += 1;
         if sizes.values == 0 {
             self.empty += 1;
@@ -217,7 +217,7 @@ impl KeyStats {
         }
     }
 
-    fn add_dims(&mut self, records: u64, dims: impl ExactSizeIterator<Item = Bounds>) {
+    pub(super) fn add_dims(&mut self, records: u64, dims: impl ExactSizeIterator<Item = Bounds>) {
         self.is_irregular |= self.shaped > 0 && self.dims.len() != dims.len();
         self.shaped += records;
         if self.dims.len() < dims.len() {
@@ -283,7 +283,7 @@ impl KeyStats {
     }
 }
 
-fn is_one_line(value: &Value, nature: Option<Nature>) -> bool {
+pub(super) fn is_one_line(value: &Value, nature: Option<Nature>) -> bool {
     let Value::List(list) = value else { return false };
     match nature {
         Some(Nature::Text) => is_just_a_line(list.strings()),
@@ -305,6 +305,36 @@ impl KeyStats {
             [(kind, _)] => Some(kind),
             _ => None,
         }
+    }
+
+    /// The kind of the values that have its [`Self::nature`]. It is present somewhere.
+    pub fn usual_kind(&self) -> Kind {
+        let has_the_nature = |kind: Kind| match self.nature() {
+            Nature::Numbers(_) => kind != Kind::Bytes,
+            Nature::Assorted => true,
+            _ => kind == Kind::Bytes,
+        };
+        let mut kinds = self.kinds.clone();
+        // Writers give an empty list whatever kind is at hand, so the commonest may have no values.
+        if let Nature::Numbers(dtype) = self.nature()
+            && self.origins.is_empty()
+        {
+            kinds.retain(|&(kind, _)| kind != Kind::Bytes && DType::from(kind) == dtype);
+        }
+        kinds.retain(|&(kind, _)| has_the_nature(kind));
+        commonest(&kinds).or(commonest(&self.kinds)).expect("a key that is present has a kind")
+    }
+
+    /// Whether all its values are of [`Self::usual_kind`], but for odd ones.
+    pub fn has_usual_values_of_one_kind(&self) -> bool {
+        let nature_fixes_kind = self.nature() != Nature::Assorted && self.origins.is_empty();
+        self.kinds.len() == 1 || (nature_fixes_kind && !self.step_length.is_seen())
+    }
+
+    /// Whether its values are whole files of pictures, just as they are stored.
+    pub fn holds_picture_files(&self) -> bool {
+        matches!(self.nature(), Nature::Picture(_))
+            && self.origins.iter().all(|&origin| origin != Origin::Tensor)
     }
 
     pub fn has_floats(&self) -> bool {

@@ -19,7 +19,9 @@ mod checks;
 mod chunk_scanner;
 mod dataset_scan;
 mod inline;
+mod key_narrowing;
 mod key_scanner;
+mod narrowing;
 mod picture_checks;
 mod picture_revisions;
 mod revisions;
@@ -29,6 +31,7 @@ mod stored_chunks;
 // Saving and reporting it.
 mod deep;
 mod irregularities;
+mod likeness;
 mod report;
 mod saved;
 

@@ -34,12 +34,13 @@ pub enum Problem {
     JpegTrailer,
     DamagedPicture,
     FaultyPicture,
+    NearDuplicate,
 }
 
 impl Problem {
     /// A note is worth knowing, but nothing is wrong with the data, so it leaves the verdict alone.
     pub fn is_note(self) -> bool {
-        matches!(self, Self::Rotated | Self::JpegTrailer | Self::FaultyPicture)
+        matches!(self, Self::Rotated | Self::JpegTrailer | Self::FaultyPicture | Self::NearDuplicate)
     }
 
     pub(super) fn title(self) -> &'static str {
@@ -70,6 +71,7 @@ impl Problem {
             Self::JpegTrailer => "JPEGs that go on after their end",
             Self::DamagedPicture => "Pictures that decode, but from damaged data",
             Self::FaultyPicture => "Pictures with a fault that leaves their pixels whole",
+            Self::NearDuplicate => "Pictures that are nearly the same as one in another split",
         }
     }
 }

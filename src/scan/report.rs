@@ -140,10 +140,11 @@ impl Report {
                 Some(common) if occurrence.cause.is_empty() => common,
                 _ => &occurrence.cause,
             };
+            let origin = scan.dataset.shards[occurrence.shard as usize].origin(occurrence.record);
             findings.first.push(Finding {
-                file: scan.dataset.shards[occurrence.shard as usize].source.name(),
+                file: origin.shard.source.name(),
                 record: scan.record_number(occurrence),
-                record_in_file: Some(occurrence.record),
+                record_in_file: Some(origin.record),
                 cause: cause.into(),
             });
         }

@@ -29,7 +29,7 @@ mirror_enum!(Problem <=> saved::Problem:
     Damage, UnreadableFile, MissingShard, EmptyShard, WrongCount, UnreadableSidecar, KindChanges,
     MeaningChanges, Misfit, OverLimit, BrokenPicture, WrongFormat, WrongSize, InvertedBox, BoxOutOfRange,
     UnevenBoxes, UnknownClass, WrongClassName, NotFinite, UndecodablePicture, Duplicate,
-    RotatedUnderLabels, Rotated, JpegTrailer, DamagedPicture, FaultyPicture);
+    RotatedUnderLabels, Rotated, JpegTrailer, DamagedPicture, FaultyPicture, NearDuplicate);
 
 /// Converts both ways between a live struct and its frozen copy. Each field is moved as it is, or
 /// `by` one of the functions below. A field that only one of them has does not compile.

@@ -1,6 +1,9 @@
 //! The scan of one shard: loaded if it was saved, else made on several threads and saved.
 
-use super::chunk_scanner::scan_run;
+use std::ops::Range;
+
+use super::chunk_scanner::{ScannedRun, scan_run};
+use super::narrowing::Narrowing;
 use super::norms::Norms;
 use super::revisions::{self, Standing};
 use super::stats::Stats;
@@ -90,32 +93,12 @@ impl ShardScan {
 
     pub fn make(dataset: &Dataset, shard: &Shard, norms: &Norms, threads: usize) -> Result<Self> {
         let runtime = &dataset.runtime;
-        let stored = StoredChunks::new(runtime.store.blobs(), None);
-        let stats = Mutex::new(Stats::default());
-        let chunks = Mutex::new(Vec::new());
-        // Blobs are numbered in the order of their records, so the same shard always gives the same
-        // file, and a mount that uses it loses nothing when another process saves it again.
-        in_parallel(threads, (0..).zip(shard.runs(CHUNK_RECORDS, CHUNK_BYTES)), |(blob, records)| {
-            let records = records?;
+        let (saved, stored) = gather(dataset, shard, threads, |records| {
             let scanned = scan_run(shard, records.clone(), &dataset.rules, norms)?;
             log::debug!("{}: scanned records {records:?}", shard.source.shown());
             runtime.meters.scanned_bytes.add(shard.file_bytes_of(&records));
-            stats.lock().merge(scanned.stats, 0);
-            let groups = scanned.chunk.features.len() as u32;
-            let entry = ChunkEntry { records, damaged: scanned.damaged, blob, groups };
-            stored.put(&entry, scanned.chunk)?;
-            chunks.lock().push(entry);
-            Ok(())
+            Ok(Some(scanned))
         })?;
-        let mut chunks = chunks.into_inner();
-        chunks.sort_by_key(|chunk| chunk.records.start);
-
-        let saved = latest::Scan {
-            stats: stats.into_inner().into(),
-            chunks: chunks.into_iter().map(ChunkEntry::into).collect(),
-            rules_revision: RULES_REVISION,
-            has_whole_chunks: false,
-        };
         if shard.source.change() == Change::None
             && let Some(key) = state_key(dataset, shard, norms)
         {
@@ -124,8 +107,51 @@ impl ShardScan {
         Ok(Self::from_saved(saved, stored))
     }
 
+    /// That of a subset's one shard. None if its records must be read.
+    pub fn narrowed(subset: &Dataset, narrowing: &Narrowing) -> Result<Option<Self>> {
+        let shard = &subset.shards[0];
+        let (saved, stored) = gather(subset, shard, subset.runtime.cores, |records| narrowing.run(records))?;
+        let scan = Self::from_saved(saved, stored);
+        let is_whole = scan.stats.records == shard.known().records;
+        Ok((is_whole && Narrowing::is_exact(&scan.stats)).then_some(scan))
+    }
+
     fn from_saved(saved: latest::Scan, stored: StoredChunks) -> Self {
         let chunks = saved.chunks.into_iter().map(ChunkEntry::from).collect();
         Self { stats: saved.stats.into(), chunks, stored }
     }
+}
+
+/// Stores what `scan` makes of each run of a shard's records. A run that it passes over is left out.
+fn gather(
+    dataset: &Dataset,
+    shard: &Shard,
+    threads: usize,
+    scan: impl Fn(Range<u64>) -> Result<Option<ScannedRun>> + Sync,
+) -> Result<(latest::Scan, StoredChunks)> {
+    let stored = StoredChunks::new(dataset.runtime.store.blobs(), None);
+    let stats = Mutex::new(Stats::default());
+    let chunks = Mutex::new(Vec::new());
+    // Blobs are numbered in the order of their records, so the same shard always gives the same
+    // file, and a mount that uses it loses nothing when another process saves it again.
+    in_parallel(threads, (0..).zip(shard.runs(CHUNK_RECORDS, CHUNK_BYTES)), |(blob, records)| {
+        let records = records?;
+        let Some(scanned) = scan(records.clone())? else { return Ok(()) };
+        stats.lock().merge(scanned.stats, 0);
+        let groups = scanned.chunk.features.len() as u32;
+        let entry = ChunkEntry { records, damaged: scanned.damaged, blob, groups };
+        stored.put(&entry, scanned.chunk)?;
+        chunks.lock().push(entry);
+        Ok(())
+    })?;
+    let mut chunks = chunks.into_inner();
+    chunks.sort_by_key(|chunk| chunk.records.start);
+
+    let saved = latest::Scan {
+        stats: stats.into_inner().into(),
+        chunks: chunks.into_iter().map(ChunkEntry::into).collect(),
+        rules_revision: RULES_REVISION,
+        has_whole_chunks: false,
+    };
+    Ok((saved, stored))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::chunk::LabelledPicture;
 use super::key_stats::KeyStats;
 use super::problem::{Problem, Tally};
 use crate::meaning::Class;
@@ -112,6 +113,24 @@ impl Stats {
         [&self.box_classes, &self.classes]
             .into_iter()
             .find(|classes| classes.key.as_deref() == Some(key.name()))
+    }
+
+    /// The keys are those that state its classes, or are empty.
+    pub(super) fn add_picture(&mut self, picture: &LabelledPicture, class_key: &[u8], box_class_key: &[u8]) {
+        self.pictures += 1;
+        if picture.annotated_size.is_some() {
+            self.annotated += 1;
+        }
+        if let Some(class) = &picture.class {
+            self.classes.add(class_key, class, 1);
+        }
+        let Some(boxes) = &picture.boxes else {
+            self.with_unusable_boxes += 1;
+            return;
+        };
+        for object in boxes {
+            self.box_classes.add(box_class_key, &object.class, 1);
+        }
     }
 
     /// Adds the statistics of other records, which lie in this shard of the dataset.

@@ -29,8 +29,8 @@ use crate::state::StateKey;
 
 pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
-/// How a source differs from when it was found.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a source differs from when it was found, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     None,
     /// It is longer, or only its times have moved, as after `chmod`, `touch` or `ln`. What it had may

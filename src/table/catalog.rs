@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Table, idle_options};
+use super::{Table, idle_options, subset};
 use crate::container::Shard;
-use crate::dataset::{Dataset, Notice, NoticeKind};
+use crate::dataset::{Notice, NoticeKind};
 use crate::discover::{FoundDataset, discover};
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -55,12 +55,21 @@ impl Catalog {
         Ok(Self { tables, joins: discovery.joins, runtime })
     }
 
-    pub fn datasets(&self) -> impl Iterator<Item = &Arc<Dataset>> + Clone + Send {
-        self.tables.iter().map(Table::dataset)
+    /// Its tables with just the records that the options choose. That may take their scans.
+    pub fn subsets(&self, options: &Options) -> Result<Vec<Table>> {
+        if options.seed.is_some() && options.sample.is_none() {
+            self.runtime.warn("--seed has no effect without --sample".into());
+        }
+        if options.selects_records() {
+            subset::select(&self.tables, options)
+        } else {
+            Ok(self.tables.clone())
+        }
     }
 
+    /// The files of all tables.
     pub fn shards(&self) -> impl Iterator<Item = &Shard> + Clone + Send {
-        self.datasets().flat_map(|dataset| dataset.shards.iter().map(Arc::as_ref))
+        self.tables.iter().flat_map(|table| table.whole().dataset().shards.iter().map(Arc::as_ref))
     }
 
     /// Warns of options that have no effect on the first records.

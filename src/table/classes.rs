@@ -43,10 +43,11 @@ impl Classified {
     }
 
     /// The classes that the records of a table and of all the others have. It scans them all.
+    /// A subset counts as its whole dataset, whose ids it keeps.
     pub fn seen_in(self, own: &Table, all: &[Table]) -> Result<ClassCounts> {
         let mut counts = BTreeMap::new();
         for table in all {
-            let stats = table.scanned()?.stats()?;
+            let stats = table.whole().scanned()?.stats()?;
             for (class, count) in &self.counts_in(&stats).counts {
                 *counts.entry(class.clone()).or_default() += count;
             }

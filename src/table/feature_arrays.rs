@@ -145,7 +145,7 @@ impl<'a> FeatureArrays<'a> {
         let stats = self.stats;
         let is_opaque = self.elements == ElementSource::Bytes;
         let records_with_it = if is_opaque { stats.present } else { stats.shaped + stats.odd };
-        if records_with_it != self.table.scan.records - self.table.scan.damaged {
+        if records_with_it != self.table.intact_rows() {
             return None;
         }
         let mut shape = if is_opaque {

@@ -98,7 +98,7 @@ impl<'a> GuessedKey<'a> {
     /// to tell their size may have none.
     pub fn arrays(&self) -> Result<Vec<ArraySpec>> {
         let value_shape = self.value_shape();
-        let is_everywhere = self.stats.present == self.table.scan.records - self.table.scan.damaged;
+        let is_everywhere = self.stats.present == self.table.intact_rows();
         if is_everywhere
             && let Some(value_shape) = &value_shape
             && let Some(row_shape) = self.row_shape(value_shape)

@@ -44,7 +44,7 @@ pub(super) fn warnings(tables: &[Table]) -> Vec<String> {
                 return Vec::new();
             }
             // A record that cannot be read is reported by whoever needs it.
-            let Ok(Some(record)) = table.load_unskipped(number) else { continue };
+            let Ok(Some(record)) = table.whole().load_unskipped(number) else { continue };
             record.with_reading(|reading| {
                 idle.retain_mut(|option| option.stays_idle(reading));
                 if first_keys.is_empty() {

@@ -52,12 +52,13 @@ impl LoadedRecord {
     pub fn new(shard: &Shard, number: u64, payload: Payload, rules: &Arc<Rules>) -> Result<Self> {
         let damage = payload.as_ref().err().cloned();
         let (reading, effort) = read(payload.unwrap_or_else(|_| Bytes::new()), rules)?;
+        let origin = shard.origin(number);
         Ok(Self {
             effort,
             has_frames: false,
-            file_name: shard.source.name(),
-            number,
-            location: shard.locate(number),
+            file_name: origin.shard.source.name(),
+            number: origin.record,
+            location: origin.locate(),
             damage,
             rules: rules.clone(),
             id: Owner::default(),

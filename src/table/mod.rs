@@ -11,6 +11,7 @@ mod gather;
 mod guessed;
 mod idle_options;
 mod loaded;
+pub(crate) mod permutation;
 pub(crate) mod postings;
 mod record;
 mod records;
@@ -21,6 +22,7 @@ mod scanned;
 mod slice;
 mod status;
 mod steps;
+pub(crate) mod subset;
 mod typed;
 mod typed_array;
 mod window;
@@ -49,6 +51,7 @@ pub use scanned::ScannedTable;
 pub use slice::{Row, Slice};
 pub use status::{Progress, Status};
 pub use steps::StepPlace;
+use subset::Subset;
 pub use typed::{TypedFeature, TypedValue};
 pub use typed_array::TypedArray;
 pub use window::{Window, zeroed};
@@ -100,7 +103,11 @@ struct TableState {
     /// Where it lies below the sources' common folder. Empty if it is their only dataset.
     place: PathBuf,
     skips_damaged: bool,
+    /// None unless its records are picked from another table's.
+    subset: Option<Arc<Subset>>,
     scanned: Lazy<Arc<ScannedTable>>,
+    /// The same, unless a subset's scan is worked out without reading its records.
+    surveyed: Arc<Lazy<Arc<ScannedTable>>>,
     by_position: OnceLock<Table>,
 }
 
@@ -120,7 +127,8 @@ impl Table {
 
     /// Opens every dataset that the sources hold. They share one cache.
     pub fn open_all(sources: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Self>> {
-        let catalog = Catalog::open(sources, options, None)?;
+        let mut catalog = Catalog::open(sources, options, None)?;
+        catalog.tables = catalog.subsets(options)?;
         catalog.warn_of_idle_options();
         Ok(catalog.tables)
     }
@@ -187,18 +195,29 @@ impl Table {
             let name_of = |id: i64| names.name(id).map_or_else(|| id.to_string(), String::from);
             return Ok(names.items.keys().map(|&id| (id, name_of(id))).collect());
         }
-        let stats = self.scanned()?.stats()?;
+        let stats = self.whole().scanned()?.stats()?;
         let stated = stats.classes_stated_by(key);
         let texts = stated.into_iter().flat_map(ClassCounts::commonest_texts);
         Ok(texts.map(|(id, text)| (id, text.into())).collect())
     }
 
-    /// A hash of its rules and of its files' names, sizes and times, to tell whether another
+    /// The row that a row has in the dataset without `where`, `rows` and `sample`.
+    pub fn source_row(&self, row: u64) -> Result<u64> {
+        if self.locate(row)?.is_none() {
+            return Err(no_such_row(row, self.len()?));
+        }
+        Ok(self.subset().map_or(row, |subset| subset.source_row(row)))
+    }
+
+    /// A hash of its rules, of its choice of records and of its files' names, sizes and times, to tell whether another
     /// process has opened the same data.
     pub fn identity(&self) -> u128 {
         let mut hasher = Xxh3::new();
         hasher.update(self.dataset().fingerprint());
-        for shard in &self.dataset().shards {
+        if let Some(subset) = self.subset() {
+            hasher.update(bytemuck::cast_slice(&subset.record_numbers));
+        }
+        for shard in &self.whole().dataset().shards {
             let modified = shard.source.facts().modified.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
             hasher.update(shard.source.name().as_bytes());
             hasher.update(&shard.source.size().to_le_bytes());
@@ -224,16 +243,39 @@ impl Table {
 /// For the tree and the commands.
 impl Table {
     pub(crate) fn new(dataset: Dataset, place: PathBuf, skips_damaged: bool) -> Self {
+        Self::of_parts(dataset, place, skips_damaged, None)
+    }
+
+    fn of_parts(dataset: Dataset, place: PathBuf, skips_damaged: bool, subset: Option<Arc<Subset>>) -> Self {
         let dataset = Arc::new(dataset);
-        let to_scan = dataset.clone();
-        let scanned = Lazy::new(move || ScannedTable::new(to_scan.clone(), skips_damaged).map(Arc::new));
+        let surveyed = Arc::new(Lazy::new({
+            let dataset = dataset.clone();
+            let subset = subset.clone();
+            move || ScannedTable::new(dataset.clone(), skips_damaged, subset.clone()).map(Arc::new)
+        }));
+        let scanned = Lazy::new({
+            let dataset = dataset.clone();
+            let subset = subset.clone();
+            let surveyed = surveyed.clone();
+            move || {
+                if let Some(subset) = &subset
+                    && let Some(narrowed) = ScannedTable::narrowed(&dataset, subset)?
+                {
+                    return Ok(Arc::new(narrowed));
+                }
+                surveyed.get().cloned()
+            }
+        });
+        let by_position = OnceLock::new();
         Self {
             state: Arc::new(TableState {
                 dataset,
                 place,
                 skips_damaged,
+                subset,
                 scanned,
-                by_position: OnceLock::new(),
+                surveyed,
+                by_position,
             }),
         }
     }
@@ -244,6 +286,22 @@ impl Table {
             let rules = Rules { scans_by_position: true, ..Rules::clone(&self.dataset().rules) };
             Self::new(self.dataset().under(rules.into()), self.place().into(), self.skips_damaged())
         })
+    }
+
+    pub(crate) fn subset(&self) -> Option<&Subset> {
+        self.state.subset.as_deref()
+    }
+
+    /// `2 files, 1.5 KiB`, or for a subset `1.5 KiB out of 2 files`.
+    pub(crate) fn extent(&self) -> String {
+        let files = text::counted(self.whole().dataset().shards.len(), "file");
+        let size = text::size(self.dataset().stored_bytes());
+        if self.subset().is_some() { format!("{size} out of {files}") } else { format!("{files}, {size}") }
+    }
+
+    /// The table that it is a subset of, or else itself.
+    pub(crate) fn whole(&self) -> &Self {
+        self.subset().map_or(self, |subset| &subset.whole)
     }
 
     pub(crate) fn dataset(&self) -> &Arc<Dataset> {
@@ -263,7 +321,12 @@ impl Table {
         self.state.scanned.get()
     }
 
-    fn is_scanned(&self) -> bool {
+    /// [`Self::scanned`] for a schema or a report, which have to have seen every value.
+    pub(crate) fn surveyed(&self) -> Result<&Arc<ScannedTable>> {
+        self.state.surveyed.get()
+    }
+
+    pub(crate) fn is_scanned(&self) -> bool {
         self.state.scanned.peek().is_some()
     }
 

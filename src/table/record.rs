@@ -34,9 +34,12 @@ impl Record {
 
     /// Its file and number, for messages.
     pub(super) fn name(&self) -> String {
-        let name =
-            format!("{}: record {}", self.dataset.shards[self.id.shard].source.shown(), self.id.record);
-        if self.row == self.id.record { name } else { format!("{name} ({} of the dataset)", self.row) }
+        let origin = self.dataset.shards[self.id.shard].origin(self.id.record);
+        if self.row == origin.record {
+            origin.to_string()
+        } else {
+            format!("{origin} ({} of the dataset)", self.row)
+        }
     }
 
     /// The serialized message, as it is stored.

@@ -5,24 +5,31 @@ use std::sync::Arc;
 
 use super::rows::Rows;
 use super::slice::{Row, Slice};
+use super::subset::Subset;
 use crate::dataset::{Dataset, RecordId};
 use crate::error::Result;
 use crate::runtime::Runtime;
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, printable};
-use crate::scan::{OddRecords, PlacedChunk, SavedScans, Scan, Stats};
+use crate::scan::{OddRecords, PlacedChunk, SavedScans, Scan, Stats, is_scan_saved};
 use crate::state::StateKey;
 
 pub struct ScannedTable {
     pub scan: Scan,
     rows: Rows,
+    /// None unless it is a subset.
+    pub subset: Option<Arc<Subset>>,
     /// Tells its arrays from those of other tables.
     pub(super) id: Owner,
 }
 
 impl ScannedTable {
     /// Fails unless the scan covers every record, under the number that the record has elsewhere.
-    pub(super) fn new(dataset: Arc<Dataset>, skips_damaged: bool) -> Result<Self> {
+    pub(super) fn new(
+        dataset: Arc<Dataset>,
+        skips_damaged: bool,
+        subset: Option<Arc<Subset>>,
+    ) -> Result<Self> {
         let odd_records = if skips_damaged { OddRecords::LeftOut } else { OddRecords::Kept };
         let scan = Scan::run(dataset.clone(), SavedScans::Use, odd_records)?;
         for (position, shard) in dataset.shards.iter().enumerate() {
@@ -36,7 +43,31 @@ impl ScannedTable {
         warn_of_damage(&scan, skips_damaged);
         warn_of_odd_values(&scan)?;
         let rows = if skips_damaged { Rows::without(damaged_records(&scan)) } else { Rows::All };
-        Ok(Self { scan, rows, id: Owner::default() })
+        Ok(Self { scan, rows, subset, id: Owner::default() })
+    }
+
+    /// A subset's, from the scan of the whole. None if that is not at hand, or does not tell enough.
+    pub(super) fn narrowed(dataset: &Arc<Dataset>, subset: &Arc<Subset>) -> Result<Option<Self>> {
+        let whole = &subset.whole;
+        if !whole.is_scanned() && !is_scan_saved(whole.dataset()) {
+            return Ok(None);
+        }
+        let scan = whole.scanned()?.scan.narrowed(dataset.clone(), &subset.record_numbers)?;
+        Ok(scan.map(|scan| Self {
+            scan,
+            rows: Rows::All,
+            subset: Some(subset.clone()),
+            id: Owner::default(),
+        }))
+    }
+
+    /// The number of a row's record, which counts damaged ones.
+    pub(super) fn record_number(&self, row: u64) -> u64 {
+        self.rows.record_number(row)
+    }
+
+    pub fn intact_rows(&self) -> u64 {
+        self.scan.records - self.scan.damaged
     }
 
     pub fn len(&self) -> u64 {
@@ -80,6 +111,15 @@ impl ScannedTable {
         self.chunk_rows().filter_map(|rows| self.slice(rows))
     }
 
+    /// Some rows, in order.
+    pub fn slices_of(&self, mut rows: Range<u64>) -> impl Iterator<Item = Slice<'_>> {
+        std::iter::from_fn(move || {
+            let slice = self.slice(rows.clone())?;
+            rows.start += slice.rows.len() as u64;
+            Some(slice)
+        })
+    }
+
     /// As many of the first of these rows as lie in one chunk. None if there is no such row.
     pub fn slice(&self, rows: Range<u64>) -> Option<Slice<'_>> {
         if rows.is_empty() {
@@ -106,8 +146,7 @@ impl ScannedTable {
         if row >= self.len() {
             return None;
         }
-        let record_number = self.rows.record_number(row);
-        Some(self.scan.chunks.partition_point(|chunk| chunk.first_record <= record_number) - 1)
+        Some(self.scan.chunk_of(self.rows.record_number(row)))
     }
 
     fn rows_of(&self, chunk: &PlacedChunk) -> Range<u64> {

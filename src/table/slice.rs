@@ -15,9 +15,6 @@ use crate::message::{Arena, FeatureKey, Message, Value};
 use crate::runtime::Runtime;
 use crate::scan::{FeatureSizes, LabelledPicture};
 
-/// Reading through unwanted records of up to this size is quicker than another read.
-const GAP_WORTH_READING: u64 = 4096;
-
 #[derive(Clone, Copy)]
 pub struct Row {
     /// Its number in the table.
@@ -85,8 +82,8 @@ impl<'a> Slice<'a> {
 
     #[cold]
     fn damage(&self, row: Row) -> Error {
-        let cause = format!("record {} is damaged, so its row cannot be read", row.record);
-        Error::damaged(cause).about(self.shard().source.shown()).advise("--skip-damaged leaves it out")
+        let cause = format!("{} is damaged, so its row cannot be read", self.shard().origin(row.record));
+        Error::damaged(cause).advise("--skip-damaged leaves it out")
     }
 
     /// Its rows in which a key's value is odd, by their numbers.
@@ -110,7 +107,7 @@ impl<'a> Slice<'a> {
 
     /// An error in a row's value, saying which record that is.
     pub fn blame(&self, row: Row, error: Error) -> Error {
-        error.about(format_args!("{}: record {}", self.shard().source.shown(), row.record))
+        error.about(self.shard().origin(row.record))
     }
 
     /// Visits each row with the key's sizes, if its record has the key.
@@ -170,6 +167,11 @@ impl<'a> Slice<'a> {
         })
     }
 
+    /// Whether a key's values can be had without reading any record.
+    pub fn has_values_of(&self, key: &FeatureKey) -> Result<bool> {
+        Ok(self.table.scan.features(self.chunk, key)?.has_values_of(key))
+    }
+
     /// Visits each row with its values of some keys. If the scan has all of them inline, no record is read.
     pub fn each_values(
         &self,
@@ -200,27 +202,16 @@ impl<'a> Slice<'a> {
 
     /// Reads and parses the rows' records, neighbours in one read. A damaged one has no message.
     pub fn each_message(&self, mut visit: impl FnMut(Row, Option<&Message>) -> Result<()>) -> Result<()> {
-        let Some(last) = self.rows.last() else { return Ok(()) };
-        let shard = self.shard();
         let rules = self.rules();
-        shard.reach(last.record)?;
-        let are_near = |left: &Row, right: &Row| {
-            let between = left.record + 1..right.record;
-            between.is_empty() || shard.bytes_of(&between) <= GAP_WORTH_READING
-        };
-        for near_rows in self.rows.chunk_by(are_near) {
-            let records = near_rows[0].record..near_rows[near_rows.len() - 1].record + 1;
-            let mut rows = near_rows.iter().peekable();
-            shard.read(records, |record, payload| {
-                let Some(&row) = rows.next_if(|row| row.record == record) else { return Ok(()) };
-                match payload {
-                    _ if row.is_damaged => visit(row, None),
-                    Ok(payload) => visit(row, Some(&rules.parse(&payload, &Arena::default()))),
-                    Err(damage) => Err(self.damage_since_the_scan(record, &damage)),
-                }
-            })?;
-        }
-        Ok(())
+        let records: SmallVec<[u64; 1]> = self.rows.iter().map(|row| row.record).collect();
+        self.shard().read_scattered(&records, |position, payload| {
+            let row = self.rows[position];
+            match payload {
+                _ if row.is_damaged => visit(row, None),
+                Ok(payload) => visit(row, Some(&rules.parse(&payload, &Arena::default()))),
+                Err(damage) => Err(self.damage_since_the_scan(row.record, &damage)),
+            }
+        })
     }
 
     /// It costs its own row, as any damage does, and the next scan will know of it.

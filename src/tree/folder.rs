@@ -72,7 +72,7 @@ pub fn of_keys(
 /// The same, with names for guesses too. Nobody who opens another name waits for those.
 pub fn of_keys_and_guesses(
     subject: &Subject,
-    plan: fn(&Arc<ScannedTable>, &Stats) -> Plan,
+    plan: impl Fn(&Arc<ScannedTable>, &Stats) -> Plan + Send + Sync + 'static,
     add_guess: GuessPlanner,
 ) -> Node {
     cached_folder(&subject.table, Planner { plan: Arc::new(plan), add_guess: Some(add_guess) })

@@ -5,6 +5,7 @@
 mod arrays;
 mod by;
 mod cached_plan;
+mod crops;
 mod export;
 mod folder;
 mod gallery;
@@ -20,7 +21,6 @@ pub(crate) mod summary;
 mod whole_file;
 
 use std::path::Path;
-use std::time::Instant;
 
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
@@ -50,20 +50,16 @@ pub(crate) struct PlacedTable {
 }
 
 impl Tree {
-    /// Opens files, folders, globs or URLs. Records are read only when something needs them.
+    /// Opens files, folders, globs or URLs. Records are read only when something needs them, as a condition does.
     pub fn open(sources: &[impl AsRef<Path>], options: &Options) -> Result<Self> {
-        Self::open_by(sources, options, None)
+        let mut catalog = Catalog::open(sources, options, None)?;
+        catalog.tables = catalog.subsets(options)?;
+        Ok(Self::of(catalog, options))
     }
 
-    /// Past the deadline, files that are named like TFRecords are confirmed only when first read.
-    pub(crate) fn open_by(
-        sources: &[impl AsRef<Path>],
-        options: &Options,
-        deadline: Option<Instant>,
-    ) -> Result<Self> {
-        let catalog = Catalog::open(sources, options, deadline)?;
+    pub(crate) fn of(catalog: Catalog, options: &Options) -> Self {
         let root = root::build(&catalog.tables, options);
-        Ok(Self { root: root.node, datasets: root.datasets, catalog })
+        Self { root: root.node, datasets: root.datasets, catalog }
     }
 
     /// The top folder.

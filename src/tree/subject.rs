@@ -34,7 +34,9 @@ impl TreeScope {
         if !scope.views.is_empty() {
             return scope;
         }
-        let download: u64 = tables.iter().map(|table| bytes_to_download(table.dataset())).sum();
+        let download_of = |table: &Table| bytes_to_download(table.dataset());
+        let download: u64 =
+            tables.iter().map(|table| download_of(table).min(download_of(table.whole()))).sum();
         if download <= limits::REMOTE_SCAN_BYTES {
             scope.views = View::value_variants().into();
         } else {

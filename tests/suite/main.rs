@@ -40,6 +40,7 @@ mod sidecars;
 mod sizes;
 mod steps;
 mod structures;
+mod subsets;
 mod support;
 mod table;
 mod text;
@@ -48,3 +49,4 @@ mod tracing;
 mod views;
 #[cfg(all(feature = "fuse", feature = "remote"))]
 mod waiting;
+mod writing;

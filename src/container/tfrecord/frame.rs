@@ -86,8 +86,18 @@ const fn shift_crc(mut register: u32, bytes: usize) -> u32 {
 
 /// A payload as a TFRecord holds it. Frames laid end to end are a TFRecord file.
 pub fn framed(payload: &[u8]) -> Vec<u8> {
+    let mut frame = Vec::with_capacity(framed_size(payload) as usize);
+    append_frame(payload, &mut frame);
+    frame
+}
+
+#[inline]
+pub fn append_frame(payload: &[u8], out: &mut Vec<u8>) {
     let length = (payload.len() as u64).to_le_bytes();
-    [&length[..], &checksum(&length), payload, &checksum(payload)].concat()
+    out.extend_from_slice(&length);
+    out.extend_from_slice(&length_checksum(&length));
+    out.extend_from_slice(payload);
+    out.extend_from_slice(&checksum(payload));
 }
 
 /// The size of [`framed`].

@@ -103,6 +103,22 @@ impl Container for TfRecordFile {
         Ok(())
     }
 
+    fn read_framed(&self, records: Range<u64>) -> Result<Option<Bytes>> {
+        if self.first_damage(records.clone()).is_some() || self.is_remote() {
+            return Ok(None);
+        }
+        let (extent, frames) = self.indexed_frames(records);
+        let bytes = self.read_extent(extent)?;
+        let mut rest = &bytes[..];
+        for IndexedFrame { length, fingerprint } in frames {
+            let frame = rest.split_off(..length).expect("the frames fill their extent");
+            if !FrameCheck::of(frame, fingerprint).is_passed() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(bytes))
+    }
+
     fn prefetch(&self, records: Range<u64>) -> Result<()> {
         let index = self.index.read();
         let extent = index.offset(records.start)..index.offset(records.end);
@@ -121,10 +137,13 @@ impl Container for TfRecordFile {
     }
 
     fn locate(&self, record: u64) -> Location {
-        let extent = self.index.read().extent(record);
+        let index = self.index.read();
+        let extent = index.extent(record);
+        let is_damaged = index.damage.contains_key(&record);
+        drop(index);
         let payload_bytes = (extent.end - extent.start).saturating_sub(OVERHEAD);
         let compression = self.compressed().map(|compressed| compressed.codec.name());
-        Location { extent, payload_bytes, compression }
+        Location { extent, payload_bytes, compression, is_damaged }
     }
 
     fn file_offset(&self, record: u64) -> u64 {
@@ -167,6 +186,25 @@ impl TfRecordFile {
         Some((record, damage.clone()))
     }
 
+    /// Where some records lie, and the frame of each.
+    #[inline]
+    fn indexed_frames(&self, records: Range<u64>) -> (Range<u64>, SmallVec<[IndexedFrame; 1]>) {
+        let index = self.index.read();
+        debug_assert!(records.end <= index.len(), "the records have been reached");
+        let first = index.offset(records.start);
+        let mut frames = SmallVec::with_capacity((records.end - records.start) as usize);
+        let mut start = first;
+        for record in records {
+            let end = index.offset(record + 1);
+            frames.push(IndexedFrame {
+                length: (end - start) as usize,
+                fingerprint: index.fingerprint(record),
+            });
+            start = end;
+        }
+        (first..start, frames)
+    }
+
     /// Reads records whose framing is whole, in one read.
     fn read_frames(
         &self,
@@ -177,21 +215,7 @@ impl TfRecordFile {
         if records.is_empty() {
             return Ok(());
         }
-        let index = self.index.read();
-        debug_assert!(records.end <= index.len(), "the records have been reached");
-        let extent = index.offset(records.start)..index.offset(records.end);
-        let mut frames = SmallVec::<[IndexedFrame; 1]>::new();
-        let mut start = extent.start;
-        for record in records.clone() {
-            let end = index.offset(record + 1);
-            frames.push(IndexedFrame {
-                length: (end - start) as usize,
-                fingerprint: index.fingerprint(record),
-            });
-            start = end;
-        }
-        drop(index);
-
+        let (extent, frames) = self.indexed_frames(records.clone());
         let may_look_again = on_mismatch == OnMismatch::LookAgain;
         let bytes = match self.read_extent(extent) {
             // A span that does not inflate as it did before may have been fetched wrong.

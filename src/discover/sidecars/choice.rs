@@ -135,6 +135,7 @@ impl<'a> Choice<'a> {
         {
             self.about.descriptions = descriptions.clone();
         }
+        self.about.files.extend(file.files.iter().cloned());
         let path = path_from_data(file, levels);
         self.about.remarks.push(format!("The metadata of {} in {path} is applied.", file.kind.writer()));
     }

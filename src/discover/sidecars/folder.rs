@@ -40,6 +40,8 @@ pub struct FolderSidecars {
     pub metadata_files: Vec<MetadataFile>,
     pub info: Option<Arc<TfdsInfo>>,
     pub label_maps: Vec<Arc<LabelMap>>,
+    /// The file of each of those.
+    label_map_files: Vec<SharedSource>,
     /// `tfr.toml`, which has not been read.
     pub hints_file: Option<SharedSource>,
     /// Hadoop or Spark finished writing here, and they write a part even for no records.
@@ -50,6 +52,8 @@ pub struct FolderSidecars {
 
 pub struct MetadataFile {
     pub path: PathBuf,
+    /// All that it is read from.
+    pub files: Vec<SharedSource>,
     pub kind: SidecarKind,
     pub sidecar: Box<dyn Sidecar>,
     /// It lies beside the data under its writer's name, so the values that do not fit it are at fault.
@@ -97,6 +101,12 @@ impl FolderSidecars {
         }
         let own_name = format!("{dataset}_label_map.pbtxt").to_lowercase();
         self.label_maps.iter().find(|map| map.origin.to_lowercase() == own_name).cloned()
+    }
+
+    /// The file of a label map, if it is one of this folder's.
+    pub fn file_of(&self, label_map: &Arc<LabelMap>) -> Option<&SharedSource> {
+        let position = self.label_maps.iter().position(|own| Arc::ptr_eq(own, label_map))?;
+        Some(&self.label_map_files[position])
     }
 }
 
@@ -227,6 +237,7 @@ impl<'a> FolderReader<'a> {
         if LabelMap::is_meant(bytes) || is_named_like_a_label_map(named.file.path()) {
             if named.name == SidecarName::TextProto && self.is_expected(named) {
                 self.found.label_maps.push(LabelMap::parse(bytes, named.file.name())?.into());
+                self.found.label_map_files.push(named.file.clone());
             }
             return Ok(());
         }
@@ -278,8 +289,18 @@ impl<'a> FolderReader<'a> {
         let is_trusted = has_its_own_name && self.position == Position::Beside;
         let path = named.file.path().into();
         let outcome = Cell::new(Outcome::Untried);
-        self.found.metadata_files.push(MetadataFile { path, kind, sidecar, is_trusted, outcome });
+        let mut files = vec![named.file.clone()];
+        if kind == SidecarKind::Tfds {
+            files.extend(self.other_tfds_files());
+        }
+        self.found.metadata_files.push(MetadataFile { path, files, kind, sidecar, is_trusted, outcome });
         Ok(())
+    }
+
+    /// Those besides `features.json`.
+    fn other_tfds_files(&self) -> Vec<SharedSource> {
+        let names = [SidecarName::TfdsInfo, SidecarName::TfdsLabels, SidecarName::TfdsImage];
+        names.into_iter().flat_map(|name| self.named(name)).cloned().collect()
     }
 
     fn pass_over(&mut self, named: &NamedFile) -> Result<(), String> {
@@ -316,6 +337,7 @@ impl<'a> FolderReader<'a> {
         {
             self.found.metadata_files.push(MetadataFile {
                 path,
+                files: self.other_tfds_files(),
                 kind: SidecarKind::OlderTfds,
                 sidecar: Box::new(std::mem::take(&mut self.older_tfds)),
                 is_trusted: false,

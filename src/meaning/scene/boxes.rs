@@ -10,7 +10,7 @@ use crate::message::List;
 const CORNER_KEYS: [&str; 4] =
     ["image/object/bbox/xmin", "image/object/bbox/ymin", "image/object/bbox/xmax", "image/object/bbox/ymax"];
 const LABEL_KEY: &[u8] = b"image/object/class/label";
-const TEXT_KEY: &[u8] = b"image/object/class/text";
+pub(super) const TEXT_KEY: &[u8] = b"image/object/class/text";
 /// The keys that may hold the class of each box, the best first.
 const CLASS_KEYS: [&[u8]; 3] = [LABEL_KEY, b"image/object/bbox/label", TEXT_KEY];
 /// What the metadata calls the class of a box, the best first.

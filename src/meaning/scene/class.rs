@@ -49,6 +49,12 @@ impl Class {
     }
 }
 
+/// Whether a key usually holds the names of classes, beside their ids.
+pub fn names_classes(key: &[u8]) -> bool {
+    let mut name_keys = CONVENTIONS.iter().flat_map(|usual| usual.name_keys);
+    key == super::boxes::TEXT_KEY || name_keys.any(|usual| usual.as_bytes() == key)
+}
+
 /// Pairs ids with names. Either list may be unset or short, and `labels` may itself hold the names.
 pub(super) fn classes<'a>(labels: List<'a>, names: List<'a>) -> impl Iterator<Item = Class> + use<'a> {
     let labels_are_names = labels.strings().next().is_some();

@@ -5,7 +5,7 @@ mod class;
 mod kinship;
 
 pub use boxes::BoundingBox;
-pub use class::Class;
+pub use class::{Class, names_classes};
 pub use kinship::folder as folder_of_key;
 
 use super::{Array, Meaning, Rules};

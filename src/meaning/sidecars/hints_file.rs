@@ -45,6 +45,33 @@ pub struct OnLine<T> {
     pub place: String,
 }
 
+/// The lines of `[as]` that say what some hints do, each with its key.
+///
+/// They are in the order in which they apply, and a key has one line, where it was last given.
+pub fn hint_lines(hints: &[Hint]) -> impl Iterator<Item = (&str, String)> {
+    let is_last_of_its_key =
+        |&last: &usize| hints[last + 1..].iter().all(|later| later.key != hints[last].key);
+    (0..hints.len())
+        .filter(is_last_of_its_key)
+        .map(|last| (hints[last].key.as_str(), line_of(&hints[..=last])))
+}
+
+/// That of the last hint's key, without any spec that a hint in between has replaced.
+fn line_of(hints: &[Hint]) -> String {
+    let key = &hints[hints.len() - 1].key;
+    let mut specs = Vec::new();
+    for (position, hint) in hints.iter().enumerate() {
+        let is_replaced = || hints[position + 1..].iter().any(|later| hint.is_replaced_by(later));
+        if hint.key == *key && !is_replaced() {
+            specs.push(text::quoted(&hint.spec));
+        }
+    }
+    match &specs[..] {
+        [only] => format!("{} = {only}\n", text::quoted(key)),
+        several => format!("{} = [{}]\n", text::quoted(key), several.join(", ")),
+    }
+}
+
 /// It is read first, because a later version may have other fields.
 #[derive(Deserialize)]
 struct Versioned {

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use descriptions::Descriptions;
-pub use hints_file::{Entries, HINTS_FILE_NAME, HINTS_FILE_VERSION, HintsFile, OnLine, Section};
+pub use hints_file::{Entries, HINTS_FILE_NAME, HINTS_FILE_VERSION, HintsFile, OnLine, Section, hint_lines};
 pub use json::parse_json;
 pub use label_map::LabelMap;
 pub use mixer::PatchSize;

@@ -118,4 +118,5 @@ pub enum Problem {
     JpegTrailer = 23,
     DamagedPicture = 24,
     FaultyPicture = 25,
+    NearDuplicate = 26,
 }

@@ -43,6 +43,7 @@ fn the_variants_keep_the_numbers_of_version_1_and_add_to_them() {
     let problems = [Problem::Duplicate, Problem::RotatedUnderLabels, Problem::Rotated, Problem::JpegTrailer];
     assert_eq!(postcard::to_stdvec(&problems).unwrap(), [20, 21, 22, 23]);
     assert_eq!(postcard::to_stdvec(&[Problem::DamagedPicture, Problem::FaultyPicture]).unwrap(), [24, 25]);
+    assert_eq!(postcard::to_stdvec(&Problem::NearDuplicate).unwrap(), [26]);
     let roles = [Role::Stored, Role::Positional, Role::Folded, Role::Tagged, Role::Inner, Role::Stacked];
     assert_eq!(postcard::to_stdvec(&roles).unwrap(), [0, 1, 2, 3, 4, 5]);
     for number in 0..=20 {

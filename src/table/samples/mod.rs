@@ -9,7 +9,6 @@ mod columnar;
 mod columns;
 mod filling;
 mod order;
-mod permutation;
 mod pictures;
 mod preview;
 mod steps;

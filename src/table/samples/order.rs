@@ -12,10 +12,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Samples;
-use super::permutation::{Permutation, derive_seed};
 use crate::error::{Error, Result};
 use crate::runtime::cache::Owner;
 use crate::runtime::{guarded, in_parallel};
+use crate::table::permutation::{Permutation, derive_seed};
 
 const SPAN_BYTES: u64 = 4 << 20;
 const MOST_SPANS_IN_A_WINDOW: u64 = 16;

@@ -10,7 +10,7 @@ use crate::table::classes::{ClassTable, Classified};
 use crate::table::postings::{FoundPosting, Posting, Postings, Sorter};
 use crate::tree::folder::{self, Plan};
 use crate::tree::gallery::{Exhibit, file_of, gallery};
-use crate::tree::names::{NamesBuilder, ROOT, escape, record_name, record_number, stem_of};
+use crate::tree::names::{NamesBuilder, ROOT, record_name, record_number, stem_of, visible_name};
 use crate::tree::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use crate::tree::subject::Subject;
 
@@ -57,7 +57,7 @@ impl FolderNames {
         let mut folders = Vec::new();
         for rank in ranks {
             let name = &classes.by_rank[rank].name;
-            let wanted = if is_digits(name) { format!("{name:0>digits$}") } else { folder_name(name) };
+            let wanted = if is_digits(name) { format!("{name:0>digits$}") } else { visible_name(name) };
             let entry = claims.file(ROOT, &wanted, "", true, ());
             folders.push(NamedFolder { rank, name: claims.path(entry) });
         }
@@ -83,15 +83,6 @@ fn plan(subject: &Subject) -> Result<Plan> {
         }
     }
     Ok(plan)
-}
-
-/// Readers pass over hidden folders, so a leading dot is escaped too.
-fn folder_name(class_name: &str) -> String {
-    let name = escape(class_name.as_bytes());
-    match name.strip_prefix('.') {
-        Some(rest) => format!("%2E{rest}"),
-        None => name.into(),
-    }
 }
 
 fn sort_by_class(table: &ScannedTable, classes: &ClassTable) -> Result<Postings> {

@@ -2,6 +2,7 @@
 
 mod coco;
 mod imagefolder;
+mod parquet;
 mod readme;
 mod yolo;
 
@@ -31,11 +32,12 @@ enum Absence {
     NoBoxes,
 }
 
-/// README.txt is always there, so finding it waits for no scan.
+/// Its two files are always there, so finding them waits for no scan.
 pub(super) fn folder(subject: Subject) -> Node {
     let described = subject.clone();
     let mut plan = Plan::default();
     plan.add(ROOT, "README.txt", whole_file::kept(move || readme::text(&described)));
+    plan.add(ROOT, parquet::NAME, parquet::file(subject.table.clone()));
     plan.underlay(ROOT, layouts(subject));
     plan.into_node()
 }

@@ -17,6 +17,9 @@ const OPENING: &str = "\
 This dataset in the layouts that other tools read. Files are made as they are read;
 `tfr extract SOURCE DEST -p export/coco` writes them out.
 
+table.parquet
+    Every key as a column, for pandas, polars, DuckDB and Hugging Face. _record is the number
+    of each record, and a damaged one is a row of nulls in which _damaged is true.
 ";
 
 const IMAGEFOLDER: &str = "\

@@ -13,6 +13,7 @@ use bytes::Bytes;
 pub use exhibit::Exhibit;
 use exhibit::{GalleryEntry, Labeller};
 
+use super::crops;
 use super::folder::{self, Plan};
 use super::names::{KeyPlace, ROOT, numbered, record_name, record_number, stem_of};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
@@ -63,10 +64,11 @@ pub fn gallery(table: &Arc<ScannedTable>, exhibit: Exhibit) -> Node {
 
 /// `files/`
 pub(super) fn files(subject: Subject) -> Node {
-    folder::of_keys_and_guesses(&subject, plan_files, add_guess)
+    let crops = crops::folder(subject.clone());
+    folder::of_keys_and_guesses(&subject, move |table, stats| plan_files(table, stats, &crops), add_guess)
 }
 
-fn plan_files(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
+fn plan_files(table: &Arc<ScannedTable>, all_stats: &Stats, crops: &Node) -> Plan {
     let mut plan = Plan::default();
     if all_stats.annotated > 0 {
         let is_listed = table.dataset().rules.lists_derived;
@@ -76,6 +78,10 @@ fn plan_files(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
         if stats.has_media {
             plan.key_folder(key.name(), |_| gallery(table, Exhibit::Feature(key.clone())));
         }
+    }
+    // After the keys, so that one of this name keeps its folder.
+    if !all_stats.box_classes.counts.is_empty() {
+        plan.file(ROOT, "crops", "", table.dataset().rules.lists_derived, crops.clone());
     }
     plan
 }

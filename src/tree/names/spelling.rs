@@ -39,6 +39,15 @@ pub fn escape(part: &[u8]) -> Cow<'_, str> {
     name.into()
 }
 
+/// [`escape`] for a class's folder. Readers pass over hidden ones, so a leading dot is escaped too.
+pub fn visible_name(class_name: &str) -> String {
+    let name = escape(class_name.as_bytes());
+    match name.strip_prefix('.') {
+        Some(rest) => format!("%2E{rest}"),
+        None => name.into(),
+    }
+}
+
 /// A file's own name is kept as it is, unless it could disturb a terminal.
 pub fn name_of_file(name: &[u8]) -> Cow<'_, str> {
     if let Ok(plain) = str::from_utf8(name)

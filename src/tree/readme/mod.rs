@@ -10,7 +10,6 @@ use super::names::record_name;
 use super::record::{RecordFolder, key_table};
 use super::subject::{Subject, TreeScope};
 use super::{PlacedTable, export};
-use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::meaning::guess::is_undescribed;
 use crate::meaning::{Form, Reading};
@@ -48,7 +47,7 @@ A damaged record holds only DAMAGED.txt, and reading its row of an array fails.
 pub(super) fn of_root(datasets: &[PlacedTable], scope: &Arc<TreeScope>) -> String {
     let mut rows = Vec::new();
     for PlacedTable { path, table } in datasets {
-        rows.push([format!("  {path}/"), files_of(table.dataset())]);
+        rows.push([format!("  {path}/"), table.extent()]);
     }
     let count = counted(datasets.len(), "dataset");
     let table = text::table(&rows);
@@ -63,8 +62,16 @@ pub(super) fn of_root(datasets: &[PlacedTable], scope: &Arc<TreeScope>) -> Strin
 pub(super) fn of_dataset(subject: &Subject) -> String {
     let dataset = subject.dataset();
     let name = text::printable(&dataset.name);
-    let files = files_of(dataset);
+    let files = subject.table.extent();
     let mut out = format!("{name}: a TFRecord dataset ({files}), shown as ordinary read-only files.\n");
+    if let Some(subset) = subject.table.subset() {
+        let _ = writeln!(
+            out,
+            "It is the subset that {} chose, numbered anew from 0. The column\n\
+             _source_record of summary/table.csv has the number of each record in the whole dataset.",
+            subset.description
+        );
+    }
     out += ABOUT_RECORDS;
     out += &table_of_folders(subject);
     if subject.scope.spares_downloads {
@@ -82,10 +89,6 @@ pub(super) fn of_dataset(subject: &Subject) -> String {
         );
     }
     out + ABOUT_DAMAGE + &about::paragraphs(&dataset.about)
-}
-
-fn files_of(dataset: &Dataset) -> String {
-    format!("{}, {}", counted(dataset.shards.len(), "file"), text::size(dataset.stored_bytes()))
 }
 
 fn table_of_folders(subject: &Subject) -> String {

@@ -10,6 +10,7 @@ use crate::message::{FeatureKey, Role, Value};
 use crate::render::json;
 use crate::runtime::text;
 use crate::scan::{KeyStats, Nature, Stats};
+use crate::table::subset::Subset;
 use crate::table::{ScannedTable, Slice};
 use crate::tree::node::Node;
 use crate::tree::pieces::{self, LayoutName, Section, WrittenPieces};
@@ -26,6 +27,7 @@ const LAYOUT_CONTROLS: [char; 3] = ['\t', '\r', '\n'];
 
 struct CsvRows {
     keys: Vec<FeatureKey>,
+    subset: Option<Arc<Subset>>,
 }
 
 /// Why a key has no column.
@@ -47,13 +49,18 @@ struct ColumnChoice<'s> {
 pub fn file(table: &Arc<ScannedTable>) -> Result<Node> {
     let stats = table.stats()?;
     let keys = ColumnChoice::of(&stats).keys;
-    let mut head = b"_record,_shard,_offset,_bytes".to_vec();
+    let subset = table.subset.clone();
+    let mut head = b"_record".to_vec();
+    if subset.is_some() {
+        head.extend_from_slice(b",_source_record");
+    }
+    head.extend_from_slice(b",_shard,_offset,_bytes");
     for key in &keys {
         head.push(b',');
         write_text(&text::printable(key.name()), &mut head);
     }
     head.push(b'\n');
-    let file = pieces::file(vec![Section::fixed(head), Section::per_row(table, CsvRows { keys })]);
+    let file = pieces::file(vec![Section::fixed(head), Section::per_row(table, CsvRows { keys, subset })]);
     let name = text::printable(&table.dataset().name);
     let warnings = omissions(&stats).into_iter().map(|omission| format!("{name}: {omission}")).collect();
     Ok(whole_file::with_warnings(file, table.runtime(), warnings))
@@ -120,11 +127,18 @@ impl WrittenPieces for CsvRows {
 
         let mut line = Vec::new();
         slice.each_usual_values(&self.keys, |row, values| {
-            let location = shard.locate(row.record);
+            let origin = shard.origin(row.record);
+            let location = origin.locate();
             line.clear();
             write_count(row.number, &mut line);
             line.push(b',');
-            line.extend_from_slice(&shard_field);
+            if let Some(subset) = &self.subset {
+                write_count(subset.source_row(row.number), &mut line);
+                line.push(b',');
+                write_text(&origin.shard.source.name(), &mut line);
+            } else {
+                line.extend_from_slice(&shard_field);
+            }
             line.push(b',');
             write_count(location.extent.start, &mut line);
             line.push(b',');
@@ -145,7 +159,7 @@ impl WrittenPieces for CsvRows {
     }
 }
 
-fn write_count(count: u64, out: &mut Vec<u8>) {
+pub(super) fn write_count(count: u64, out: &mut Vec<u8>) {
     out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
 }
 
@@ -166,7 +180,7 @@ fn write_value(value: &Value, out: &mut Vec<u8>) {
 /// A field that neither a spreadsheet nor a terminal acts on.
 ///
 /// Some spreadsheets also split at `;` or a tab. The csv crate cannot be told to quote for those.
-fn write_text(text: &str, out: &mut Vec<u8>) {
+pub(super) fn write_text(text: &str, out: &mut Vec<u8>) {
     let needs_quotes = text.contains([',', '"', '\n', '\r', ';', '\t']);
     if needs_quotes {
         out.push(b'"');
