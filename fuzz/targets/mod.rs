@@ -16,9 +16,13 @@ pub struct Target {
     pub run: fn(&[u8]),
 }
 
-pub static TARGETS: [Target; 11] = [
+pub static TARGETS: [Target; 15] = [
     Target { name: "framing", run: containers::framing },
     Target { name: "compressed", run: containers::compressed },
+    Target { name: "blocks", run: containers::blocks },
+    Target { name: "serial", run: containers::serial },
+    Target { name: "riegeli", run: containers::riegeli },
+    Target { name: "array_record", run: containers::array_record },
     Target { name: "message", run: records::message },
     Target { name: "tensor", run: records::tensor },
     Target { name: "label_map", run: records::label_map },

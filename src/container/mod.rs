@@ -2,12 +2,16 @@
 //!
 //! Nothing outside this module knows how a file frames or compresses its records.
 
+mod blocks;
+mod codec;
 mod damage;
 mod deflate;
 mod detect;
 mod other_format;
 mod part;
 mod picked;
+mod riegeli;
+mod serial;
 mod shard;
 mod tfrecord;
 
@@ -32,9 +36,6 @@ pub type Payload = Result<Bytes, Damage>;
 pub trait Container: Send + Sync {
     /// What has been found so far. It reads nothing.
     fn known(&self) -> Known;
-
-    /// Has the file indexed afresh, which replaces any saved index. Nothing has been reached yet.
-    fn ignore_saved_index(&self);
 
     /// Indexes until the record is found or the file ends, and says whether it was found.
     fn reach(&self, record: u64) -> Result<bool>;
@@ -78,19 +79,42 @@ pub struct Known {
 
 #[derive(Clone)]
 pub struct Location {
-    /// All that belongs to the record; in the inflated stream, if the file is compressed.
+    /// All that belongs to the record; in the inflated stream, if the file is compressed. Where records
+    /// share chunks, it is where the record would about lie in a TFRecord.
     pub extent: Range<u64>,
-    /// It means nothing for a damaged record.
+    /// It means nothing for a damaged record, and is the mean of those that share a chunk.
     pub payload_bytes: u64,
     /// The name of the file's compression.
     pub compression: Option<&'static str>,
     /// Its damage shows without reading its payload.
     pub is_damaged: bool,
+    /// None unless the file holds its records in chunks.
+    pub chunk: Option<ChunkLocation>,
+}
+
+#[derive(Clone)]
+pub struct ChunkLocation {
+    pub extent: Range<u64>,
+    pub records: u64,
 }
 
 impl Location {
     fn past_the_end(end: u64) -> Self {
-        Self { extent: end..end, payload_bytes: 0, compression: None, is_damaged: false }
+        Self { extent: end..end, payload_bytes: 0, compression: None, is_damaged: false, chunk: None }
+    }
+
+    /// What a user is told: the record's own offset, or that of its chunk.
+    pub fn offset(&self) -> u64 {
+        self.chunk.as_ref().map_or(self.extent.start, |chunk| chunk.extent.start)
+    }
+
+    pub fn shares_a_chunk(&self) -> bool {
+        self.chunk.as_ref().is_some_and(|chunk| chunk.records > 1)
+    }
+
+    /// Whether reading it means unpacking many of its neighbours too.
+    pub fn is_packed_with_others(&self) -> bool {
+        self.compression.is_some() || self.shares_a_chunk()
     }
 
     pub fn stored_bytes(&self) -> u64 {

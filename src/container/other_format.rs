@@ -2,7 +2,11 @@
 
 use std::fmt::{self, Display};
 
+use super::riegeli;
+use super::serial::SerialCodec;
 use super::tfrecord::frame::HEADER_BYTES;
+use crate::error::Result;
+use crate::source::{GZIP_MAGIC, SharedSource};
 
 /// What a file is for certain, if it holds no records. It is displayed in words that follow "it is".
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,15 +18,15 @@ pub enum OtherFormat {
     SevenZip,
     Rar,
     Tar,
+    /// It is read only as it is, and not within a compression. So is the next.
     Riegeli,
+    Compressed,
+    Bagz,
     RecordIo,
     SequenceFile,
     Avro,
     Arrow,
     Sqlite,
-    Zstd,
-    Bzip2,
-    Xz,
     Lz4,
     Snappy,
     Parquet,
@@ -35,13 +39,32 @@ pub enum OtherFormat {
     Xml,
     Text,
     GzippedTwice,
-    GzipOf(Box<Self>),
+    Within {
+        compression: &'static str,
+        inner: Box<Self>,
+    },
 }
 
 impl OtherFormat {
     /// Recognises a file by its first bytes.
     pub(super) fn of(head: &[u8]) -> Option<Self> {
         Self::by_magic(head).or_else(|| Self::of_text(head))
+    }
+
+    /// [`Self::of`] for what a file unpacks to.
+    pub(super) fn within_a_compression(head: &[u8]) -> Option<Self> {
+        if riegeli::has_signature(head) {
+            return Some(Self::Riegeli);
+        }
+        if head.starts_with(GZIP_MAGIC) || SerialCodec::by_magic(head).is_some() {
+            return Some(Self::Compressed);
+        }
+        Self::of(head)
+    }
+
+    /// Whether a file that starts so may be records end to end, of which this is the first.
+    pub(super) fn may_be_a_record(&self) -> bool {
+        matches!(self.innermost(), Self::Text | Self::Html | Self::Xml | Self::Png | Self::Jpeg | Self::Npy)
     }
 
     /// Whether the data was meant to be here, and has not been fetched.
@@ -55,28 +78,24 @@ impl OtherFormat {
 
     fn innermost(&self) -> &Self {
         match self {
-            Self::GzipOf(inner) => inner.innermost(),
+            Self::Within { inner, .. } => inner.innermost(),
             _ => self,
         }
     }
 
     fn by_magic(head: &[u8]) -> Option<Self> {
-        const MAGICS: [(&[u8], OtherFormat); 23] = [
+        const MAGICS: [(&[u8], OtherFormat); 19] = [
             (b"version https://git-lfs", OtherFormat::LfsPointer),
             (b"/annex/objects/", OtherFormat::AnnexPointer),
             (b"PK\x03\x04", OtherFormat::Zip),
             (b"PK\x05\x06", OtherFormat::EmptyZip),
             (b"7z\xbc\xaf", OtherFormat::SevenZip),
             (b"Rar!\x1a\x07", OtherFormat::Rar),
-            (b"\x83\xaf\x70\xd1", OtherFormat::Riegeli),
             (b"\x0a\x23\xd7\xce", OtherFormat::RecordIo),
             (b"SEQ\x06", OtherFormat::SequenceFile),
             (b"Obj\x01", OtherFormat::Avro),
             (b"ARROW1\0", OtherFormat::Arrow),
             (b"SQLite format 3\0", OtherFormat::Sqlite),
-            (b"\x28\xb5\x2f\xfd", OtherFormat::Zstd),
-            (b"BZh", OtherFormat::Bzip2),
-            (b"\xfd7zXZ\0", OtherFormat::Xz),
             (b"\x04\x22\x4d\x18", OtherFormat::Lz4),
             (b"\xff\x06\0\0sNaPpY", OtherFormat::Snappy),
             (b"PAR1", OtherFormat::Parquet),
@@ -124,17 +143,18 @@ impl Display for OtherFormat {
             Self::SevenZip => "a 7z archive; unpack it first",
             Self::Rar => "a RAR archive; unpack it first",
             Self::Tar => "a tar archive; unpack it first",
-            Self::Riegeli => "an ArrayRecord (Riegeli) file; read it with the array_record package",
+            Self::Riegeli => "an ArrayRecord or Riegeli file; unpack it first",
+            Self::Compressed => "a compressed file; unpack it once",
+            Self::Bagz => {
+                "a Bagz file, which has no checksums and is not read; read it with the bagz package"
+            }
             Self::RecordIo => "a RecordIO file of MXNet or SageMaker; read it with mxnet.recordio",
             Self::SequenceFile => "a Hadoop SequenceFile",
             Self::Avro => "an Avro file",
             Self::Arrow => "an Arrow (Feather) file",
             Self::Sqlite => "an SQLite database",
-            Self::Zstd => "compressed with zstd, which is not read; run `zstd -d` on it first",
-            Self::Bzip2 => "compressed with bzip2, which is not read; run `bunzip2` on it first",
-            Self::Xz => "compressed with xz, which is not read; run `unxz` on it first",
-            Self::Lz4 => "compressed with LZ4, which is not read; run `lz4 -d` on it first",
-            Self::Snappy => "compressed with Snappy, which is not read; write it again plain or with GZIP",
+            Self::Lz4 => "in the frames of the lz4 tool, which are not read; run `lz4 -d` on it first",
+            Self::Snappy => "in Snappy's own frames, which are not read; unpack it first",
             Self::Parquet => "a Parquet file",
             Self::Hdf5 => "an HDF5 file",
             Self::Npy => "a numpy array",
@@ -145,29 +165,28 @@ impl Display for OtherFormat {
             Self::Xml => "an XML document, perhaps a server's error; download the file again",
             Self::Text => "a text file",
             Self::GzippedTwice => "gzipped twice; run gunzip on it once",
-            Self::GzipOf(inner) => return write!(f, "a gzip of {inner}"),
+            Self::Within { compression: "gzip", inner } => return write!(f, "a gzip of {inner}"),
+            Self::Within { compression, inner } => return write!(f, "a {compression} stream of {inner}"),
         })
     }
 }
 
-/// Snappy as TensorFlow and Hadoop write it has no magic, so this is weak evidence. Their blocks
-/// start with one and two big-endian sizes respectively.
-pub(super) fn looks_like_snappy_blocks(head: &[u8]) -> bool {
-    head.starts_with(&[0]) && (is_snappy_block(head) || head.get(4..).is_some_and(is_snappy_block))
-}
-
-/// A block has its stored size, its expanded size as a varint, and then a literal's tag.
-fn is_snappy_block(block: &[u8]) -> bool {
-    const MAX_BLOCK_BYTES: u64 = 1 << 28;
-    const MIN_EXPANDED_BYTES: u64 = 16;
-
-    let Some((stored, mut rest)) = block.split_first_chunk() else { return false };
-    let stored = u64::from(u32::from_be_bytes(*stored));
-    let Ok(expanded) = prost::encoding::decode_varint(&mut rest) else { return false };
-    if stored >= MAX_BLOCK_BYTES || !(MIN_EXPANDED_BYTES..MAX_BLOCK_BYTES).contains(&expanded) {
-        return false;
+/// Bagz has no magic. It ends with the offset at which each record ends, and the last of those is
+/// where the offsets begin.
+pub(super) fn is_bagz(source: &SharedSource) -> Result<bool> {
+    const OFFSET_BYTES: u64 = 8;
+    const MOST_CHECKED_BYTES: u64 = 4096;
+    let Some(last_offset) = source.size().checked_sub(OFFSET_BYTES) else { return Ok(false) };
+    let Some(&last) = source.read(last_offset, OFFSET_BYTES as usize)?.first_chunk() else {
+        return Ok(false);
+    };
+    let records_end = u64::from_le_bytes(last);
+    if !(1..=last_offset).contains(&records_end) || !(last_offset - records_end).is_multiple_of(OFFSET_BYTES)
+    {
+        return Ok(false);
     }
-    let is_plausible_ratio = (expanded / 32..expanded * 2 + 32).contains(&stored);
-    let starts_with_literal = rest.first().is_some_and(|tag| tag & 0b11 == 0);
-    is_plausible_ratio && starts_with_literal
+    let start = records_end.max(source.size().saturating_sub(MOST_CHECKED_BYTES));
+    let offsets = source.read(start, MOST_CHECKED_BYTES as usize)?;
+    let (offsets, _) = offsets.as_chunks();
+    Ok(offsets.iter().copied().map(u64::from_le_bytes).is_sorted())
 }

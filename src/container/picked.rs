@@ -107,8 +107,6 @@ impl Container for Picked {
         Known { records: self.numbers.len() as u64, damaged: self.damaged, is_complete: true }
     }
 
-    fn ignore_saved_index(&self) {}
-
     fn reach(&self, record: u64) -> Result<bool> {
         Ok(record < self.numbers.len() as u64)
     }
@@ -150,7 +148,7 @@ impl Container for Picked {
 
     fn read_unverified(&self, record: u64, range: Range<u64>) -> Result<Bytes> {
         let Origin { shard, record } = self.files.origin(self.numbers[record as usize]);
-        shard.container.read_unverified(record, range)
+        shard.opened()?.read_unverified(record, range)
     }
 
     fn locate(&self, record: u64) -> Location {

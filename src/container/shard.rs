@@ -2,18 +2,21 @@
 
 use std::fmt::{self, Display};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
+use super::detect::blocks_after_damage;
 use super::picked::{NumberedShards, Picked};
+use super::riegeli::RiegeliFile;
 use super::tfrecord::TfRecordFile;
 use super::tfrecord::frame::append_frame;
-use super::{Container, Damage, Known, Location, Payload, PayloadPart};
+use super::{Container, Damage, Format, Known, Location, Payload, PayloadPart, detect};
 use crate::error::{Error, Result};
-use crate::runtime::Runtime;
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, grouped};
+use crate::runtime::{Runtime, Turns};
 use crate::source::{Change, SharedSource};
 
 /// Reading through unwanted records of up to this size is quicker than another read.
@@ -27,7 +30,10 @@ pub struct Shard {
     pub may_be_empty: bool,
     /// Its name space in the cache, for its records.
     pub id: Owner,
-    pub(super) container: Box<dyn Container>,
+    /// Its content decides which, when the first record is wanted.
+    container: OnceLock<Box<dyn Container>>,
+    opening: Turns<()>,
+    ignores_saved_index: AtomicBool,
     runtime: Arc<Runtime>,
 }
 
@@ -54,13 +60,14 @@ impl Display for Origin<'_> {
 impl Shard {
     /// Reads nothing.
     pub fn new(source: SharedSource, stated_count: Option<u64>, runtime: &Arc<Runtime>) -> Self {
-        let container = Box::new(TfRecordFile::new(source.clone(), runtime));
         Self {
             source,
             stated_count,
             may_be_empty: false,
             id: Owner::default(),
-            container,
+            container: OnceLock::new(),
+            opening: Turns::default(),
+            ignores_saved_index: AtomicBool::new(false),
             runtime: runtime.clone(),
         }
     }
@@ -73,33 +80,68 @@ impl Shard {
         runtime: &Arc<Runtime>,
     ) -> Result<Self> {
         let picked = Picked::new(files, numbers)?;
-        Ok(Self {
-            source: picked.source(name),
-            stated_count: None,
-            may_be_empty: true,
-            id: Owner::default(),
-            container: Box::new(picked),
-            runtime: runtime.clone(),
+        let source = picked.source(name);
+        let container: Box<dyn Container> = Box::new(picked);
+        Ok(Self { may_be_empty: true, container: container.into(), ..Self::new(source, None, runtime) })
+    }
+
+    #[inline]
+    pub(super) fn opened(&self) -> Result<&dyn Container> {
+        while let Some(_turn) = self.opening.take_unless(|| self.container.get().is_some())? {
+            let opened = self.open()?;
+            self.container.get_or_init(|| opened);
+        }
+        Ok(&**self.container.get().expect("a turn has opened it"))
+    }
+
+    fn open(&self) -> Result<Box<dyn Container>> {
+        let Self { source, runtime, .. } = self;
+        if !self.ignores_saved_index.load(Relaxed) {
+            if let Some(file) = TfRecordFile::restored(source, runtime) {
+                return Ok(Box::new(file));
+            }
+            if let Some(file) = RiegeliFile::restored(source, runtime) {
+                return Ok(Box::new(file));
+            }
+        }
+        source.settle();
+        let source = source.clone();
+        Ok(match detect(&source)? {
+            Format::Records(codec) | Format::Empty(codec) => {
+                Box::new(TfRecordFile::unindexed(source, codec, runtime))
+            }
+            Format::Unknown(Some(codec)) => Box::new(TfRecordFile::unindexed(source, Some(codec), runtime)),
+            Format::Unknown(None) => {
+                let codec = blocks_after_damage(&source)?;
+                Box::new(TfRecordFile::unindexed(source, codec, runtime))
+            }
+            Format::Riegeli => Box::new(RiegeliFile::open(source, runtime)?),
+            Format::Other(other) => Box::new(TfRecordFile::of_other_format(source, &other, runtime)),
         })
     }
 
     /// Whatever names a record to the user names this, so that a subset's records can be traced.
     pub fn origin(&self, record: u64) -> Origin<'_> {
-        self.container.origin(record).unwrap_or(Origin { shard: self, record })
+        self.container
+            .get()
+            .and_then(|container| container.origin(record))
+            .unwrap_or(Origin { shard: self, record })
     }
 
     pub fn known(&self) -> Known {
-        self.container.known()
+        let nothing = Known { records: 0, damaged: 0, is_complete: false };
+        self.container.get().map_or(nothing, |container| container.known())
     }
 
     /// Has the file indexed afresh, which replaces any saved index. Call it before any reading.
     pub fn ignore_saved_index(&self) {
-        self.container.ignore_saved_index();
+        debug_assert!(self.container.get().is_none(), "nothing has been reached");
+        self.ignores_saved_index.store(true, Relaxed);
     }
 
     /// Indexes until the record is found or the file ends, and says whether it was found.
     pub fn reach(&self, record: u64) -> Result<bool> {
-        self.container.reach(record)
+        self.opened()?.reach(record)
     }
 
     /// Indexes all of the file. Damaged records count.
@@ -109,7 +151,21 @@ impl Shard {
     }
 
     pub fn locate(&self, record: u64) -> Location {
-        self.container.locate(record)
+        self.container.get().map_or_else(|| Location::past_the_end(0), |container| container.locate(record))
+    }
+
+    fn file_offset(&self, record: u64) -> u64 {
+        self.container.get().map_or(0, |container| container.file_offset(record))
+    }
+
+    /// The size of an intact record that has been reached. If it shares a chunk, that is read.
+    pub fn payload_bytes(&self, record: u64) -> Result<u64> {
+        let location = self.locate(record);
+        if !location.shares_a_chunk() {
+            return Ok(location.payload_bytes);
+        }
+        let payload = self.read_one(record)?.map_err(|damage| self.report(record, &damage))?;
+        Ok(payload.len() as u64)
     }
 
     /// The bytes that reading these records goes through, once inflated.
@@ -119,7 +175,7 @@ impl Shard {
 
     /// Roughly how much of the file itself these records take.
     pub fn file_bytes_of(&self, records: &Range<u64>) -> u64 {
-        self.container.file_offset(records.end).saturating_sub(self.container.file_offset(records.start))
+        self.file_offset(records.end).saturating_sub(self.file_offset(records.start))
     }
 
     /// Roughly how much of the file has been indexed.
@@ -128,7 +184,7 @@ impl Shard {
         if known.is_complete {
             return self.source.size();
         }
-        self.container.file_offset(known.records).min(self.source.size())
+        self.file_offset(known.records).min(self.source.size())
     }
 
     /// Visits records that are known to exist, indexing as far as that takes.
@@ -139,12 +195,12 @@ impl Shard {
         if !self.reach(records.end - 1)? {
             return Err(crate::source::changed(self.source.path()));
         }
-        self.container.read(records, &mut visit)
+        self.opened()?.read(records, &mut visit)
     }
 
     /// Records that have been reached, as the frames of a TFRecord. A damaged one is an error.
     pub fn read_framed(&self, records: Range<u64>) -> Result<Bytes> {
-        if let Some(frames) = self.container.read_framed(records.clone())? {
+        if let Some(frames) = self.opened()?.read_framed(records.clone())? {
             return Ok(frames);
         }
         let mut frames = Vec::new();
@@ -189,7 +245,7 @@ impl Shard {
     /// Fetches just what reading some records will take from a remote file.
     pub fn prefetch(&self, records: Range<u64>) -> Result<()> {
         self.reach(records.end.saturating_sub(1))?;
-        self.container.prefetch(records)
+        self.opened()?.prefetch(records)
     }
 
     /// One record that is known to exist, in an allocation of its own.
@@ -204,7 +260,7 @@ impl Shard {
 
     /// Reads and verifies a part of a payload that has been read whole before.
     pub fn read_part(&self, record: u64, part: &PayloadPart) -> Result<Bytes> {
-        let bytes = self.container.read_unverified(record, part.range.clone())?;
+        let bytes = self.opened()?.read_unverified(record, part.range.clone())?;
         if crc32c::crc32c(&bytes) == part.crc {
             return Ok(bytes);
         }
@@ -264,7 +320,7 @@ impl Shard {
 
     fn error_of(&self, record: u64, damage: &Damage) -> Error {
         let origin = self.origin(record);
-        damage.error(&origin.shard.source, origin.record, origin.locate().extent.start)
+        damage.error(&origin.shard.source, origin.record, origin.locate().offset())
     }
 
     /// How its true count of records contradicts the metadata, if it does.

@@ -2,11 +2,20 @@
 
 use crate::runtime::text;
 
-const RECORD_SUFFIXES: [&str; 5] = [".tfrecord", ".tfrecords", ".tfrec", ".record", ".tf_record"];
+const RECORD_SUFFIXES: [&str; 8] = [
+    ".tfrecord",
+    ".tfrecords",
+    ".tfrec",
+    ".record",
+    ".tf_record",
+    ".array_record",
+    ".arrayrecord",
+    ".riegeli",
+];
 const COMPRESSION_SUFFIXES: [&str; 11] =
     [".gz", ".gzip", ".zlib", ".z", ".zz", ".deflate", ".snappy", ".zst", ".bz2", ".xz", ".lz4"];
-/// TFDS names the shards of its other formats in the same way as TFRecords.
-const OTHER_TFDS_SUFFIXES: [&str; 3] = [".array_record", ".riegeli", ".parquet"];
+/// TFDS names its shards of Parquet in the same way as TFRecords.
+const PARQUET_SUFFIX: &str = ".parquet";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileName {
@@ -60,9 +69,14 @@ impl FileName {
     }
 
     pub fn says_tfrecord(&self) -> bool {
-        let is_other_format = OTHER_TFDS_SUFFIXES.iter().any(|suffix| self.stem.ends_with(suffix));
-        let is_record_shard = self.shard.is_some() && !is_other_format;
+        let is_record_shard = self.shard.is_some() && !self.stem.ends_with(PARQUET_SUFFIX);
         self.has_record_suffix || is_record_shard || self.stem.contains(".tfevents.")
+    }
+
+    /// Whether its suffixes are those of a container or a compression that TensorFlow does not write.
+    pub fn says_unusual_format(&self) -> bool {
+        const WORDS: [&str; 7] = ["array", "riegeli", ".snappy", ".zst", ".bz2", ".xz", ".lz4"];
+        WORDS.iter().any(|word| self.tail.to_lowercase().contains(word))
     }
 
     /// The extensions are given without their dot.

@@ -78,7 +78,13 @@ pub fn discover(
     let inventory = Inventory::take(sources, &mut finder)?;
     let probes = probe_all(&inventory.candidates, deadline, runtime);
     fail_if_unreachable(&inventory.candidates, &probes)?;
-    let Sifted { data, lost, unrelated } = sift(&inventory.candidates, probes, &finder.unreadable);
+    let Sifted { data, twins, lost, unrelated } = sift(&inventory.candidates, probes, &finder.unreadable);
+    if !twins.is_empty() {
+        let names = text::first_few(twins.iter().map(|twin| twin.source.shown()), 3);
+        runtime.warn(format!(
+            "TFRecords of the same name are read in place of {names}; to read such a file, name it"
+        ));
+    }
     if data.is_empty() {
         let rejected = lost.into_iter().chain(unrelated).collect();
         return Err(nothing_found(sources, &inventory.candidates, rejected));

@@ -22,6 +22,8 @@ const DESCRIPTION_EXTENSIONS: [&str; 2] = ["spec", "pb"];
 #[derive(Default)]
 pub struct Sifted<'a> {
     pub data: Vec<&'a Candidate>,
+    /// They have the name of TFRecords beside them, in another format.
+    pub twins: Vec<&'a Candidate>,
     /// Passing these over may lose data.
     pub lost: Vec<RejectedFile>,
     pub unrelated: Vec<RejectedFile>,
@@ -29,6 +31,7 @@ pub struct Sifted<'a> {
 
 enum FileVerdict {
     Data,
+    Twin,
     Lost(Rejection),
     Unrelated(Rejection),
 }
@@ -41,6 +44,7 @@ pub fn sift<'a>(candidates: &'a [Candidate], probes: Vec<Probe>, unreadable: &[U
         let rejected = |reason| RejectedFile { path: candidate.source.path().into(), reason };
         match sure_data.judge(candidate, probe) {
             FileVerdict::Data => sifted.data.push(candidate),
+            FileVerdict::Twin => sifted.twins.push(candidate),
             FileVerdict::Lost(reason) => sifted.lost.push(rejected(reason)),
             FileVerdict::Unrelated(reason) => sifted.unrelated.push(rejected(reason)),
         }
@@ -64,6 +68,28 @@ fn as_lost_data(Unreadable { path, kind, cause }: &Unreadable) -> Option<Rejecte
 struct SureData<'a> {
     kin: BTreeSet<Kin<'a>>,
     folders: BTreeSet<&'a Path>,
+    /// Of those that are TFRecords as TensorFlow writes them.
+    usual_stems: BTreeSet<PlacedStem<'a>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PlacedStem<'a> {
+    folder: &'a Path,
+    stem: &'a str,
+}
+
+impl<'a> PlacedStem<'a> {
+    fn of(candidate: &'a Candidate) -> Self {
+        Self { folder: candidate.folder(), stem: &candidate.name.stem }
+    }
+}
+
+/// Its content decides, if that has been seen.
+fn is_unusual(candidate: &Candidate, probe: &Probe) -> bool {
+    match probe {
+        Probe::Saw(format) if format.holds_records() => !format.is_usual(),
+        _ => candidate.name.says_unusual_format(),
+    }
 }
 
 impl<'a> SureData<'a> {
@@ -71,13 +97,16 @@ impl<'a> SureData<'a> {
         let mut sure_data = Self::default();
         for (candidate, probe) in candidates.iter().zip(probes) {
             let is_sure = match probe {
-                Probe::Saw(Format::Records(_)) => !may_be_a_description(candidate),
+                Probe::Saw(format) if format.holds_records() => !may_be_a_description(candidate),
                 Probe::Skipped => candidate.name.says_tfrecord(),
                 Probe::Saw(_) | Probe::Failed(_) => false,
             };
             if is_sure {
                 sure_data.kin.insert(candidate.kin());
                 sure_data.folders.insert(candidate.folder());
+                if !is_unusual(candidate, probe) {
+                    sure_data.usual_stems.insert(PlacedStem::of(candidate));
+                }
             }
         }
         sure_data
@@ -93,8 +122,14 @@ impl<'a> SureData<'a> {
         if may_be_a_description(candidate) && self.folders.contains(candidate.folder()) {
             return reject(Rejection::Description);
         }
+        // TFDS can keep each split in several formats, and an archive often stays beside what it held.
+        let has_usual_twin =
+            self.usual_stems.contains(&PlacedStem::of(candidate)) && candidate.name.says_unusual_format();
+        if has_usual_twin && is_unusual(candidate, &probe) && !is_named {
+            return FileVerdict::Twin;
+        }
         match probe {
-            Probe::Saw(Format::Records(_)) => FileVerdict::Data,
+            Probe::Saw(Format::Records(_) | Format::Riegeli) => FileVerdict::Data,
             Probe::Saw(Format::Empty(_)) => {
                 let is_all_there_is = is_expected && self.kin.is_empty();
                 if has_kin || name.has_record_suffix || *is_named || is_all_there_is {

@@ -2,6 +2,14 @@
 
 /// Bytes in one record: protobuf's own limit.
 pub const RECORD_BYTES: u64 = i32::MAX as u64;
+/// Bytes that one chunk of an ArrayRecord or Riegeli file may take, stored or unpacked.
+pub const CHUNK_BYTES: u64 = 1 << 30;
+/// Records in one such chunk.
+pub const RECORDS_IN_CHUNK: u64 = 1 << 24;
+/// Bytes of the window that a zstd or xz stream may need.
+pub const WINDOW_BYTES: u64 = 1 << 28;
+/// Bytes that one process unpacks into the index folder, to read zstd, bzip2 and xz out of order.
+pub const SPILL_BYTES: u64 = 8 << 30;
 /// Keys in one record.
 pub const KEYS_IN_RECORD: usize = 500_000;
 /// Bytes values in one record that get a file each.

@@ -9,6 +9,7 @@ pub mod limits;
 pub mod network;
 mod open_files;
 pub mod os;
+mod parked;
 pub mod patience;
 mod permits;
 pub mod sync;
@@ -18,6 +19,7 @@ mod turns;
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -26,6 +28,7 @@ use cache::{Cache, CacheKey, Weigh};
 use held_folders::HeldFolders;
 pub use lazy::Lazy;
 use open_files::OpenFiles;
+use parked::Parked;
 use permits::Permits;
 use sync::Mutex;
 pub use threads::{Pool, guarded, in_parallel, in_parallel_and_order};
@@ -37,6 +40,8 @@ use crate::state::Store;
 const MIN_STREAMING_CACHE: u64 = 16 << 20;
 /// The memory of work under way, of each kind that needs a permit.
 const WORKING_BYTES_PER_CORE: u64 = 4 << 20;
+/// One decoder is parked for each core, and this many more.
+const SPARE_DECODERS: NonZero<usize> = NonZero::new(4).unwrap();
 const PROBATION_SLOTS: usize = 1 << 15;
 
 /// Everything that the datasets of one opening share. No thread, descriptor or connection belongs
@@ -56,6 +61,7 @@ pub struct Runtime {
     pub blocks: Permits,
     pub open_files: OpenFiles,
     pub held_folders: HeldFolders,
+    pub parked: Parked,
     #[cfg(feature = "remote")]
     pub network: network::Network,
     pub meters: Meters,
@@ -63,6 +69,7 @@ pub struct Runtime {
     on_probation: Box<[AtomicU64]>,
     warnings: Mutex<BTreeSet<String>>,
     has_met_damage: AtomicBool,
+    has_spilled: AtomicBool,
 }
 
 /// Running totals for progress bars and `tfr status`.
@@ -71,6 +78,7 @@ pub struct Meters {
     pub source_reads: Meter,
     pub source_bytes: Meter,
     pub inflated_bytes: Meter,
+    pub spilled_bytes: Meter,
     pub scanned_bytes: Meter,
     pub bytes_to_scan: Meter,
     pub requests: Meter,
@@ -108,12 +116,14 @@ impl Runtime {
             blocks: Permits::new(cores as u64 * WORKING_BYTES_PER_CORE),
             held_folders: HeldFolders::default(),
             open_files: OpenFiles::default(),
+            parked: Parked::new(SPARE_DECODERS.saturating_add(cores)),
             #[cfg(feature = "remote")]
             network: network::Network::default(),
             meters: Meters::default(),
             on_probation: (0..PROBATION_SLOTS).map(|_| AtomicU64::new(0)).collect(),
             warnings: Mutex::default(),
             has_met_damage: AtomicBool::new(false),
+            has_spilled: AtomicBool::new(false),
         })
     }
 
@@ -151,11 +161,11 @@ impl Runtime {
     /// The cache for something that is read once as a rule. It stays out of the main one if it can.
     pub fn cache_for_passing(&self, size: u64) -> &Cache {
         let is_large = size > self.streaming.capacity() / 8;
-        if is_large && self.cache.capacity() > self.streaming.capacity() {
-            &self.cache
-        } else {
-            &self.streaming
-        }
+        if is_large { self.larger_cache() } else { &self.streaming }
+    }
+
+    pub fn larger_cache(&self) -> &Cache {
+        if self.cache.capacity() > self.streaming.capacity() { &self.cache } else { &self.streaming }
     }
 
     /// Warns of something once, and remembers it for `tfr status`.
@@ -169,6 +179,13 @@ impl Runtime {
         log::warn!("{message}");
         if is_last {
             log::warn!("further warnings are left out; `tfr check` counts every problem");
+        }
+    }
+
+    /// The first file that spills speaks for all.
+    pub fn warn_once_of_spilling(&self, message: impl FnOnce() -> String) {
+        if !self.has_spilled.swap(true, Relaxed) {
+            self.warn(message());
         }
     }
 

@@ -23,11 +23,15 @@ pub struct Turn<'a, T: Default> {
 
 impl<T: Default> Default for Turns<T> {
     fn default() -> Self {
-        Self { baton: Mutex::new(Some(T::default())), turn_ended: Condvar::new() }
+        Self::new(T::default())
     }
 }
 
 impl<T: Default> Turns<T> {
+    pub fn new(baton: T) -> Self {
+        Self { baton: Mutex::new(Some(baton)), turn_ended: Condvar::new() }
+    }
+
     /// The next turn, or None as soon as `is_done`.
     pub fn take_unless(&self, is_done: impl Fn() -> bool) -> Result<Option<Turn<'_, T>>> {
         if is_done() {

@@ -52,7 +52,7 @@ pub(super) fn scan_run(
                 scanner.add(CurrentRecord { number, position }, &payload);
             }
             Err(damage) => {
-                let offset = shard.origin(number).locate().extent.start;
+                let offset = shard.origin(number).locate().offset();
                 scanner.leave_out(Problem::Damage, number, format!("at offset {offset}, {damage}"));
             }
         }

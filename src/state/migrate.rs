@@ -15,8 +15,13 @@ pub trait Saved: Sized {
     fn decode(version: u32, bytes: &[u8]) -> Option<Self>;
 }
 
-pub const EXTENSIONS: [&str; 3] =
-    [latest::Index::EXTENSION, latest::Scan::EXTENSION, latest::Layout::EXTENSION];
+pub const EXTENSIONS: [&str; 5] = [
+    latest::Index::EXTENSION,
+    latest::PackedIndex::EXTENSION,
+    latest::ChunkIndex::EXTENSION,
+    latest::Scan::EXTENSION,
+    latest::Layout::EXTENSION,
+];
 
 impl Saved for latest::Index {
     const EXTENSION: &str = "index";
@@ -29,6 +34,38 @@ impl Saved for latest::Index {
     fn decode(version: u32, bytes: &[u8]) -> Option<Self> {
         match version {
             1 => postcard::from_bytes::<v1::Index>(bytes).ok(),
+            _ => None,
+        }
+    }
+}
+
+impl Saved for latest::PackedIndex {
+    const EXTENSION: &str = "packed";
+    const VERSION: u32 = 1;
+
+    fn encode(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(self)
+    }
+
+    fn decode(version: u32, bytes: &[u8]) -> Option<Self> {
+        match version {
+            1 => postcard::from_bytes::<v2::PackedIndex>(bytes).ok(),
+            _ => None,
+        }
+    }
+}
+
+impl Saved for latest::ChunkIndex {
+    const EXTENSION: &str = "chunks";
+    const VERSION: u32 = 1;
+
+    fn encode(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(self)
+    }
+
+    fn decode(version: u32, bytes: &[u8]) -> Option<Self> {
+        match version {
+            1 => postcard::from_bytes::<v2::ChunkIndex>(bytes).ok(),
             _ => None,
         }
     }

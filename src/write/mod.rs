@@ -167,7 +167,7 @@ fn copy_for_random_reads(
     let Some(subset) = part.subset() else { return Ok(None) };
     let whole = subset.whole.dataset();
     let numbers = subset.record_numbers();
-    let is_compressed = |shard: &Arc<Shard>| shard.locate(0).compression.is_some();
+    let is_compressed = |shard: &Arc<Shard>| shard.locate(0).is_packed_with_others();
     if numbers.is_sorted() || !(whole.is_remote() || whole.shards.iter().any(is_compressed)) {
         return Ok(None);
     }

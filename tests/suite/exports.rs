@@ -78,7 +78,7 @@ fn class_folders_are_the_same_in_every_split() {
     };
     scratch.write("data/train.tfrecord", framed(["../up", "cat", "../up"].map(record)));
     scratch.write("data/test.tfrecord", framed([record("cat")]));
-    assert_eq!(scratch.tree().ls("test/export"), "README.txt");
+    assert_eq!(scratch.tree().ls("test/export"), "README.txt table.parquet");
     assert_says(&scratch.tree().text("test/export/README.txt"), &["imagefolder/ is absent", "--image-key"]);
     let tree = scratch.tree_with(|options| {
         (options.image_key, options.class_key) = (Some("a".into()), Some("kind".into()))

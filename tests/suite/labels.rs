@@ -98,7 +98,7 @@ fn whole_floats_are_classes_and_measurements_are_none() {
     assert_eq!([tree.ls("by/label"), tree.ls("export/imagefolder/1")], ["1 2", "00000000.png 00000002.png"]);
 
     let tree = classified([1.0, 2.5].map(|label| floats([label]))).into_tree();
-    assert_eq!([tree.ls("by"), tree.ls("export")], ["", "README.txt"]);
+    assert_eq!([tree.ls("by"), tree.ls("export")], ["", "README.txt table.parquet"]);
     assert_eq!(tree.json("summary/labels.json"), json!({}));
 
     let tree =

@@ -8,6 +8,7 @@ mod changes;
 mod class_names;
 mod commands;
 mod compression;
+mod containers;
 mod damage;
 mod datasets;
 mod discovery;

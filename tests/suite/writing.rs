@@ -106,7 +106,7 @@ fn splits_have_their_shares_of_records_classes_or_groups() {
     assert_ne!(split("a", "--seed 1"), split("b", "--seed 2"));
     assert_eq!(split("c", "--stratify label").iter().filter(|&n| n % 10 == 0).count(), 8);
     assert_eq!(BTreeSet::from_iter(split("d", "--group-by patient").iter().map(|n| n / 4)).len(), 20);
-    assert_eq!(scratch.tfr("ls d").ok().out, "README.txt\ntrain\nval\n");
+    assert_eq!(scratch.tfr("ls d").ok().out, "train\nval\nREADME.txt\n");
 
     assert_says(&scratch.tfr("write data e --split a=0.5,b=0.2").exits(2).err, &["sum to 0.7"]);
     assert_says(&scratch.tfr("write data e --split ../a=1").exits(2).err, &["a split's name"]);

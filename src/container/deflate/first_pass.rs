@@ -8,7 +8,7 @@ use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 
 use super::inflate::StreamFault;
-use super::{Boundary, Checkpoint, Codec, Inflater, Mark, Pause, WINDOW_BYTES};
+use super::{Boundary, Checkpoint, DeflateCodec, Inflater, Mark, Pause, WINDOW_BYTES};
 use crate::error::Result;
 use crate::runtime::Pool;
 use crate::source::SharedSource;
@@ -59,7 +59,7 @@ pub enum SpanEnding {
 }
 
 impl FirstPass {
-    pub fn new(source: SharedSource, codec: Codec) -> Result<Self> {
+    pub fn new(source: SharedSource, codec: DeflateCodec) -> Result<Self> {
         let inflater = Inflater::new(source, codec)?;
         Ok(Self { inflater, unfinished: Vec::new(), min_span_bytes: EARLY_SPAN_BYTES, pending: None })
     }

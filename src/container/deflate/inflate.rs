@@ -2,7 +2,7 @@
 
 use bytes::{Buf, Bytes};
 
-use super::Codec;
+use super::DeflateCodec;
 use super::zlib::{Zlib, ZlibStatus, ZlibStep};
 use crate::error::Result;
 use crate::source::SharedSource;
@@ -40,7 +40,7 @@ pub enum StreamFault {
 
 impl StreamFault {
     /// The words that are shown and saved.
-    pub fn describe(&self, codec: Codec) -> String {
+    pub fn describe(&self, codec: DeflateCodec) -> String {
         let name = codec.name();
         match self {
             Self::CutShort => format!("the {name} stream is cut short"),
@@ -62,7 +62,7 @@ enum StreamPhase {
 
 pub struct Inflater {
     zlib: Zlib,
-    codec: Codec,
+    codec: DeflateCodec,
     source: SharedSource,
     /// Read from the source, and not yet used.
     input: Bytes,
@@ -73,7 +73,7 @@ pub struct Inflater {
 }
 
 impl Inflater {
-    pub fn new(source: SharedSource, codec: Codec) -> Result<Self> {
+    pub fn new(source: SharedSource, codec: DeflateCodec) -> Result<Self> {
         Ok(Self {
             zlib: Zlib::new(codec)?,
             codec,
@@ -88,14 +88,14 @@ impl Inflater {
     /// `window` is the output just before the boundary, which lies at `inflated_offset`.
     pub fn resume(
         source: SharedSource,
-        codec: Codec,
+        codec: DeflateCodec,
         boundary: Boundary,
         window: &[u8],
         inflated_offset: u64,
     ) -> Result<Self> {
         // A boundary may come from saved state, so none of its numbers is trusted to be in range.
         let Boundary { stored_offset, unread_bits } = boundary;
-        let mut zlib = Zlib::new(Codec::Deflate)?;
+        let mut zlib = Zlib::new(DeflateCodec::Deflate)?;
         let mut input = source.read(stored_offset.saturating_sub(1), MAX_READ_BYTES as usize)?;
         let partly_read_byte = input.try_get_u8().unwrap_or(0);
         zlib.prepend_bits(partly_read_byte, unread_bits % 8);

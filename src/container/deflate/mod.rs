@@ -6,7 +6,6 @@
 //! of most. After that, any span is inflated again from its own checkpoint, or failing that from the
 //! nearest one before it.
 
-mod doubt;
 mod first_pass;
 mod inflate;
 mod spans;
@@ -23,6 +22,7 @@ use inflate::MAX_READ_BYTES;
 pub use inflate::{Boundary, Inflater, Pause};
 pub use spans::{Checkpoint, Mark, SpanTable};
 
+use super::codec::{Codec, Unpacker};
 use crate::error::Result;
 use crate::runtime::cache::Owner;
 use crate::runtime::sync::{Mutex, RwLock};
@@ -32,15 +32,14 @@ use crate::state::Blobs;
 
 const WINDOW_BYTES: usize = 32 << 10;
 
-/// A compression that wraps a whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Codec {
+pub enum DeflateCodec {
     Gzip,
     Zlib,
     Deflate,
 }
 
-impl Codec {
+impl DeflateCodec {
     pub fn name(self) -> &'static str {
         match self {
             Self::Gzip => "GZIP",
@@ -60,7 +59,7 @@ impl Codec {
 
 pub struct Compressed {
     source: SharedSource,
-    pub codec: Codec,
+    pub codec: DeflateCodec,
     spans: RwLock<SpanTable>,
     /// The checkpoints' windows, packed.
     pub windows: Blobs,
@@ -73,14 +72,81 @@ pub struct Compressed {
     runtime: Arc<Runtime>,
 }
 
+impl Unpacker for Compressed {
+    fn codec(&self) -> Codec {
+        Codec::Deflate(self.codec)
+    }
+
+    fn rest_of_span(&self, offset: u64) -> Result<Bytes> {
+        self.reach(offset)?;
+        let spans = self.spans.read();
+        let Some(span) = spans.span_at(offset) else { return Ok(Bytes::new()) };
+        let span_start = spans.marks[span].inflated_offset;
+        drop(spans);
+
+        let key = self.owner.key(span as u64);
+        let bytes = match self.runtime.streaming.get::<Bytes>(key) {
+            Some(from_first_pass) => from_first_pass,
+            None => self.runtime.cache.load(key, || self.inflate_again(span))?,
+        };
+        Ok(bytes.slice((offset - span_start) as usize..))
+    }
+
+    fn length(&self) -> Option<u64> {
+        let spans = self.spans.read();
+        spans.is_complete.then(|| spans.known_length())
+    }
+
+    fn fault(&self) -> Option<String> {
+        self.spans.read().fault.clone()
+    }
+
+    fn stored_offset(&self, offset: u64) -> u64 {
+        let spans = self.spans.read();
+        spans.mark_before(offset).map_or(0, |mark| spans.marks[mark].stored_offset)
+    }
+
+    fn stored_range(&self, range: Range<u64>) -> Range<u64> {
+        let spans = self.spans.read();
+        let after = spans.marks.partition_point(|mark| mark.inflated_offset < range.end);
+        let end = spans.marks.get(after).map_or(self.source.size(), |mark| mark.stored_offset);
+        drop(spans);
+        // An inflater resumes within the byte before a mark, and its last read reaches past the end.
+        self.stored_offset(range.start).saturating_sub(1)..end + MAX_READ_BYTES
+    }
+
+    /// A wrong byte may show only much later, and have spoilt every checkpoint on the way. The
+    /// checksum at the stream's end rules that out.
+    fn is_proof_against_bad_fetches(&self) -> bool {
+        self.length().is_some() && self.codec != DeflateCodec::Deflate
+    }
+
+    fn doubt(&self, range: Range<u64>) {
+        let spans = self.spans.read();
+        let Some(first) = spans.mark_before(range.start) else { return };
+        let end = spans.marks.partition_point(|mark| mark.inflated_offset < range.end);
+        let checkpoint = spans.marks[..=first].iter().rfind(|mark| mark.checkpoint.is_some());
+        let resumed_at = checkpoint.map_or(0, |mark| mark.inflated_offset);
+        drop(spans);
+
+        self.source.doubt(self.stored_range(resumed_at..range.end));
+        *self.parked.lock() = None;
+        for span in first..end {
+            let key = self.owner.key(span as u64);
+            self.runtime.streaming.remove(key);
+            self.runtime.cache.remove(key);
+        }
+    }
+}
+
 impl Compressed {
-    pub fn new(source: SharedSource, codec: Codec, runtime: &Arc<Runtime>) -> Self {
+    pub fn new(source: SharedSource, codec: DeflateCodec, runtime: &Arc<Runtime>) -> Self {
         Self::restore(source, codec, SpanTable::new(), runtime.store.blobs(), runtime)
     }
 
     pub fn restore(
         source: SharedSource,
-        codec: Codec,
+        codec: DeflateCodec,
         spans: SpanTable,
         windows: Blobs,
         runtime: &Arc<Runtime>,
@@ -99,49 +165,6 @@ impl Compressed {
 
     pub fn spans(&self) -> SpanTable {
         self.spans.read().clone()
-    }
-
-    /// The inflated length, once the end has been reached.
-    pub fn length(&self) -> Option<u64> {
-        let spans = self.spans.read();
-        spans.is_complete.then(|| spans.known_length())
-    }
-
-    /// Why the stream ended early, if it did.
-    pub fn fault(&self) -> Option<String> {
-        self.spans.read().fault.clone()
-    }
-
-    /// Roughly where in the file an inflated offset lies.
-    pub fn stored_offset(&self, offset: u64) -> u64 {
-        let spans = self.spans.read();
-        spans.mark_before(offset).map_or(0, |mark| spans.marks[mark].stored_offset)
-    }
-
-    /// What is read of the file to inflate the spans that hold a range.
-    pub fn stored_range(&self, range: Range<u64>) -> Range<u64> {
-        let spans = self.spans.read();
-        let after = spans.marks.partition_point(|mark| mark.inflated_offset < range.end);
-        let end = spans.marks.get(after).map_or(self.source.size(), |mark| mark.stored_offset);
-        drop(spans);
-        // An inflater resumes within the byte before a mark, and its last read reaches past the end.
-        self.stored_offset(range.start).saturating_sub(1)..end + MAX_READ_BYTES
-    }
-
-    /// The bytes from `offset` to the end of its span; none past the end of the stream.
-    pub fn rest_of_span(&self, offset: u64) -> Result<Bytes> {
-        self.reach(offset)?;
-        let spans = self.spans.read();
-        let Some(span) = spans.span_at(offset) else { return Ok(Bytes::new()) };
-        let span_start = spans.marks[span].inflated_offset;
-        drop(spans);
-
-        let key = self.owner.key(span as u64);
-        let bytes = match self.runtime.streaming.get::<Bytes>(key) {
-            Some(from_first_pass) => from_first_pass,
-            None => self.runtime.cache.load(key, || self.inflate_again(span))?,
-        };
-        Ok(bytes.slice((offset - span_start) as usize..))
     }
 
     /// Takes the first pass on until it is past an inflated offset, or over.

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 
 use libz_rs_sys as z;
 
-use super::{Codec, WINDOW_BYTES};
+use super::{DeflateCodec, WINDOW_BYTES};
 use crate::error::{Cause, Error, Result};
 
 pub struct Zlib {
@@ -29,17 +29,17 @@ pub enum ZlibStatus {
 }
 
 /// zlib takes the wrapper and the size of the window in one number.
-fn window_bits(codec: Codec) -> c_int {
+fn window_bits(codec: DeflateCodec) -> c_int {
     const BITS: c_int = WINDOW_BYTES.ilog2() as c_int;
     match codec {
-        Codec::Gzip => BITS + 16,
-        Codec::Zlib => BITS,
-        Codec::Deflate => -BITS,
+        DeflateCodec::Gzip => BITS + 16,
+        DeflateCodec::Zlib => BITS,
+        DeflateCodec::Deflate => -BITS,
     }
 }
 
 impl Zlib {
-    pub fn new(codec: Codec) -> Result<Self> {
+    pub fn new(codec: DeflateCodec) -> Result<Self> {
         let mut stream = Box::<z::z_stream>::default();
         let size = size_of::<z::z_stream>() as c_int;
         // SAFETY: a default stream has a valid allocator, and the box keeps it from moving.
@@ -51,7 +51,7 @@ impl Zlib {
     }
 
     /// Prepares for the start of another stream.
-    pub fn reset(&mut self, codec: Codec) {
+    pub fn reset(&mut self, codec: DeflateCodec) {
         // SAFETY: the stream is initialised.
         unsafe { z::inflateReset2(&mut *self.stream, window_bits(codec)) };
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::TfRecordFile;
 use super::stream::Stream;
-use crate::container::deflate::Compressed;
+use crate::container::codec::Unpacker;
 
 impl TfRecordFile {
     pub(super) fn is_remote(&self) -> bool {
@@ -22,20 +22,19 @@ impl TfRecordFile {
         }
         match self.compressed() {
             None => self.source.doubt(range),
-            Some(compressed) if self.has_right_checkpoints(compressed) => compressed.doubt(range),
-            // A wrong byte may show only much later, and have spoilt every checkpoint on the way.
+            Some(compressed) if self.can_be_kept(compressed) => compressed.doubt(range),
             Some(compressed) => {
                 self.source.doubt(0..self.source.size());
-                let afresh = || Compressed::new(self.source.clone(), compressed.codec, &self.runtime);
-                self.confirmed_stream.get_or_init(|| Stream::Compressed(afresh().into()));
+                self.confirmed_stream.get_or_init(|| {
+                    Stream::new(self.source.clone(), Some(compressed.codec()), &self.runtime)
+                });
             }
         }
     }
 
-    fn has_right_checkpoints(&self, compressed: &Compressed) -> bool {
-        let is_at_end = compressed.length().is_some();
+    fn can_be_kept(&self, compressed: &dyn Unpacker) -> bool {
         // No fault gets into an index before a second pass has confirmed it.
         let has_unconfirmed_fault = compressed.fault().is_some() && !self.index.read().is_complete;
-        is_at_end && compressed.has_checksum() && !has_unconfirmed_fault
+        compressed.is_proof_against_bad_fetches() && !has_unconfirmed_fault
     }
 }

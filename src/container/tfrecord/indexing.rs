@@ -1,20 +1,19 @@
 //! Building a file's index step by step, and loading and saving it.
 //!
-//! Only the thread that has the turn at indexing calls anything here.
+//! Only the thread that has the turn at indexing extends it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 
-use super::TfRecordFile;
 use super::frame::FOOTER_BYTES;
 use super::index::Index;
-use super::saved::{freeze_compressed, freeze_index, thaw_compressed, thaw_index};
 use super::step::{IndexStep, StepEnding, Stepper};
 use super::stream::Stream;
-use crate::container::deflate::Compressed;
-use crate::container::{Container, Damage, Format, detect};
+use super::{TfRecordFile, saved};
+use crate::container::codec::Codec;
+use crate::container::{Container, Damage, OtherFormat};
 use crate::error::Result;
-use crate::source::Change;
-use crate::state::latest;
+use crate::runtime::Runtime;
+use crate::source::{Change, SharedSource};
 
 /// What one turn at indexing hands to the next.
 #[derive(Default)]
@@ -23,62 +22,24 @@ pub struct IndexingBaton {
     doubted_end: u64,
 }
 
-/// A file's stream, with all that is known of its records before any walking.
-struct OpenedStream {
-    stream: Stream,
-    index: Index,
-}
-
 impl TfRecordFile {
-    pub(super) fn open(&self) -> Result<()> {
-        let OpenedStream { stream, index } = match self.restore() {
-            Some(saved) => saved,
-            None => self.start()?,
-        };
-        let is_first = self.first_stream.set(stream).is_ok();
-        debug_assert!(is_first, "only one thread has the turn");
-        self.report_damage(&index, 0);
-        *self.index.write() = index;
-        Ok(())
+    /// None unless it has a saved index.
+    pub fn restored(source: &SharedSource, runtime: &Arc<Runtime>) -> Option<Self> {
+        let (stream, index) = saved::load(source, runtime)?;
+        log::debug!("{}: loaded the saved index of {} records", source.shown(), index.len());
+        Some(Self::new(source.clone(), stream, index, runtime))
     }
 
-    fn restore(&self) -> Option<OpenedStream> {
-        if self.ignores_saved_index.load(Relaxed) {
-            return None;
-        }
-        let key = self.source.state_key()?;
-        let (mut saved, blobs) = self.runtime.store.load::<latest::Index>(&key)?;
-        let entries = blobs.get(blobs.len().checked_sub(1)?).ok()?;
-        let source = self.source.clone();
-        let stream = match saved.compression.take() {
-            None => Stream::Plain(source),
-            Some(compression) => {
-                Stream::Compressed(thaw_compressed(compression, source, blobs, &self.runtime).into())
-            }
-        };
-        let index = thaw_index(saved, entries);
-        log::debug!("{}: loaded the saved index of {} records", self.source.shown(), index.len());
-        Some(OpenedStream { stream, index })
+    pub fn unindexed(source: SharedSource, codec: Option<Codec>, runtime: &Arc<Runtime>) -> Self {
+        Self::new(source.clone(), Stream::new(source, codec, runtime), Index::default(), runtime)
     }
 
-    fn start(&self) -> Result<OpenedStream> {
-        self.source.settle();
-        let source = self.source.clone();
+    /// A file that was taken for data by its name, as one damaged record.
+    pub fn of_other_format(source: SharedSource, format: &OtherFormat, runtime: &Arc<Runtime>) -> Self {
         let mut index = Index::default();
-        let codec = match detect(&source)? {
-            Format::Records(codec) | Format::Empty(codec) | Format::Unknown(codec) => codec,
-            Format::Other(other) => {
-                let damage = Damage::Stream(format!("the file is not a TFRecord: it is {other}"));
-                index.push(source.size(), Err(damage));
-                index.is_complete = true;
-                None
-            }
-        };
-        let stream = match codec {
-            None => Stream::Plain(source),
-            Some(codec) => Stream::Compressed(Box::new(Compressed::new(source, codec, &self.runtime))),
-        };
-        Ok(OpenedStream { stream, index })
+        index.push(source.size(), Err(Damage::Stream(format!("the file is not a TFRecord: it is {format}"))));
+        index.is_complete = true;
+        Self::new(source.clone(), Stream::Plain(source), index, runtime)
     }
 
     /// Indexes a step further, but reads nothing more once `wanted` is found.
@@ -131,7 +92,8 @@ impl TfRecordFile {
         }
         // Saved before it counts as complete, because a command may exit as soon as it does.
         if change == Change::None {
-            self.save(stream);
+            // The lock is held through the write. That stops nobody: only the turn's holder ever writes.
+            saved::save(&self.source, stream, &self.index.read(), &self.runtime);
         }
         let mut index = self.index.write();
         index.entries.shrink_to_fit();
@@ -140,7 +102,7 @@ impl TfRecordFile {
     }
 
     /// `first` is the number of the first record of `found`.
-    fn report_damage(&self, found: &Index, first: u64) {
+    pub(super) fn report_damage(&self, found: &Index, first: u64) {
         for (&record, damage) in &found.damage {
             damage.report(&self.source, first + record, found.offset(record), &self.runtime);
         }
@@ -157,17 +119,5 @@ impl TfRecordFile {
         let fingerprint = index.fingerprint(last);
         drop(index);
         Ok(stream.read(footer, fingerprint.len())? == fingerprint[..])
-    }
-
-    fn save(&self, stream: &Stream) {
-        let Some(key) = self.source.state_key() else { return };
-        let store = &self.runtime.store;
-        let compressed = stream.compressed();
-        let compression = compressed.map(freeze_compressed);
-        let no_windows = store.blobs();
-        let windows = compressed.map_or(&no_windows, |compressed| &compressed.windows);
-        // The lock is held through the write. That stops nobody: only the turn's holder ever writes.
-        let index = self.index.read();
-        store.save(&key, &freeze_index(&index, compression), windows, Some(&index.entries));
     }
 }

@@ -17,7 +17,6 @@ mod step;
 mod stream;
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -28,7 +27,7 @@ use index::{Fingerprint, Index};
 use indexing::IndexingBaton;
 use stream::Stream;
 
-use super::deflate::Compressed;
+use super::codec::Unpacker;
 use super::{Container, Damage, Known, Location, Payload};
 use crate::error::{Error, Result};
 use crate::runtime::sync::RwLock;
@@ -37,13 +36,11 @@ use crate::source::{Change, SharedSource, changed};
 
 pub struct TfRecordFile {
     source: SharedSource,
-    /// Set by the first turn at indexing, before the index has any record.
-    first_stream: OnceLock<Stream>,
+    first_stream: Stream,
     /// Takes the first one's place, if that is compressed and may have come from a bad fetch.
     confirmed_stream: OnceLock<Stream>,
     index: RwLock<Index>,
     indexing: Turns<IndexingBaton>,
-    ignores_saved_index: AtomicBool,
     runtime: Arc<Runtime>,
 }
 
@@ -66,11 +63,6 @@ impl Container for TfRecordFile {
         Known { records: index.len(), damaged: index.damage.len() as u64, is_complete: index.is_complete }
     }
 
-    fn ignore_saved_index(&self) {
-        debug_assert!(self.stream().is_none(), "nothing has been reached");
-        self.ignores_saved_index.store(true, Relaxed);
-    }
-
     fn reach(&self, record: u64) -> Result<bool> {
         if self.known().records > record {
             return Ok(true);
@@ -80,10 +72,7 @@ impl Container for TfRecordFile {
             known.is_complete || known.records > record
         };
         while let Some(mut baton) = self.indexing.take_unless(is_settled)? {
-            match self.stream() {
-                None => self.open()?,
-                Some(stream) => self.extend(stream, record, &mut baton)?,
-            }
+            self.extend(self.stream(), record, &mut baton)?;
         }
         Ok(self.known().records > record)
     }
@@ -142,8 +131,8 @@ impl Container for TfRecordFile {
         let is_damaged = index.damage.contains_key(&record);
         drop(index);
         let payload_bytes = (extent.end - extent.start).saturating_sub(OVERHEAD);
-        let compression = self.compressed().map(|compressed| compressed.codec.name());
-        Location { extent, payload_bytes, compression, is_damaged }
+        let compression = self.compressed().map(|compressed| compressed.codec().name());
+        Location { extent, payload_bytes, compression, is_damaged, chunk: None }
     }
 
     fn file_offset(&self, record: u64) -> u64 {
@@ -156,24 +145,25 @@ impl Container for TfRecordFile {
 }
 
 impl TfRecordFile {
-    pub fn new(source: SharedSource, runtime: &Arc<Runtime>) -> Self {
-        Self {
+    fn new(source: SharedSource, stream: Stream, index: Index, runtime: &Arc<Runtime>) -> Self {
+        let file = Self {
             source,
-            first_stream: OnceLock::new(),
+            first_stream: stream,
             confirmed_stream: OnceLock::new(),
-            index: RwLock::default(),
+            index: RwLock::new(index),
             indexing: Turns::default(),
-            ignores_saved_index: AtomicBool::new(false),
             runtime: runtime.clone(),
-        }
+        };
+        file.report_damage(&file.index.read(), 0);
+        file
     }
 
-    fn stream(&self) -> Option<&Stream> {
-        self.confirmed_stream.get().or(self.first_stream.get())
+    fn stream(&self) -> &Stream {
+        self.confirmed_stream.get().unwrap_or(&self.first_stream)
     }
 
-    fn compressed(&self) -> Option<&Compressed> {
-        self.stream()?.compressed()
+    fn compressed(&self) -> Option<&dyn Unpacker> {
+        self.stream().compressed()
     }
 
     fn changed(&self) -> Error {
@@ -256,9 +246,8 @@ impl TfRecordFile {
     }
 
     fn read_extent(&self, extent: Range<u64>) -> Result<Bytes> {
-        let stream = self.stream().expect("a record is reached only once the stream is open");
         let length = (extent.end - extent.start) as usize;
-        let bytes = stream.read(extent.start, length)?;
+        let bytes = self.stream().read(extent.start, length)?;
         if bytes.len() != length {
             return Err(self.changed());
         }

@@ -5,7 +5,7 @@ use super::index::Index;
 use super::indexer::{FoundRecord, Indexer};
 use super::stream::Stream;
 use crate::container::Damage;
-use crate::container::deflate::Compressed;
+use crate::container::codec::Unpacker;
 use crate::error::{ErrorKind, Result};
 use crate::runtime::patience::Patience;
 
@@ -112,6 +112,6 @@ impl<'a> Stepper<'a> {
     }
 
     fn stream_fault(&self) -> Option<Damage> {
-        self.stream.compressed().and_then(Compressed::fault).map(Damage::Stream)
+        self.stream.compressed().and_then(Unpacker::fault).map(Damage::Stream)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Whatever is not defined here, such as the index, is as in version 1.
 
+mod containers;
 mod content;
 #[cfg(test)]
 mod golden;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use super::v1::*;
+pub use containers::{Block, BlockCodec, ChunkIndex, ChunkPlace, PackedIndex, Packing, SerialCodec};
 pub use content::{Chunk, FeatureSummary, KeyStats, Nature, Problem, Role, Stats};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -102,7 +102,7 @@ impl Samples {
         let mut is_compressed = false;
         for shard in &dataset.shards {
             bytes += shard.bytes_of(&(0..shard.count()?));
-            is_compressed |= shard.locate(0).compression.is_some();
+            is_compressed |= shard.locate(0).is_packed_with_others();
         }
         Ok((is_compressed || dataset.is_remote()).then_some(bytes))
     }

@@ -128,7 +128,6 @@ impl WrittenPieces for CsvRows {
         let mut line = Vec::new();
         slice.each_usual_values(&self.keys, |row, values| {
             let origin = shard.origin(row.record);
-            let location = origin.locate();
             line.clear();
             write_count(row.number, &mut line);
             line.push(b',');
@@ -140,11 +139,11 @@ impl WrittenPieces for CsvRows {
                 line.extend_from_slice(&shard_field);
             }
             line.push(b',');
-            write_count(location.extent.start, &mut line);
+            write_count(origin.locate().offset(), &mut line);
             line.push(b',');
             // A damaged record has no size to trust.
             if !row.is_damaged {
-                write_count(location.payload_bytes, &mut line);
+                write_count(origin.shard.payload_bytes(origin.record)?, &mut line);
             }
             for value in values {
                 line.push(b',');

@@ -73,10 +73,11 @@ impl FilePlan {
         let runtime = self.table.runtime();
         let batch = &self.layout.batches[batch];
         // A reader comes back to a shared batch for each of its pages.
-        if batch.leaves.len() > 1 && runtime.cache.capacity() > runtime.streaming.capacity() {
-            return &runtime.cache;
+        if batch.leaves.len() > 1 {
+            runtime.larger_cache()
+        } else {
+            runtime.cache_for_passing(batch.bytes / 2)
         }
-        runtime.cache_for_passing(batch.bytes / 2)
     }
 
     fn page(&self, page: &Page) -> Result<Bytes> {

@@ -22,7 +22,8 @@ const KEY_WIDTH: usize = 80;
 
 fn whereabouts(record: &LoadedRecord) -> String {
     let file = text::printable(&record.file_name);
-    let mut out = format!("Record {} of {file}, at offset {}", record.number, record.location.extent.start);
+    let place = if record.location.chunk.is_some() { "in the chunk at" } else { "at" };
+    let mut out = format!("Record {} of {file}, {place} offset {}", record.number, record.location.offset());
     if let Some(compression) = record.location.compression {
         let _ = write!(out, " of the inflated {compression} stream");
     }
@@ -31,12 +32,19 @@ fn whereabouts(record: &LoadedRecord) -> String {
 
 pub(super) fn damage(record: &LoadedRecord, cause: &Damage) -> String {
     let whereabouts = whereabouts(record);
-    let extent = &record.location.extent;
-    let size = counted(extent.end - extent.start, "byte");
+    let loss = match &record.location.chunk {
+        Some(chunk) => {
+            format!("None of the chunk's {} is served. Other chunks", counted(chunk.records, "record"))
+        }
+        None => format!(
+            "None of its {} is served. Other records",
+            counted(record.location.stored_bytes(), "byte")
+        ),
+    };
     format!(
         "{whereabouts}, is damaged.\n\
          Cause: {cause}.\n\
-         None of its {size} is served. Other records are checked on their own.\n\
+         {loss} are checked on their own.\n\
          `tfr check` lists all damage, and --skip-damaged leaves it out.\n"
     )
 }
