@@ -23,7 +23,7 @@ pub(super) struct Extremes {
 impl NumberRange {
     /// Widens a range, or starts one.
     #[inline]
-    pub(super) fn include(range: &mut Option<Self>, other: Option<Self>) {
+    pub fn include(range: &mut Option<Self>, other: Option<Self>) {
         let Some(other) = other else { return };
         let range = range.get_or_insert(other);
         if is_less(other.low, range.low) {

@@ -22,7 +22,7 @@ mirror_enum!(Number <=> saved::Number: Int(value), UInt(value), Single(value), D
 mirror_enum!(Nature <=> saved::Nature:
     Numbers(dtype), Text, Picture(dtype), Array(dtype), File, Strings, Opaque, Assorted, TextTensors);
 mirror_enum!(Origin <=> saved::Origin: Stored, Header, Tensor, Siblings, Metadata, Hint);
-mirror_enum!(PictureFormat <=> saved::PictureFormat: Jpeg, Png, Gif, WebP, Bmp, Tiff);
+mirror_enum!(PictureFormat <=> saved::PictureFormat: Jpeg, Png, Gif, WebP, Bmp, Tiff, JpegXl);
 mirror_enum!(FileType <=> saved::FileType:
     Picture(format), Wav, Flac, Mp3, Ogg, M4a, Mp4, WebM, Avi, Avif, Heic, Jp2, Exr, Dicom, Pdf, Npy, Zip);
 mirror_enum!(Problem <=> saved::Problem:

@@ -148,13 +148,13 @@ fn key_stats_of_version_1(stats: v1::KeyStats) -> v2::KeyStats {
         dims: stats.dims,
         is_irregular: stats.is_irregular,
         value_size: stats.value_size,
-        total: stats.total,
+        total: sizes_of_version_1(stats.total),
         lines: stats.lines,
         pictures: stats.pictures,
         channels: stats.channels,
         picture_dtypes: stats.picture_dtypes,
         palettes: stats.palettes,
-        file_types: stats.file_types,
+        file_types: stats.file_types.into_iter().map(Into::into).collect(),
         has_media: stats.has_media,
         range: stats.range,
         distinct: v2::Distinct { is_over_limit, ..stats.distinct },
@@ -168,13 +168,16 @@ macro_rules! carry_over {
             fn from(older: $older) -> Self {
                 type Older = $older;
                 match older {
-                    $(Older::$variant $(($content))? => Self::$variant $(($content))?,)+
+                    $(Older::$variant $(($content))? => Self::$variant $(($content.into()))?,)+
                 }
             }
         }
     };
 }
 
+carry_over!(v1::PictureFormat => v2::PictureFormat: Jpeg, Png, Gif, WebP, Bmp, Tiff);
+carry_over!(v1::FileType => v2::FileType:
+    Picture(format), Wav, Flac, Mp3, Ogg, M4a, Mp4, WebM, Avi, Avif, Heic, Jp2, Exr, Dicom, Pdf, Npy, Zip);
 carry_over!(v1::Nature => v2::Nature:
     Numbers(dtype), Text, Picture(dtype), Array(dtype), File, Strings, Opaque, Assorted);
 carry_over!(v1::Problem => v2::Problem:
@@ -187,9 +190,30 @@ pub fn whole_chunk(blob: &[u8]) -> Option<latest::Chunk> {
     let chunk: v1::Chunk = postcard::from_bytes(blob).ok()?;
     let mut features = Vec::new();
     for v1::FeatureSummary { key, size_runs, inline_values } in chunk.features {
+        let size_runs = size_runs.into_iter().map(run_of_version_1).collect();
         features.push(v2::FeatureSummary { key, size_runs, inline_values, odd_positions: Vec::new() });
     }
-    Some(v2::Chunk { features, pictures: chunk.pictures })
+    let pictures = chunk.pictures.into_iter().map(picture_of_version_1).collect();
+    Some(v2::Chunk { features, pictures })
+}
+
+fn run_of_version_1(run: v1::SizeRun) -> v2::SizeRun {
+    v2::SizeRun { end: run.end, sizes: run.sizes.map(sizes_of_version_1) }
+}
+
+fn sizes_of_version_1(sizes: v1::FeatureSizes) -> v2::FeatureSizes {
+    let v1::FeatureSizes { values, steps, elements, stored, json, media } = sizes;
+    let media = media.map(|media| match media {
+        v1::Media::File { file_type, size } => v2::Media::File { file_type: file_type.into(), size },
+        v1::Media::Folder => v2::Media::Folder,
+    });
+    v2::FeatureSizes { values, steps, elements, stored, json, media }
+}
+
+fn picture_of_version_1(picture: v1::LabelledPicture) -> v2::LabelledPicture {
+    let v1::LabelledPicture { position, file_type, size, width, height, annotated_size, class, boxes } = picture;
+    let file_type = file_type.into();
+    v2::LabelledPicture { position, file_type, size, width, height, annotated_size, class, boxes }
 }
 
 impl Saved for latest::Layout {

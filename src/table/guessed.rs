@@ -94,9 +94,15 @@ impl<'a> GuessedKey<'a> {
         if is_proven { self.row_shape(&self.value_shape()?) } else { None }
     }
 
-    /// One whole array if the rows agree in shape, else the values end to end. Values that must be decoded
-    /// to tell their size may have none.
+    /// Whether its values differ in size, and must be decoded to tell by how much.
+    /// Then its arrays are those of [`ScannedTable::as_guessed`].
+    pub fn needs_its_own_scan(&self) -> bool {
+        self.guess.is_encoded() && self.value_shape().is_none()
+    }
+
+    /// One whole array if the rows agree in shape, else the values end to end.
     pub fn arrays(&self) -> Result<Vec<ArraySpec>> {
+        debug_assert!(!self.needs_its_own_scan());
         let value_shape = self.value_shape();
         let is_everywhere = self.stats.present == self.table.intact_rows();
         if is_everywhere
@@ -104,9 +110,6 @@ impl<'a> GuessedKey<'a> {
             && let Some(row_shape) = self.row_shape(value_shape)
         {
             return Ok(vec![self.array(Recipe::Whole, &row_shape, Some(value_shape))]);
-        }
-        if value_shape.is_none() && self.guess.is_encoded() {
-            return Ok(Vec::new());
         }
 
         let entry_shape = value_shape.clone().unwrap_or_else(|| self.guess.fixed_inner_dims());

@@ -8,7 +8,7 @@ use super::slice::{Row, Slice};
 use super::subset::Subset;
 use crate::dataset::{Dataset, RecordId};
 use crate::error::Result;
-use crate::runtime::Runtime;
+use crate::runtime::{Lazy, Runtime};
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, printable};
 use crate::scan::{OddRecords, PlacedChunk, SavedScans, Scan, Stats, is_scan_saved};
@@ -21,6 +21,7 @@ pub struct ScannedTable {
     pub subset: Option<Arc<Subset>>,
     /// Tells its arrays from those of other tables.
     pub(super) id: Owner,
+    as_guessed: Lazy<Arc<Self>>,
 }
 
 impl ScannedTable {
@@ -30,8 +31,7 @@ impl ScannedTable {
         skips_damaged: bool,
         subset: Option<Arc<Subset>>,
     ) -> Result<Self> {
-        let odd_records = if skips_damaged { OddRecords::LeftOut } else { OddRecords::Kept };
-        let scan = Scan::run(dataset.clone(), SavedScans::Use, odd_records)?;
+        let scan = scan_of(dataset.clone(), skips_damaged)?;
         for (position, shard) in dataset.shards.iter().enumerate() {
             let count = scan.count_of(position)?;
             // When damaged records are skipped, nothing is numbered by the stated counts.
@@ -42,8 +42,25 @@ impl ScannedTable {
         }
         warn_of_damage(&scan, skips_damaged);
         warn_of_odd_values(&scan)?;
+        Ok(Self::of_scan(scan, skips_damaged, subset))
+    }
+
+    fn of_scan(scan: Scan, skips_damaged: bool, subset: Option<Arc<Subset>>) -> Self {
         let rows = if skips_damaged { Rows::without(damaged_records(&scan)) } else { Rows::All };
-        Ok(Self { scan, rows, subset, id: Owner::default() })
+        let dataset = scan.dataset.clone();
+        let as_guessed = Lazy::new(move || {
+            let guessed = dataset.under(dataset.guesser.guesses()?.rules.clone());
+            let scan = scan_of(guessed.into(), skips_damaged)?;
+            Ok(Arc::new(Self::of_scan(scan, skips_damaged, None)))
+        });
+        Self { scan, rows, subset, id: Owner::default(), as_guessed }
+    }
+
+    /// The same rows with every guess taken as stated, which takes a scan of its own.
+    /// None if that would skip other records.
+    pub fn as_guessed(&self) -> Result<Option<&Arc<Self>>> {
+        let guessed = self.as_guessed.get()?;
+        Ok((guessed.len() == self.len()).then_some(guessed))
     }
 
     /// A subset's, from the scan of the whole. None if that is not at hand, or does not tell enough.
@@ -53,12 +70,7 @@ impl ScannedTable {
             return Ok(None);
         }
         let scan = whole.scanned()?.scan.narrowed(dataset.clone(), &subset.record_numbers)?;
-        Ok(scan.map(|scan| Self {
-            scan,
-            rows: Rows::All,
-            subset: Some(subset.clone()),
-            id: Owner::default(),
-        }))
+        Ok(scan.map(|scan| Self::of_scan(scan, false, Some(subset.clone()))))
     }
 
     /// The number of a row's record, which counts damaged ones.
@@ -162,6 +174,11 @@ impl ScannedTable {
         let is_damaged = chunk.entry.damaged.binary_search(&record).is_ok();
         Row { number, record, position: position as u32, is_damaged }
     }
+}
+
+fn scan_of(dataset: Arc<Dataset>, skips_damaged: bool) -> Result<Scan> {
+    let odd_records = if skips_damaged { OddRecords::LeftOut } else { OddRecords::Kept };
+    Scan::run(dataset, SavedScans::Use, odd_records)
 }
 
 fn warn_of_damage(scan: &Scan, skips_damaged: bool) {

@@ -225,3 +225,22 @@ fn all_of_them_are_read_from_a_server_that_answers_wrongly_once() {
         assert_eq!(run.ok().out.lines().count(), 9, "{name}");
     }
 }
+
+/// A remote file's state is valid on any machine, which is what lets a fixture hold it.
+#[test]
+#[cfg(feature = "remote")]
+fn the_indexes_of_every_released_format_open_whole() {
+    let saved = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/state/containers");
+    let mut unclosed = fixture("zstd-simple.array_record");
+    unclosed.truncate(end_of_content(&unclosed));
+    let files = [("blocks", fixture("hadoop.snappy")), ("serial", fixture("stream.zst")), ("chunks", unclosed)];
+    let server = server::Server::new(files.clone());
+    let scratch = Scratch::new();
+    scratch.shell(&format!("cp -r '{saved}' saved")).ok();
+    for (name, _) in files {
+        let run = server.run(&scratch, TFR, &format!("count s3://bucket/{name} --index-dir saved -vv"));
+        assert!(run.out.ends_with("\n9\n"), "{}", run.out);
+        assert_says(&run.err, &["loaded the saved index"]);
+    }
+    scratch.shell(&format!("diff -r '{saved}' saved")).ok();
+}

@@ -239,3 +239,13 @@ fn a_hint_may_give_a_shape_alone_or_name_the_key_that_holds_it() {
     assert_eq!(tree.npy("records/0/counts.npy"), Npy::ints(&[3, 2], 0..6));
     assert_eq!(tree.npy("records/0/subreads/encoded.npy"), Npy::new("<f4", &[3, 2, 1], raw));
 }
+
+#[test]
+fn compressed_values_of_many_sizes_have_guessed_arrays() {
+    let pictures: Vec<Vec<u8>> = (0..4).map(|n| as_bytes(&scene(n, HEIGHT + n as usize, WIDTH, 3))).collect();
+    let tree = Scratch::with(pictures.iter().map(|it| example([("x", strings([zlib(it)]))]))).into_tree();
+    let values = tree.npy("arrays/x.guess.values.npy");
+    assert_eq!(values.descr, "|u1");
+    assert_eq!(values.data, pictures.concat());
+    assert_eq!(tree.npy("arrays/x.guess.offsets.npy").shape, [5]);
+}

@@ -129,7 +129,7 @@ fn the_state_of_every_released_format_opens_whole() {
     );
     let versions =
         fs::read_dir(fixtures).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let versions: Vec<String> = versions.filter(|name| name != "data").collect();
+    let versions: Vec<String> = versions.filter(|name| name.starts_with('v')).collect();
     assert!(!versions.is_empty());
     for version in versions {
         let scratch = Scratch::new();

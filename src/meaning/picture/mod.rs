@@ -3,6 +3,7 @@
 pub mod directory;
 pub mod gif;
 pub mod jpeg;
+pub mod jpeg_xl;
 mod orientation;
 pub mod png;
 pub mod tiff;
@@ -27,6 +28,7 @@ pub enum PictureFormat {
     WebP,
     Bmp,
     Tiff,
+    JpegXl,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +52,7 @@ impl PictureFormat {
             Self::WebP => "webp",
             Self::Bmp => "bmp",
             Self::Tiff => "tiff",
+            Self::JpegXl => "jxl",
         }
     }
 
@@ -61,6 +64,7 @@ impl PictureFormat {
             Self::WebP => "WebP",
             Self::Bmp => "BMP",
             Self::Tiff => "TIFF",
+            Self::JpegXl => "JPEG XL",
         }
     }
 
@@ -74,6 +78,7 @@ impl PictureFormat {
             "webp" | "web" => Some(Self::WebP),
             "bmp" => Some(Self::Bmp),
             "tiff" | "tif" => Some(Self::Tiff),
+            "jxl" | "jpegxl" | "jpeg xl" => Some(Self::JpegXl),
             _ => None,
         }
     }
@@ -93,6 +98,7 @@ impl PictureFormat {
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some(Self::WebP),
             [b'I', b'I', 42, 0, 8, 0, 0, 0, ..] | [b'M', b'M', 0, 42, 0, 0, 0, 8, ..] => Some(Self::Tiff),
             _ if bytes.starts_with(png::MAGIC) => Some(Self::Png),
+            _ if bytes.starts_with(jpeg_xl::BOXED_MAGIC) => Some(Self::JpegXl),
             // The tags of a TIFF may lie anywhere, and libtiff puts them last.
             _ if Directory::first_of(bytes).is_some_and(|tags| tags.value_of(Tag::ImageWidth).is_some()) => {
                 Some(Self::Tiff)
@@ -114,6 +120,7 @@ impl Picture {
                 from_decoder(PictureFormat::WebP, &WebPDecoder::new(Cursor::new(bytes)).ok()?)
             }
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => tiff::header(bytes)?,
+            [0xff, 0x0a, ..] | [0, 0, 0, 12, b'J', b'X', b'L', ..] => jpeg_xl::header(bytes)?,
             _ => return None,
         };
         if picture.width > 0 && picture.height > 0 { Some(picture) } else { None }

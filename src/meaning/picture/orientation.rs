@@ -19,7 +19,8 @@ impl Orientation {
             PictureFormat::Png => png::leading_chunk(file, b"eXIf")?,
             PictureFormat::WebP => webp_exif(file)?,
             PictureFormat::Tiff => file,
-            PictureFormat::Gif | PictureFormat::Bmp => return None,
+            // Every decoder of JPEG XL turns the picture itself.
+            PictureFormat::Gif | PictureFormat::Bmp | PictureFormat::JpegXl => return None,
         };
         // Some writers keep JPEG's prefix in other formats too.
         let exif = exif.strip_prefix(EXIF_PREFIX).unwrap_or(exif);

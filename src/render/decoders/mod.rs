@@ -3,6 +3,7 @@
 mod bmp;
 mod gif;
 mod jpeg;
+mod jpeg_xl;
 mod packed;
 mod png;
 mod tiff;
@@ -49,6 +50,7 @@ pub fn decode(picture: &Picture, file: &[u8], pixels: &mut [u8]) -> Result<Decod
         PictureFormat::Gif => gif::decode(file, picture, pixels),
         PictureFormat::Bmp => bmp::decode(file, picture, pixels),
         PictureFormat::Tiff => tiff::decode(file, picture, pixels),
+        PictureFormat::JpegXl => jpeg_xl::decode(file, picture, pixels),
         PictureFormat::WebP => {
             read_image(WebPDecoder::new(Cursor::new(file))?, pixels)?;
             Ok(Decoded::default())

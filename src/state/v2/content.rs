@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::media::{FeatureSizes, FileType, LabelledPicture, SizeRun};
 use crate::state::v1::{
-    Bounds, ClassCounts, DType, Distinct, FeatureKey, FeatureSizes, FileType, Kind, LabelledPicture,
-    NumberRange, Origin, PackedLists, SizeRun, Tally,
+    Bounds, ClassCounts, DType, Distinct, FeatureKey, Kind, NumberRange, Origin, PackedLists, Tally,
 };
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

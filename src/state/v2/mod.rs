@@ -6,6 +6,7 @@ mod containers;
 mod content;
 #[cfg(test)]
 mod golden;
+mod media;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use super::v1::*;
 pub use containers::{Block, BlockCodec, ChunkIndex, ChunkPlace, PackedIndex, Packing, SerialCodec};
 pub use content::{Chunk, FeatureSummary, KeyStats, Nature, Problem, Role, Stats};
+pub use media::{FeatureSizes, FileType, LabelledPicture, Media, PictureFormat, SizeRun};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scan {

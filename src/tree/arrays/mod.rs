@@ -70,9 +70,20 @@ fn plan(table: &Arc<ScannedTable>, all_stats: &Stats) -> Plan {
 fn add_guess(plan: &mut Plan, table: &Arc<ScannedTable>, guessed: &GuessedKey) -> Result<()> {
     let is_listed = table.dataset().rules.lists_derived;
     let KeyPlace { folder, stem } = plan.place(guessed.key().name());
-    for array in guessed.arrays()? {
+    let mut add = |table: &Arc<ScannedTable>, array: ArraySpec| {
         let ending = [".guess", extension(array.kind())].concat();
         plan.file(folder, &stem, &ending, is_listed, npy_file(table, array));
+    };
+    if !guessed.needs_its_own_scan() {
+        for array in guessed.arrays()? {
+            add(table, array);
+        }
+    } else if let Some(table) = table.as_guessed()? {
+        let stats = table.stats()?;
+        let arrays = FeatureArrays::of(table, &stats, guessed.key()).map(|arrays| arrays.all());
+        for array in arrays.into_iter().flatten().filter(|array| array.is_listed) {
+            add(table, array);
+        }
     }
     Ok(())
 }
