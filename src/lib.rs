@@ -21,6 +21,9 @@
 //! # Ok::<(), tfr_mount::Error>(())
 //! ```
 
+// Some methods of the earlier stages have no caller but the viewer.
+#![cfg_attr(not(feature = "serve"), allow(dead_code, unused_imports))]
+
 // Bytes flow down this list, and a stage uses only those above it.
 mod source;
 
@@ -46,8 +49,14 @@ mod tree;
 
 mod write;
 
+#[cfg(feature = "serve")]
+mod browse;
+
 #[cfg(feature = "fuse")]
 mod fuse;
+
+#[cfg(feature = "serve")]
+mod serve;
 
 /// The two commands. Not part of the library's promise.
 #[doc(hidden)]
@@ -68,6 +77,8 @@ pub use meaning::DType;
 pub use message::FeatureKey;
 pub use options::{Derived, Options, SampleSize, View};
 pub use runtime::patience::interruptible;
+#[cfg(feature = "serve")]
+pub use serve::{Address, Viewer};
 pub use table::{
     ArrayKind, ArraySpec, Column, ColumnBuffers, ColumnLayout, ColumnarField, ColumnarReader, ElementType,
     FillTask, OrderOptions, PictureForm, Preview, Progress, Record, RowOrder, Sample, SampleOptions,

@@ -10,6 +10,7 @@ mod order;
 mod preview;
 mod process_local;
 mod reader;
+mod viewer;
 mod waiting;
 
 #[pyo3::pymodule]
@@ -22,6 +23,8 @@ mod _native {
     use super::order::Order;
     #[pymodule_export]
     use super::reader::Reader;
+    #[pymodule_export]
+    use super::viewer::Server;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -12,7 +12,7 @@ use crate::waiting::wait_for;
 /// The fields of `tfr_mount._recipe.Recipe`, which has checked them.
 #[derive(FromPyObject)]
 pub struct OpenArguments {
-    sources: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
     keys: Option<Vec<String>>,
     decode: bool,
     resize: Option<(u32, u32)>,
@@ -40,7 +40,7 @@ pub struct OpenArguments {
 }
 
 impl OpenArguments {
-    fn table_options(&self) -> tfr_mount::Result<Options> {
+    pub fn table_options(&self) -> tfr_mount::Result<Options> {
         let mut options = Options::default();
         options.hints = self.hints.clone();
         options.hints_file = self.hints_file.clone();

@@ -6,15 +6,17 @@ use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyCapsule, PyDict, PyList, PyString};
-use tfr_mount::{Column, OrderOptions, Sample, SampleValues, Samples, TypedValue};
+use tfr_mount::{Address, Column, OrderOptions, Sample, SampleValues, Samples, TypedValue, Viewer};
 
 use crate::arrays::{NewArray, numpy_dtype};
 use crate::arrow::stream_capsule;
 use crate::errors::Sought;
 use crate::objects::{ObjectBuilder, Whence};
+use crate::opening::OpenArguments;
 use crate::order::Order;
 use crate::preview::{PreviewFields, preview};
 use crate::process_local::ProcessLocal;
+use crate::viewer::Server;
 use crate::waiting::wait_for;
 
 /// A whole column that is a list is read this much at a time, so that its records do not pile up.
@@ -161,6 +163,15 @@ impl Reader {
     fn source_rows(&self, py: Python<'_>) -> PyResult<Vec<u64>> {
         let table = self.samples.table();
         self.wait_for(py, Sought::Row, || (0..table.len()?).map(|row| table.source_row(row)).collect())
+    }
+
+    fn serve(&self, py: Python<'_>, recipe: OpenArguments, host: String, port: u16) -> PyResult<Server> {
+        let mut address = Address::default();
+        address.host = host;
+        address.port = port;
+        let start =
+            || Viewer::start(self.samples.table(), &recipe.sources, &recipe.table_options()?, &address);
+        self.wait_for(py, Sought::Key, start).map(Server::new)
     }
 
     fn steps(&self, prefix: Option<&str>) -> Self {

@@ -17,6 +17,7 @@ from ._dataset import Dataset, Feature, RawRecords
 from ._errors import DamagedRecord, DataWarning, Error, InputError, NoSuchKey, NoSuchRow, ReadError
 from ._native import VERSION as __version__
 from ._opening import open, open_all
+from ._viewer import Viewer
 
 __all__ = [
     "Batches",
@@ -30,6 +31,7 @@ __all__ = [
     "NoSuchRow",
     "RawRecords",
     "ReadError",
+    "Viewer",
     "__version__",
     "open",
     "open_all",

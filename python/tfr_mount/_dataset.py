@@ -13,6 +13,8 @@ from ._errors import InputError
 from ._handle import Handle
 from ._indices import MOST_ROWS, is_one_row, row_number, row_numbers
 from ._notebook import as_html
+from ._recipe import whole_number
+from ._viewer import Viewer
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,21 @@ class Dataset:
         len(self)
         self._handle.reader().schema()
         return Batches(self._handle, size, shuffle, shard, start, drop_last, prefetch)
+
+    def show(self, *, height: int = 640, port: int = 0, host: str = "127.0.0.1") -> Viewer:
+        """Starts the viewer of `tfr serve`. As the last line of a notebook's cell, it shows in a frame.
+
+        Elsewhere, open the result's `url` in a browser. It shows whole records with all their keys,
+        so of `steps` it shows the episodes.
+
+        Args:
+            height: That of the frame, in pixels.
+            port: The port to listen on. The default is a free one.
+            host: The address to listen on. With "0.0.0.0", other machines can connect.
+        """
+        height = whole_number("height", height, least=1)
+        port = whole_number("port", port, least=0, most=65535)
+        return Viewer(self._handle.reader().serve(self._handle.recipe, host, port), height)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """All rows as a table: `pyarrow.table(ds)`, `polars.DataFrame(ds)`, `duckdb.sql("from ds")`.

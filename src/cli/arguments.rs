@@ -12,6 +12,7 @@ pub const SOURCE_HELP: &str = "A file, a folder, a quoted glob, name@10, or a gs
 const EXAMPLES: &str = "\
 Examples:
   tfr show data.tfrecord                      what the first record holds
+  tfr serve dataset/                          all records, in a browser
   tfr schema dataset/                         what all records hold
   tfr guess data.tfrecord                     what its raw bytes may be
   tfr cat data.tfrecord -p records/7/image/encoded.jpg > 7.jpg
@@ -27,6 +28,12 @@ Examples:
   tfr write data.tfrecord cats.tfrecord --where label=cat
   tfr write data/ splits --split train=0.8,val=0.2 --stratify label --shuffle 1 --shard-size 200M
   tfr write broken.tfrecord.gz repaired.tfrecord --skip-damaged";
+
+#[cfg(feature = "serve")]
+const SERVE_EXAMPLES: &str = "\
+Examples:
+  tfr serve dataset/
+  tfr serve dataset/ --port 8080      then, on your own machine: ssh -L 8080:127.0.0.1:8080 SERVER";
 
 /// Look inside TFRecord datasets: the files of tfr-mount, without a mount
 #[derive(Parser)]
@@ -107,6 +114,15 @@ pub enum Command {
     /// Write records to new TFRecord files: a subset, splits, a repaired or an uncompressed copy
     #[command(after_help = WRITE_EXAMPLES)]
     Write(Write),
+    /// Look through datasets in a browser; it prints a link
+    #[cfg(feature = "serve")]
+    #[command(after_help = SERVE_EXAMPLES)]
+    Serve {
+        #[command(flatten)]
+        address: crate::serve::Address,
+        #[command(flatten)]
+        input: Input,
+    },
     /// Describe one record (its record.txt)
     #[command(after_help = "Example:\n  tfr show data.tfrecord -n 42")]
     Show {

@@ -15,6 +15,8 @@ mod mount;
 #[cfg(feature = "fuse")]
 mod mount_arguments;
 mod outcome;
+#[cfg(feature = "serve")]
+mod serve;
 mod status;
 mod survey;
 mod write;
@@ -59,6 +61,8 @@ fn run(Tfr { command, verbosity }: Tfr) -> Outcome {
         Command::Dump { input } => with_tree(&input, browse::dump),
         Command::Extract(arguments) => extract::run(arguments),
         Command::Write(arguments) => write::run(arguments),
+        #[cfg(feature = "serve")]
+        Command::Serve { input, address } => serve::run(input, &address),
         Command::Count { input } => {
             let lists_files = verbosity.verbose > 0;
             with_tree(&input, |tree| survey::count(tree, lists_files))

@@ -39,7 +39,8 @@ pub struct TfrMount {
     /// Mount options, separated by commas
     ///
     /// allow_other, allow_root, uid=N, gid=N, umask=N, fmask=N, dmask=N, fsname=NAME, auto_unmount,
-    /// noexec and the usual fstab words; and any long option below, as in cache-size=1G.
+    /// noexec and the usual fstab words; and any long option below, as in cache-size=1G. A value
+    /// with a comma goes in double quotes, as in where="label=cat,dog".
     #[arg(short = 'o', value_name = "OPTIONS")]
     mount_options: Vec<String>,
     /// Where the daemon logs [default: a file in $XDG_CACHE_HOME/tfr-mount/logs]
@@ -94,7 +95,7 @@ fn long_option(name: &str, value: Option<&str>) -> Result<String> {
     })
 }
 
-/// Splits at commas, except within a hint's brackets or between the names of views.
+/// Splits at commas, except within double quotes or a hint's brackets, or between the names of views.
 fn split_options(list: &str) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     for part in list.split(',') {
@@ -116,5 +117,6 @@ fn continues(option: &str, part: &str) -> bool {
     let is_within_brackets = option.chars().rfind(|c| matches!(c, '[' | ']')) == Some('[');
     let ignore_case = true;
     let is_another_view = option.starts_with("views=") && View::from_str(part, ignore_case).is_ok();
-    is_within_brackets || is_another_view
+    let is_within_quotes = option.matches('"').count() % 2 == 1;
+    is_within_brackets || is_another_view || is_within_quotes
 }

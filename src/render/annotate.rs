@@ -1,13 +1,13 @@
 //! `annotated.png`: a picture with its masks, boxes and class names drawn on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::canvas::{Canvas, PixelMap, Rgb, WHITE};
 use super::captions::Captions;
 use super::raster::{self, Dimensions, Raster};
 use super::{Rendering, npy, png};
 use crate::error::{Error, Result};
-use crate::meaning::{Array, BoundingBox, Class, Data, Meaning, Rules, Scene};
+use crate::meaning::{Array, BoundingBox, Class, Data, Meaning, Reading, Rules, Scene};
 use crate::message::Message;
 
 /// Pictures up to this size are enlarged, because no text fits on them.
@@ -66,12 +66,12 @@ fn draw(
     if let Some(feature) = scene.segmentation
         && let Some(map) = meanings[feature].array()
     {
-        for id in paint_classes(&mut canvas, map)? {
+        for id in paint_classes(&mut canvas, map, |_| true)? {
             legend.push(Caption::of(&numbered_class(id), message.features[feature].key, &captions));
         }
     }
     if let Some(feature) = scene.instance_masks {
-        paint_instances(&mut canvas, &meanings[feature], picture, boxes)?;
+        paint_instances(&mut canvas, &meanings[feature], picture, boxes, |_| true)?;
     }
     for object in boxes {
         canvas.outline(canvas.place(object.corners), colour_of(&object.class));
@@ -83,6 +83,46 @@ fn draw(
     Ok(canvas)
 }
 
+/// A picture's raster with the masks of some classes, each of which is given with its key.
+pub fn tinted(
+    raster: Raster,
+    picture: &Array,
+    scene: &Scene,
+    Reading { message, meanings, .. }: &Reading,
+    is_shown: &dyn Fn(&Class, &[u8]) -> bool,
+) -> Result<Raster> {
+    let mut canvas = Canvas::new(raster);
+    if let Some(feature) = scene.segmentation
+        && let Some(map) = meanings[feature].array()
+    {
+        paint_classes(&mut canvas, map, |class| is_shown(class, message.features[feature].key))?;
+    }
+    if let Some(feature) = scene.instance_masks {
+        let boxes = scene.boxes.as_deref().unwrap_or(&[]);
+        paint_instances(&mut canvas, &meanings[feature], picture, boxes, |class| {
+            is_shown(class, scene.box_class_key)
+        })?;
+    }
+    Ok(canvas.into_raster())
+}
+
+/// Those that a segmentation map would be tinted with, in order.
+pub fn classes_in(map: &Array) -> Result<Vec<Class>> {
+    let mut ids = BTreeSet::new();
+    let mut previous = 0;
+    for value in map.dtype.read(&raster::samples(map)?) {
+        let id = (value.as_f64().round() as i64).min(MAX_CLASS_ID);
+        if id > 0 && id != previous {
+            ids.insert(id);
+        }
+        previous = id;
+    }
+    if ids.len() > 1 {
+        ids.remove(&VOID);
+    }
+    Ok(ids.into_iter().map(numbered_class).collect())
+}
+
 fn canvas_for(picture: &Array) -> Result<Canvas> {
     let raster = Raster::rgb(picture)?;
     let zoom = zoom(raster.width as u64, raster.height as u64);
@@ -90,7 +130,7 @@ fn canvas_for(picture: &Array) -> Result<Canvas> {
 }
 
 /// Tints each class of a segmentation map, and gives their ids in order.
-fn paint_classes(canvas: &mut Canvas, map: &Array) -> Result<Vec<i64>> {
+fn paint_classes(canvas: &mut Canvas, map: &Array, is_shown: impl Fn(&Class) -> bool) -> Result<Vec<i64>> {
     let bytes = raster::samples(map)?;
     // In a map of only 0 and 255, the latter is the foreground.
     let is_binary = map.dtype.read(&bytes).all(|value| matches!(value.as_f64() as i64, 0 | VOID));
@@ -105,8 +145,10 @@ fn paint_classes(canvas: &mut Canvas, map: &Array) -> Result<Vec<i64>> {
         if id == VOID && !is_binary {
             return Some(WHITE);
         }
-        let colour = colours.entry(id.min(MAX_CLASS_ID)).or_insert_with(|| colour_of(&numbered_class(id)));
-        Some(*colour)
+        *colours.entry(id.min(MAX_CLASS_ID)).or_insert_with(|| {
+            let class = numbered_class(id);
+            is_shown(&class).then(|| colour_of(&class))
+        })
     });
     Ok(colours.into_keys().collect())
 }
@@ -117,13 +159,17 @@ fn paint_instances(
     masks: &Meaning,
     picture: &Array,
     boxes: &[BoundingBox],
+    is_shown: impl Fn(&Class) -> bool,
 ) -> Result<()> {
     let mut paint = |object: usize, mask: PixelMap| {
-        let colour = match boxes.get(object) {
-            Some(its_box) => colour_of(&its_box.class),
-            None => colour_of(&numbered_class(object as i64)),
+        let class = match boxes.get(object) {
+            Some(its_box) => &its_box.class,
+            None => &numbered_class(object as i64),
         };
-        canvas.tint(&mask, |value| (value > 0.0).then_some(colour));
+        if is_shown(class) {
+            let colour = colour_of(class);
+            canvas.tint(&mask, |value| (value > 0.0).then_some(colour));
+        }
     };
     let plane = Dimensions { channels: 1, ..Dimensions::of(picture)? };
     if let Some(stack) = stack_of_masks(masks, plane) {
@@ -191,7 +237,7 @@ fn numbered_class(id: i64) -> Class {
 }
 
 /// Steps of the golden angle keep the hues of neighbouring ids far apart.
-fn colour_of(class: &Class) -> Rgb {
+pub fn colour_of(class: &Class) -> Rgb {
     const GOLDEN_TURN: f64 = 0.618_033_988_75;
     let number = match class.id {
         Some(id) => id,

@@ -70,6 +70,10 @@ impl Canvas {
         &self.raster
     }
 
+    pub fn into_raster(self) -> Raster {
+        self.raster
+    }
+
     fn width(&self) -> i64 {
         self.raster.width as i64
     }

@@ -24,7 +24,7 @@ pub mod wav;
 use std::ops::Range;
 
 pub use rendering::{CacheSlot, Rendering};
-pub use thumbnail::thumbnail;
+pub use thumbnail::{shrunk, thumbnail};
 
 /// The part of a range that lies within a length.
 pub fn clamp(range: &Range<u64>, length: usize) -> Range<usize> {

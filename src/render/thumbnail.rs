@@ -6,18 +6,23 @@ use super::resize::{Method, Resize};
 use crate::error::Result;
 use crate::meaning::Array;
 
-/// A PNG file of the picture in RGB, with its proportions and with no side longer than this.
+/// [`shrunk`] as a PNG file.
 pub fn thumbnail(picture: &Array, longest_side: usize) -> Result<Vec<u8>> {
+    png::encode(&shrunk(picture, longest_side)?)
+}
+
+/// The picture in RGB, with its proportions and with no side longer than this.
+pub fn shrunk(picture: &Array, longest_side: usize) -> Result<Raster> {
     let original = Dimensions::of(picture)?;
     let original_side = original.width.max(original.height);
     if original_side <= longest_side {
-        return png::encode(&Raster::rgb(picture)?);
+        return Raster::rgb(picture);
     }
-    let shrunk = |side: usize| (side * longest_side / original_side).max(1);
-    let width = shrunk(original.width);
-    let height = shrunk(original.height);
+    let scaled = |side: usize| (side * longest_side / original_side).max(1);
+    let width = scaled(original.width);
+    let height = scaled(original.height);
     let mut samples = vec![0; width * height * 3];
     let resize = Resize { width: width as u32, height: height as u32, method: Method::BilinearRgb };
     resize.fill(picture, &mut samples)?;
-    png::encode(&Raster { width, height, channels: 3, samples })
+    Ok(Raster { width, height, channels: 3, samples })
 }

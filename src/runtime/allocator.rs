@@ -4,7 +4,7 @@
 ///
 /// By default each thread gets an arena, and what is freed in one is of no use to the others. Large
 /// buffers too end up there, once the first of them has been freed.
-#[cfg(feature = "fuse")]
+#[cfg(any(feature = "fuse", feature = "serve"))]
 pub fn prepare_for_many_threads() {
     #[cfg(target_env = "gnu")]
     {

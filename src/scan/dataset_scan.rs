@@ -43,7 +43,7 @@ pub struct Scan {
     pub chunks: Vec<PlacedChunk>,
     /// For each shard, or why it could not be read.
     shards: Vec<Result<ScannedShard>>,
-    norms: Norms,
+    pub(super) norms: Norms,
     /// Its name space in the cache, for its statistics and the parts of its chunks.
     id: Owner,
 }

@@ -30,6 +30,7 @@ mod stored_chunks;
 
 // Saving and reporting it.
 mod deep;
+mod faults;
 mod irregularities;
 mod likeness;
 mod report;

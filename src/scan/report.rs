@@ -6,12 +6,10 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use super::dataset_scan::Scan;
-use super::key_stats::{KeyStats, commonest};
-use super::nature::Nature;
+use super::faults::{Fault, faults};
 use super::problem::{Problem, Tally};
 use crate::dataset::{Notice, NoticeKind};
 use crate::error::Result;
-use crate::message::FeatureKey;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, grouped};
 
@@ -47,13 +45,8 @@ impl Report {
         for shard in 0..scan.dataset.shards.len() {
             report.add_shard(scan, shard);
         }
-        for (&problem, tally) in &all_stats.problems {
-            report.add_tally(scan, problem, tally, None);
-        }
-        for (key, stats) in &all_stats.keys {
-            if !all_stats.varies_by_design(key) && !stats.role.is_extra() {
-                report.add_changes(scan, key, stats);
-            }
+        for Fault { problem, tally, common_cause } in faults(&all_stats, &all_stats) {
+            report.add_tally(scan, problem, tally, common_cause.as_deref());
         }
         Ok(report)
     }
@@ -83,41 +76,6 @@ impl Report {
         }
         if let Some(cause) = shard.contradiction(count) {
             self.add_about_file(Problem::WrongCount, shard.source.name(), cause);
-        }
-    }
-
-    /// Reports the values of a key that have another kind or meaning than most.
-    fn add_changes(&mut self, scan: &Scan, key: &FeatureKey, stats: &KeyStats) {
-        self.add_minorities(scan, Problem::KindChanges, &stats.kinds, |kind, usual| {
-            format!("{key} is {}, but {} elsewhere", kind.name(), usual.name())
-        });
-        // Tensors of strings agree, whether or not some hold nothing but text.
-        if stats.nature() == Nature::Strings {
-            return;
-        }
-        let mut natures = stats.natures.clone();
-        if stats.kind().is_none() {
-            // These have just been reported for their kind.
-            natures.retain(|(nature, _)| !matches!(nature, Nature::Numbers(_) | Nature::Assorted));
-        }
-        self.add_minorities(scan, Problem::MeaningChanges, &natures, |nature, usual| {
-            format!("{key} reads as {nature}, but as {usual} elsewhere; --as can say what it is")
-        });
-    }
-
-    /// Reports every variant but the most common.
-    fn add_minorities<T: Copy + PartialEq>(
-        &mut self,
-        scan: &Scan,
-        problem: Problem,
-        variants: &[(T, Tally)],
-        cause: impl Fn(T, T) -> String,
-    ) {
-        let Some(usual) = commonest(variants) else { return };
-        for (variant, tally) in variants {
-            if *variant != usual {
-                self.add_tally(scan, problem, tally, Some(&cause(*variant, usual)));
-            }
         }
     }
 

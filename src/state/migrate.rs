@@ -211,7 +211,8 @@ fn sizes_of_version_1(sizes: v1::FeatureSizes) -> v2::FeatureSizes {
 }
 
 fn picture_of_version_1(picture: v1::LabelledPicture) -> v2::LabelledPicture {
-    let v1::LabelledPicture { position, file_type, size, width, height, annotated_size, class, boxes } = picture;
+    let v1::LabelledPicture { position, file_type, size, width, height, annotated_size, class, boxes } =
+        picture;
     let file_type = file_type.into();
     v2::LabelledPicture { position, file_type, size, width, height, annotated_size, class, boxes }
 }

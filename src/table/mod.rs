@@ -326,6 +326,10 @@ impl Table {
         self.state.surveyed.get()
     }
 
+    pub(crate) fn surveyed_if_ready(&self) -> Option<&Arc<ScannedTable>> {
+        self.state.surveyed.peek()
+    }
+
     pub(crate) fn is_scanned(&self) -> bool {
         self.state.scanned.peek().is_some()
     }

@@ -8,9 +8,9 @@ use super::slice::{Row, Slice};
 use super::subset::Subset;
 use crate::dataset::{Dataset, RecordId};
 use crate::error::Result;
-use crate::runtime::{Lazy, Runtime};
 use crate::runtime::cache::Owner;
 use crate::runtime::text::{counted, printable};
+use crate::runtime::{Lazy, Runtime};
 use crate::scan::{OddRecords, PlacedChunk, SavedScans, Scan, Stats, is_scan_saved};
 use crate::state::StateKey;
 
@@ -74,8 +74,20 @@ impl ScannedTable {
     }
 
     /// The number of a row's record, which counts damaged ones.
-    pub(super) fn record_number(&self, row: u64) -> u64 {
+    pub fn record_number(&self, row: u64) -> u64 {
         self.rows.record_number(row)
+    }
+
+    /// Those that `tfr check` has something against, in order. Skipped records have no row.
+    pub fn rows_with_problems(&self) -> Result<Vec<u64>> {
+        let mut rows = Vec::new();
+        for record in self.scan.records_with_problems()? {
+            let row = self.row_of(record);
+            if row < self.len() && self.record_number(row) == record {
+                rows.push(row);
+            }
+        }
+        Ok(rows)
     }
 
     pub fn intact_rows(&self) -> u64 {

@@ -10,10 +10,11 @@ use super::scanned::ScannedTable;
 use crate::container::{Damage, Shard};
 use crate::dataset::{Dataset, RecordId};
 use crate::error::{Error, Result};
-use crate::meaning::Rules;
+use crate::meaning::{Meaning, Number, Rules, interpret, numbers};
 use crate::message::{Arena, FeatureKey, Message, Value};
+use crate::render::npy;
 use crate::runtime::Runtime;
-use crate::scan::{FeatureSizes, LabelledPicture};
+use crate::scan::{FeatureSizes, LabelledPicture, Nature};
 
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -198,6 +199,32 @@ impl<'a> Slice<'a> {
             visit(row, &values.iter().map(Option::as_ref).collect::<SmallVec<[_; 2]>>())?;
         }
         Ok(())
+    }
+
+    /// Visits each row with the numbers of a key that has this nature. A row without them has none.
+    pub fn each_numbers(
+        &self,
+        key: &FeatureKey,
+        nature: Nature,
+        mut visit: impl FnMut(Row, &mut dyn Iterator<Item = Number>),
+    ) -> Result<()> {
+        if !matches!(nature, Nature::Array(_)) {
+            return self.each_values(std::slice::from_ref(key), |row, values| {
+                visit(row, &mut values[0].iter().flat_map(|value| value.lists()).flat_map(numbers));
+                Ok(())
+            });
+        }
+        // Tensors and raw arrays are numbers only once they have been interpreted.
+        self.each_message(|row, message| {
+            let meaning =
+                message.and_then(|message| Some(interpret(message, key.find_in(message)?, self.rules())));
+            let mut arrays = Vec::new();
+            for array in meaning.iter().flat_map(Meaning::arrays) {
+                arrays.push((array.dtype, npy::bytes(array).map_err(|error| self.blame(row, error))?));
+            }
+            visit(row, &mut arrays.iter().flat_map(|(dtype, bytes)| dtype.read(bytes)));
+            Ok(())
+        })
     }
 
     /// Reads and parses the rows' records, neighbours in one read. A damaged one has no message.

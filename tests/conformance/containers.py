@@ -83,7 +83,9 @@ def write_fixtures(folder):
     payloads = [example({"n": np.array([n]), "text": [b"record %d" % n]}) for n in range(9)]
     for codec in ["uncompressed", "zstd", "brotli", "snappy"]:
         for layout, options in [("simple", ""), ("transposed", ",transpose:true")]:
-            array_record(folder / f"{codec}-{layout}.array_record", payloads, f"group_size:3,{codec}{options}")
+            array_record(
+                folder / f"{codec}-{layout}.array_record", payloads, f"group_size:3,{codec}{options}"
+            )
     tensorflow_snappy(folder / "tensorflow.snappy", payloads)
     stream = framed(payloads)
     for codec in ["snappy", "lz4"]:

@@ -122,18 +122,26 @@ def test_every_view_is_as_that_of_a_tfrecord(options, tmp_path):
         folder = tmp_path / name
         folder.mkdir()
         shutil.copy(SAMPLE / "test/shapes_label_map.pbtxt", folder)
-        info = {"name": "shapes", "fileFormat": name, "splits": [{"name": "test", "shardLengths": ["7", "5"]}]}
+        info = {
+            "name": "shapes",
+            "fileFormat": name,
+            "splits": [{"name": "test", "shardLengths": ["7", "5"]}],
+        }
         (folder / "dataset_info.json").write_text(json.dumps(info))
         for number, part in enumerate([payloads[:7], payloads[7:]]):
             path = folder / f"shapes-test.{name}-0000{number}-of-00002"
             write(path, part) if name == "tfrecord" else array_record(path, part, options)
-        subprocess.run(["tfr", "extract", folder, tmp_path / f"{name}.out", "-p", ".", "--derived=list"], check=True)
+        subprocess.run(
+            ["tfr", "extract", folder, tmp_path / f"{name}.out", "-p", ".", "--derived=list"], check=True
+        )
         subprocess.run(["tfr", "check", folder], check=True)
 
     def files(folder):
         paths = (path for path in folder.rglob("*") if path.is_file() and "shards" not in path.parts)
         name_their_files = {"record.txt", "README.txt", "table.csv"}
-        return {path.relative_to(folder): path.name in name_their_files or path.read_bytes() for path in paths}
+        return {
+            path.relative_to(folder): path.name in name_their_files or path.read_bytes() for path in paths
+        }
 
     assert files(tmp_path / "array_record.out") == files(tmp_path / "tfrecord.out")
     sizes = np.loadtxt(tmp_path / "array_record.out/summary/table.csv", delimiter=",", skiprows=1, usecols=3)

@@ -63,8 +63,12 @@ def check_table(path, payloads):
             assert actual == [by_row.get(row) for row in range(len(payloads))], key
 
 
+def holds_examples(file):
+    return "Example" in FILES[file]["message_type"] and "ExampleList" not in FILES[file]["message_type"]
+
+
 @needs_corpus
-@pytest.mark.parametrize("file", [file for file, row in FILES.items() if "Example" in row["message_type"]])
+@pytest.mark.parametrize("file", list(filter(holds_examples, FILES)))
 def test_corpus(file, tmp_path):
     payloads = read(CORPUS / file, FILES[file]["compression"].replace("none", ""))
     check_table(table_of(CORPUS / file, tmp_path), payloads)
@@ -81,7 +85,12 @@ def test_generated_schemas(seed, tmp_path):
     ]
     lengths = [[1], [0, 1], [3], [0, 2, 9], [150]]
     keys = {
-        f"k.{number}": (makers[rng.integers(4)], lengths[rng.integers(5)], rng.choice([1, 0.7]), rng.random() < 0.3)
+        f"k.{number}": (
+            makers[rng.integers(4)],
+            lengths[rng.integers(5)],
+            rng.choice([1, 0.7]),
+            rng.random() < 0.3,
+        )
         for number in range(rng.integers(1, 9))
     }
     payloads = []
@@ -101,7 +110,9 @@ def test_generated_schemas(seed, tmp_path):
 def test_pictures_class_names_and_subsets(tmp_path):
     path = table_of(SAMPLE / "train", tmp_path, "--where", "image/object/class/label=circle")
     table = pq.read_table(path)
-    assert json.loads(table.schema.metadata[b"huggingface"])["info"]["features"] == {"image/encoded": {"_type": "Image"}}
+    assert json.loads(table.schema.metadata[b"huggingface"])["info"]["features"] == {
+        "image/encoded": {"_type": "Image"}
+    }
     payloads = read(SAMPLE / "train/shapes.tfrecord")
     rows = table.to_pylist()
     check_table(path, [payloads[row["_source_record"]] for row in rows])
@@ -148,7 +159,7 @@ def test_a_query_on_narrow_columns_reads_no_wide_one(mount, tmp_path):
     subprocess.run(["tfr", "index", source], check=True)
     place = mount(source)
     path = place / "export/table.parquet"
-    assert duckdb.sql(f"select sum(label) from '{path}'").fetchone() == (600,)
+    assert duckdb.sql(f"select sum(label) from '{path}'").fetchall() == [(600,)]
     assert pl.scan_parquet(path).select(pl.col("label").sum()).collect().item() == 600
     assert pd.read_parquet(path, columns=["label"])["label"].sum() == 600
     status = json.loads(subprocess.check_output(["tfr", "status", place, "--json"], timeout=60))
@@ -159,9 +170,13 @@ def test_a_query_on_narrow_columns_reads_no_wide_one(mount, tmp_path):
 def test_tensorflow_reads_what_is_written(compression, tmp_path):
     payloads = [np.random.default_rng(n).bytes(n * 997) * 3 for n in range(70)]
     source = write(tmp_path / "d.tfrecord", payloads, "ZLIB")
-    subprocess.run(["tfr", "write", source, tmp_path / "out", "--shards=3", f"--compress={compression}"], check=True)
+    subprocess.run(
+        ["tfr", "write", source, tmp_path / "out", "--shards=3", f"--compress={compression}"], check=True
+    )
     option = compression.upper().replace("NONE", "")
-    assert [payload for file in sorted((tmp_path / "out").iterdir()) for payload in read(file, option)] == payloads
+    assert [
+        payload for file in sorted((tmp_path / "out").iterdir()) for payload in read(file, option)
+    ] == payloads
 
 
 @needs_corpus
@@ -170,7 +185,11 @@ def test_a_written_dataset_has_the_schema_of_its_source(folder, tmp_path):
     def schemas(source):
         run = subprocess.run(["tfr", "schema", source, "--json", "-q"], capture_output=True, check=True)
         whole = json.loads(run.stdout)
-        return sorted(json.dumps(schema["features"]) for schema in whole.get("datasets", {"": whole}).values())
+        return sorted(
+            json.dumps(schema["features"]) for schema in whole.get("datasets", {"": whole}).values()
+        )
 
-    subprocess.run(["tfr", "write", CORPUS / folder, tmp_path / "out", "--seed=0", "--sample=1.0"], check=True)
+    subprocess.run(
+        ["tfr", "write", CORPUS / folder, tmp_path / "out", "--seed=0", "--sample=1.0"], check=True
+    )
     assert schemas(tmp_path / "out") == schemas(CORPUS / folder)

@@ -4,6 +4,8 @@ The tests in pytorch/ load this file too, in an interpreter that has little but 
 else a fixture needs is imported inside it.
 """
 
+import contextlib
+
 import pytest
 
 
@@ -40,3 +42,12 @@ def large_source(request, large_files):
     if request.param == "http":
         return request.getfixturevalue("server").url("large.tfrecord")
     return str(large_files / ("large.tfrecord.gz" if request.param == "gzip" else "large.tfrecord"))
+
+
+@pytest.fixture
+def serve(saved_state):
+    """Starts `tfr serve` with some arguments, until the test ends."""
+    from serving import serving
+
+    with contextlib.ExitStack() as servers:
+        yield lambda *arguments: servers.enter_context(serving(*arguments))

@@ -28,7 +28,12 @@ def test_a_subset_is_a_dataset(source):
 
 def test_rows_come_as_numbers_a_mask_or_a_file(source, tmp_path):
     (tmp_path / "rows.txt").write_text("4\n9-10\n")
-    for rows in [[4, 9, 10], np.array([4, 9, 10], np.uint8), np.isin(range(30), [4, 9, 10]), tmp_path / "rows.txt"]:
+    for rows in [
+        [4, 9, 10],
+        np.array([4, 9, 10], np.uint8),
+        np.isin(range(30), [4, 9, 10]),
+        tmp_path / "rows.txt",
+    ]:
         assert tfr.open(source, rows=rows)["n"].tolist() == [4, 9, 10]
     assert tfr.open(source, rows=range(3, 0, -1))["n"].tolist() == [3, 2, 1]
     assert repr(tfr.open(source, rows=[1])) != repr(tfr.open(source, rows=[2]))

@@ -83,7 +83,10 @@ fn a_cut_array_record_gives_its_whole_chunks() {
     for length in (1..end_of_content(&file) + 20).chain(BLOCK_BYTES - 2..BLOCK_BYTES + 160) {
         let numbers = numbers_in(&scratch, &file[..length]);
         let whole = numbers.iter().flatten().count();
-        assert!(whole.is_multiple_of(3) && whole >= most && numbers.len() <= whole + 1, "{length}: {numbers:?}");
+        assert!(
+            whole.is_multiple_of(3) && whole >= most && numbers.len() <= whole + 1,
+            "{length}: {numbers:?}"
+        );
         assert_eq!(numbers[..whole], all()[..whole]);
         most = whole;
     }
@@ -233,7 +236,8 @@ fn the_indexes_of_every_released_format_open_whole() {
     let saved = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/state/containers");
     let mut unclosed = fixture("zstd-simple.array_record");
     unclosed.truncate(end_of_content(&unclosed));
-    let files = [("blocks", fixture("hadoop.snappy")), ("serial", fixture("stream.zst")), ("chunks", unclosed)];
+    let files =
+        [("blocks", fixture("hadoop.snappy")), ("serial", fixture("stream.zst")), ("chunks", unclosed)];
     let server = server::Server::new(files.clone());
     let scratch = Scratch::new();
     scratch.shell(&format!("cp -r '{saved}' saved")).ok();

@@ -94,15 +94,14 @@ fn empty_and_missing_shards_and_wrong_counts_are_reported() {
 #[test]
 fn strangers_are_named() {
     let scratch = Scratch::new();
-    let snappy = [&[0, 0, 0, 34, 32, 31 << 2][..], &framed([[7; 16]])].concat();
     let strangers: [(&[u8], &str); 9] = [
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull"),
         (b"\xef\xbb\xbf\n<!DOCTYPE HTML><title>404</title>", "HTML"),
         (b"PK\x03\x04\x14\0\0\0", "zip"),
-        (b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "ArrayRecord"),
-        (b"\x28\xb5\x2f\xfd\0\0", "zstd"),
-        (b"BZh91AY&SY", "bzip2"),
-        (&snappy, "Snappy"),
+        (b"\x0a\x23\xd7\xce\x04\0\0\0", "RecordIO"),
+        (b"\x04\x22\x4d\x18\0\0", "LZ4"),
+        (b"PAR1\x15\x04", "Parquet"),
+        (b"\xff\x06\0\0sNaPpY", "Snappy"),
         (&gzip(b"a,b,c\n1,2,3\n4,5,6\n"), "text"),
         (&noise(3, 5000), "not a TFRecord"),
     ];

@@ -53,6 +53,7 @@ impl RiegeliFile {
     /// None unless it has a saved index.
     pub fn restored(source: &SharedSource, runtime: &Arc<Runtime>) -> Option<Self> {
         let (saved, _) = runtime.store.load::<latest::ChunkIndex>(&source.state_key()?)?;
+        log::debug!("{}: loaded the saved index of {} chunks", source.shown(), saved.chunks.len());
         Some(Self::new(source.clone(), ChunkIndex::thaw(saved), Walk::default(), runtime))
     }
 

@@ -108,6 +108,11 @@ impl KeyGuess {
         Some(Self { key: key.clone(), hint, best, runners_up: ranked.collect(), sampled_shape, first_shape })
     }
 
+    /// The likeliest first.
+    pub fn ranked(&self) -> impl Iterator<Item = &Guess> {
+        std::iter::once(&self.best).chain(&self.runners_up)
+    }
+
     fn is_of_a_stack(&self) -> bool {
         !self.hint.matches(self.key.name())
     }

@@ -44,7 +44,8 @@ fn the_variants_keep_the_numbers_of_version_1_and_add_to_them() {
     assert_eq!(postcard::to_stdvec(&problems).unwrap(), [20, 21, 22, 23]);
     assert_eq!(postcard::to_stdvec(&[Problem::DamagedPicture, Problem::FaultyPicture]).unwrap(), [24, 25]);
     assert_eq!(postcard::to_stdvec(&Problem::NearDuplicate).unwrap(), [26]);
-    let file_types = [FileType::Picture(PictureFormat::Tiff), FileType::Picture(PictureFormat::JpegXl), FileType::Zip];
+    let file_types =
+        [FileType::Picture(PictureFormat::Tiff), FileType::Picture(PictureFormat::JpegXl), FileType::Zip];
     assert_eq!(postcard::to_stdvec(&file_types).unwrap(), [0, 5, 0, 6, 16]);
     let roles = [Role::Stored, Role::Positional, Role::Folded, Role::Tagged, Role::Inner, Role::Stacked];
     assert_eq!(postcard::to_stdvec(&roles).unwrap(), [0, 1, 2, 3, 4, 5]);

@@ -99,6 +99,22 @@ impl Condition {
     }
 }
 
+/// The condition that compares a key with just this value.
+pub fn spell_condition(key: &str, operator: &str, value: &str) -> String {
+    format!("{}{operator}{}", in_quotes_if_need_be(key), in_quotes_if_need_be(value))
+}
+
+/// Nothing can quote a text that has both kinds of quote, so that stays as it is.
+fn in_quotes_if_need_be(text: &str) -> String {
+    let is_plain = !text.is_empty()
+        && text.trim() == text
+        && !text.contains(['=', '<', '>', '~', '!', ',', '[', '"', '\'']);
+    match ['"', '\''].into_iter().find(|&quote| !text.contains(quote)) {
+        Some(quote) if !is_plain => format!("{quote}{text}{quote}"),
+        _ => text.into(),
+    }
+}
+
 /// A value without the quotes around it, if it has any.
 pub fn unquoted(text: &str) -> &str {
     for quote in ['"', '\''] {

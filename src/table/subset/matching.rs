@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use super::condition::{Condition, Demand, Operator, items, unquoted};
 use crate::error::{Error, Result};
-use crate::meaning::{Number, interpret, names_classes, numbers, tensor};
+use crate::meaning::{Number, names_classes, numbers, tensor};
 use crate::message::{FeatureKey, Kind, List, Value};
-use crate::render::npy;
 use crate::runtime::in_parallel;
 use crate::runtime::sync::Mutex;
 use crate::runtime::text::{self, excerpt, key_text};
@@ -37,14 +36,20 @@ struct KeyTest {
 enum Check {
     Present,
     Absent,
-    Empty { is_wanted: bool },
+    Empty {
+        is_wanted: bool,
+    },
     Values(Comparison),
+    /// It has no keys of its own.
+    AnyOf(Vec<KeyTest>),
 }
 
 struct Comparison {
     operator: Operator,
     numbers: Vec<TypedNumber>,
     texts: Vec<String>,
+    /// The texts are in lower case, and so are the values taken to be.
+    ignores_case: bool,
     nature: Nature,
 }
 
@@ -74,6 +79,36 @@ impl Filter {
         }
         filter.tests.sort_by_key(|test| test.cost);
         Ok(filter)
+    }
+
+    /// The rows in which some text, or the name of some class, contains this in any letter case.
+    pub fn searching(text: &str, table: &Table) -> Result<Self> {
+        let text = text.to_lowercase();
+        let mut alternatives = Vec::new();
+        for (key, stats) in &table.scanned()?.stats()?.keys {
+            let nature = stats.nature();
+            let mut comparison = Comparison {
+                operator: Operator::Contains,
+                numbers: Vec::new(),
+                texts: vec![text.clone()],
+                ignores_case: true,
+                nature,
+            };
+            if matches!(nature, Nature::Numbers(_)) {
+                let classes = table.class_names(key)?.into_iter();
+                let named_so = classes.filter(|(_, name)| name.to_lowercase().contains(&text));
+                comparison.numbers = named_so.map(|(id, _)| TypedNumber::of_id(id)).collect();
+            }
+            if nature.is_text() || !comparison.numbers.is_empty() {
+                alternatives.push(KeyTest {
+                    keys: vec![key.clone()],
+                    check: Check::Values(comparison),
+                    cost: 0,
+                });
+            }
+        }
+        let any = KeyTest { keys: Vec::new(), check: Check::AnyOf(alternatives), cost: 0 };
+        Ok(Self { tests: vec![any], doubts: Vec::new() })
     }
 
     /// What to add to the news that nothing matches.
@@ -195,7 +230,8 @@ impl<'a> KeyFacts<'a> {
     fn comparison(&self, operator: Operator, text: &str, doubts: &mut Vec<String>) -> Result<Comparison> {
         let key = self.key;
         let nature = self.stats[0].nature();
-        let mut comparison = Comparison { operator, numbers: Vec::new(), texts: Vec::new(), nature };
+        let mut comparison =
+            Comparison { operator, numbers: Vec::new(), texts: Vec::new(), ignores_case: false, nature };
         if matches!(nature, Nature::Picture(_) | Nature::File) {
             let error = Error::input(format!("{key} holds {}s, which cannot be compared", nature.name()));
             return Err(error.advise("compare another key, or give the key alone to ask whether it is there"));
@@ -282,6 +318,13 @@ impl KeyTest {
     /// For each row of a slice, whether it passes.
     fn verdicts(&self, slice: &Slice) -> Result<Vec<bool>> {
         let mut verdicts = vec![false; slice.rows.len()];
+        if let Check::AnyOf(alternatives) = &self.check {
+            for alternative in alternatives {
+                for (verdict, passes) in verdicts.iter_mut().zip(alternative.verdicts(slice)?) {
+                    *verdict |= passes;
+                }
+            }
+        }
         for key in &self.keys {
             let mut verdicts = verdicts.iter_mut();
             let mut note = |passes: bool| {
@@ -294,6 +337,7 @@ impl KeyTest {
                     note(sizes.is_some_and(|sizes| (sizes.values == 0) == *is_wanted))
                 })?,
                 Check::Values(comparison) => comparison.judge(slice, key, &mut note)?,
+                Check::AnyOf(_) => unreachable!("it has no keys"),
             }
         }
         if matches!(self.check, Check::Absent) {
@@ -317,17 +361,11 @@ impl Comparison {
             return slice
                 .each_values(keys, |_, values| note(values[0].is_some_and(|value| self.passes(value))));
         }
-        // Tensors and raw arrays are numbers only once they have been interpreted.
-        slice.each_message(|row, message| {
-            let Some(message) = message else { return note(false) };
-            let Some(feature) = key.find_in(message) else { return note(false) };
-            let mut passes = false;
-            for array in interpret(message, feature, slice.rules()).arrays() {
-                let bytes = npy::bytes(array).map_err(|error| slice.blame(row, error))?;
-                passes |= array.dtype.read(&bytes).any(|number| self.number_passes(number));
-            }
-            note(passes)
-        })
+        let mut verdicts = Vec::with_capacity(slice.rows.len());
+        slice.each_numbers(key, self.nature, |_, mut numbers| {
+            verdicts.push(Iterator::any(&mut numbers, |number| self.number_passes(number)));
+        })?;
+        verdicts.into_iter().try_for_each(note)
     }
 
     fn passes(&self, value: &Value) -> bool {
@@ -346,6 +384,9 @@ impl Comparison {
     }
 
     fn text_passes(&self, text: &[u8]) -> bool {
+        if self.ignores_case {
+            return String::from_utf8_lossy(text).to_lowercase().contains(&self.texts[0]);
+        }
         if self.operator == Operator::Contains {
             return String::from_utf8_lossy(text).contains(&self.texts[0]);
         }

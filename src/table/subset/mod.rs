@@ -9,7 +9,7 @@ mod row_list;
 
 use std::sync::Arc;
 
-pub use condition::Condition;
+pub use condition::{Condition, spell_condition};
 pub use matching::{Filter, key_named};
 use row_list::RowList;
 

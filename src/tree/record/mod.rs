@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub use describe::key_table;
+pub use describe::{key_table, listed_features, preview_of_feature, preview_of_item, whereabouts};
 pub use file::{FileForm, RecordFile};
 pub use guessed::GuessedMedia;
 pub use media::{media_file, media_file_of_item};

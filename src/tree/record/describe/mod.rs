@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 pub(super) use guesses::GuessNotes;
+pub use preview::{of_feature as preview_of_feature, of_item as preview_of_item};
 
 use super::{RecordFile, RecordFolder};
 use crate::container::Damage;
@@ -20,7 +21,7 @@ use crate::table::LoadedRecord;
 const KEYS_SHOWN: usize = 200;
 const KEY_WIDTH: usize = 80;
 
-fn whereabouts(record: &LoadedRecord) -> String {
+pub fn whereabouts(record: &LoadedRecord) -> String {
     let file = text::printable(&record.file_name);
     let place = if record.location.chunk.is_some() { "in the chunk at" } else { "at" };
     let mut out = format!("Record {} of {file}, {place} offset {}", record.number, record.location.offset());
@@ -64,7 +65,7 @@ pub(super) fn summary(folder: &RecordFolder, reading: &Reading, guesses: &GuessN
 }
 
 /// Their positions. Stacks come first, and their steps, which may be very many, last and in order.
-fn listed_features(reading: &Reading) -> Vec<usize> {
+pub fn listed_features(reading: &Reading) -> Vec<usize> {
     let message = &reading.message;
     let mut positions: Vec<usize> = (0..message.features.len()).collect();
     positions.retain(|&position| message.role(position) != Role::Positional);

@@ -15,7 +15,7 @@ const CLASS_NAME_WIDTH: usize = 30;
 const ELEMENTS_SHOWN: usize = 8;
 const BYTES_SHOWN: usize = 16;
 
-pub(super) fn of_feature(feature: &Feature, meaning: &Meaning, rules: &Rules) -> String {
+pub fn of_feature(feature: &Feature, meaning: &Meaning, rules: &Rules) -> String {
     let preview = match &meaning.form {
         Form::Nothing | Form::Unsorted => String::new(),
         Form::Numbers(array) | Form::Ragged(array) => {
@@ -58,7 +58,7 @@ fn with_class_name(number: Number, names: Option<&LabelMap>) -> String {
     }
 }
 
-fn of_item(item: &Item) -> String {
+pub fn of_item(item: &Item) -> String {
     let size = text::size(item.stored.len() as u64);
     match &item.content {
         Content::Text => in_quotes(item.stored),

@@ -5,7 +5,7 @@ mod notes;
 mod text;
 
 pub use json::json;
-pub use text::text;
+pub use text::{content as content_in_words, text};
 
 use crate::meaning::Origin;
 use crate::scan::KeyStats;

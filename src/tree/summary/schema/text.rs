@@ -56,8 +56,10 @@ fn lines<'a>(stats: &'a Stats, rules: &Rules) -> Vec<Line<'a>> {
             length(key, key_stats),
             content(key_stats, rules),
         ];
-        let line = Line { key, stats: key_stats, description, other_fields: Vec::new(), range: key_stats.range };
-        let is_taken_in = is_long && lines.iter_mut().rev().take(KEYS_ON_A_SCREEN).any(|earlier| earlier.take_in(&line));
+        let line =
+            Line { key, stats: key_stats, description, other_fields: Vec::new(), range: key_stats.range };
+        let is_taken_in =
+            is_long && lines.iter_mut().rev().take(KEYS_ON_A_SCREEN).any(|earlier| earlier.take_in(&line));
         if !is_taken_in {
             lines.push(line);
         }
@@ -139,7 +141,7 @@ fn length(key: &FeatureKey, stats: &KeyStats) -> String {
     stats.length.to_string()
 }
 
-fn content(stats: &KeyStats, rules: &Rules) -> String {
+pub fn content(stats: &KeyStats, rules: &Rules) -> String {
     if stats.total.values == 0 {
         return String::new();
     }
