@@ -20,8 +20,8 @@ def read_files() -> None:
     paths, checksum = sys.stdin.read().split(), 0
     start = time.monotonic()
     for path in paths:
-        with open(path, "rb", buffering=0) as file:
-            content = file.readall()
+        with open(path, "rb") as file:
+            content = file.read()
         checksum += len(content) + zlib.crc32(content[-256:])
     print(start, time.monotonic(), checksum)
 

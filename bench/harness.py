@@ -49,6 +49,8 @@ class Row:
     peers: list[Peer]
     agree: Callable[[Any, Any], bool] = np.array_equal
     files_read: int = 0
+    # For a target that is a time, and has no peer.
+    most_seconds: float | None = None
 
 
 Group = Callable[[Workloads], Iterator[Row]]
@@ -84,6 +86,25 @@ def mounted(*arguments: str | Path) -> Iterator[Path]:
             subprocess.run(["fusermount3", "-uz", place], check=True, timeout=TIMEOUT)
 
 
+@contextmanager
+def on_bare_fuse(folder: Path, *options: str) -> Iterator[Path]:
+    """Mounts a folder's files by a server that holds them in memory. No FUSE file system is quicker."""
+    with tempfile.TemporaryDirectory() as place:
+        arguments: list[str | Path] = ["bare-fuse", *options, folder, place]
+        with subprocess.Popen(arguments, stdout=subprocess.PIPE) as server:
+            assert server.stdout and server.stdout.readline() == b"Mounted\n"
+            try:
+                touch_free_memory()
+                yield Path(place)
+            finally:
+                subprocess.run(["fusermount3", "-uz", place], check=True, timeout=TIMEOUT)
+                server.kill()
+
+
+def peak_kib_of(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def on_our_mount(
     source: Path, work: Callable[[Path], Any], *options: str, counts_mounting: bool = True
 ) -> Result:
@@ -98,8 +119,7 @@ def on_our_mount(
             result.status = json.loads(
                 subprocess.check_output(["tfr", "status", place, "--json"], timeout=TIMEOUT)
             )
-            process = Path(f"/proc/{result.status['pid']}/status").read_text()
-            result.peak_kib = int(process.split("VmHWM:")[1].split()[0])
+            result.peak_kib = peak_kib_of(result.status["pid"])
             return result
 
 

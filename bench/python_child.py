@@ -82,6 +82,51 @@ def whole_column(source: Path, state: str) -> Work:
     return lambda: float(open_source()["mean_rgb"][:, -1].sum(dtype=np.float64))
 
 
+def our_payloads(source: Path, state: str) -> Work:
+    open_source = opener(source, state)
+
+    def work() -> int:
+        raw = open_source().raw
+        return sum(len(raw[row]) for row in shuffled(len(raw)))
+
+    return work
+
+
+def their_payloads(source: Path, state: str) -> Work:
+    from array_record.python.array_record_module import ArrayRecordReader
+
+    def work() -> int:
+        # These are the options with which Grain's data source reads at random.
+        reader = ArrayRecordReader(str(source), "readahead_buffer_size:0,max_parallelism:0")
+        return sum(len(reader.read([row])[0]) for row in shuffled(reader.num_records()))
+
+    return work
+
+
+def shuffled(rows: int) -> list[int]:
+    order: list[int] = np.random.default_rng(1).permutation(rows).tolist()
+    return order
+
+
+def counts_by_duckdb(source: Path, state: str) -> Work:
+    """`source` is a Parquet file."""
+    import duckdb
+
+    query = f"select count(*) from '{source}' group by label order by label"
+    return lambda: [count for (count,) in duckdb.sql(query).fetchall()]
+
+
+def counts_by_pandas(source: Path, state: str) -> Work:
+    import pandas as pd
+    from tfrecord.reader import tfrecord_loader
+
+    def work() -> Any:
+        labels = [row["label"][0] for row in tfrecord_loader(str(source), None, {"label": "int"})]
+        return pd.DataFrame({"label": labels}).groupby("label").size().tolist()
+
+    return work
+
+
 def our_data_loader(source: Path, state: str) -> Work:
     from torch.utils.data import DataLoader
 

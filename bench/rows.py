@@ -22,12 +22,15 @@ from harness import (
     Row,
     command,
     mounted,
+    on_bare_fuse,
     on_our_mount,
     read_files,
     tfr,
     timed,
 )
 from workloads import Workloads
+
+BARE = "a bare FUSE server"
 
 
 def answering(result: Result, answer: Callable[[Any], Any]) -> Result:
@@ -41,6 +44,11 @@ def checked_records(source: Path) -> Result:
 
 def loaded(source: Path, key: str, *options: str) -> Result:
     return on_our_mount(source, lambda place: np.load(place / f"arrays/{key}.npy"), *options)
+
+
+def loaded_from_bare_fuse(folder: Path) -> Result:
+    with on_bare_fuse(folder, "--direct-io") as place:
+        return timed(lambda: np.load(place / "array.npy"))
 
 
 def whole_files(data: Workloads) -> Iterator[Row]:
@@ -91,12 +99,13 @@ def whole_files(data: Workloads) -> Iterator[Row]:
         ("vectors", vectors, "mean_rgb", 1024, "float32", 2),
         ("tiny", tiny, "tokens", 16, "int64", 3),
     ]:
-        parse = partial(timed, partial(peers.column, source, data.count(name), key, width, dtype))
+        parse = partial(peers.column, source, data.count(name), key, width, dtype)
+        bare = partial(loaded_from_bare_fuse, data.array(key, parse))
         yield Row(
             f"Mount, `np.load` of `{key}`",
             [source],
             partial(loaded, source, key),
-            [Peer("tf.data", target, parse)],
+            [Peer("tf.data", target, partial(timed, parse)), Peer(BARE, None, bare)],
         )
 
     def sampled(result: Result) -> Result:
@@ -172,13 +181,21 @@ def random_pictures(data: Workloads) -> Iterator[Row]:
         with mounted(*arguments) as place:
             return read(readers, 1, "{:08}.jpg", place)
 
+    def bare(readers: int, passes: int) -> Result:
+        with on_bare_fuse(data.pictures()) as place:
+            return read(readers, passes, "{:08}.jpg", place)
+
     def ours(readers: int, passes: int, pattern: str = "files/image/encoded/{:08}.jpg") -> Result:
         return on_our_mount(photos, partial(read, readers, passes, pattern), counts_mounting=False)
 
     for readers, who in [(1, "1 reader"), (4, "4 readers")]:
         squashfuse: Contender = partial(peer, readers, "squashfuse_ll", data.squashfs())
         ratarmount: Contender = partial(peer, readers, "ratarmount", data.tar())
-        mounts = [Peer("squashfuse_ll", 1.5, squashfuse), Peer("ratarmount", 2.5, ratarmount)]
+        mounts = [
+            Peer("squashfuse_ll", 1.5, squashfuse),
+            Peer("ratarmount", 2.5, ratarmount),
+            Peer(BARE, None, partial(bare, readers, 1)),
+        ]
         inputs = [photos, data.squashfs(), data.tar()]
         yield Row(
             f"Random pictures, first touch, {who}",
@@ -192,7 +209,7 @@ def random_pictures(data: Workloads) -> Iterator[Row]:
             f"The same again, {who}",
             [photos, data.pictures()],
             partial(ours, readers, 2),
-            [Peer("local disk", 0.8, disk)],
+            [Peer("local disk", 0.8, disk), Peer(BARE, None, partial(bare, readers, 2))],
         )
 
 
@@ -202,17 +219,22 @@ def listing_and_extracting(data: Workloads) -> Iterator[Row]:
 
     def listed(folder: Path) -> Result:
         return answering(
-            command("ls", "-f", folder), lambda names: zlib.crc32(b"".join(sorted(names.split())))
+            command("ls", "-f", folder),
+            lambda names: zlib.crc32(b"".join(sorted(names.split())).lstrip(b".")),
         )
 
     def ours() -> Result:
         return on_our_mount(tiny, lambda place: listed(place / "records"), counts_mounting=False)
 
+    def bare() -> Result:
+        with on_bare_fuse(data.names()) as place:
+            return listed(place)
+
     yield Row(
         "`ls -f` of the records of `tiny`",
         [tiny],
         ours,
-        [Peer("local folder", 1, partial(listed, data.names()))],
+        [Peer("local folder", 1, partial(listed, data.names())), Peer(BARE, None, bare)],
     )
 
     def loop(folder: Path) -> Result:
@@ -284,6 +306,30 @@ def growth(data: Workloads) -> Iterator[Row]:
         )
 
 
+def cores(data: Workloads) -> Iterator[Row]:
+    """Our own time on one core is the peer, so a ratio of 2 is perfect."""
+    available = sorted(os.sched_getaffinity(0))
+
+    def on(count: int, *arguments: str | Path) -> Result:
+        cpus = ",".join(map(str, available[:count]))
+        with tempfile.TemporaryDirectory() as state:
+            return command("taskset", "-c", cpus, "tfr", *arguments, "-q", "--index-dir", state)
+
+    works: list[tuple[str, str, list[str]]] = [
+        ("The scan of `tiny`", "tiny", ["schema"]),
+        ("The scan of `vectors`", "vectors", ["schema"]),
+        ("Decoding `photos` (`check --deep`)", "photos", ["check", "--deep"]),
+    ]
+    for work, name, words in works:
+        source = data.records(name)
+        yield Row(
+            f"{work} on two cores",
+            [source],
+            partial(on, 2, *words, source),
+            [Peer("one core", 1.7, partial(on, 1, *words, source))],
+        )
+
+
 def memory(data: Workloads) -> Iterator[Row]:
     """Rows with no peer, for their peak memory."""
     tiny = data.records("tiny")
@@ -311,5 +357,6 @@ GROUPS: list[Group] = [
     listing_and_extracting,
     compressed,
     growth,
+    cores,
     memory,
 ]

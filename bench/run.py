@@ -1,7 +1,7 @@
 """Runs us and each peer in turns, checks that the answers agree, and prints the ratios as a table.
 
-It needs release builds of the commands and of the Python package, tests/requirements.txt, torch, and
-Debian's fuse3, squashfuse and squashfs-tools.
+It needs release builds of the commands, the examples and the Python package, tests/requirements.txt,
+torch, and Debian's chromium, fuse3, squashfuse and squashfs-tools.
 """
 
 import argparse
@@ -14,14 +14,16 @@ from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
+import converting
 import rows
 import training
+import viewing
 from harness import Result, Row, set_page_cache, touch_free_memory
 from workloads import Workloads
 
 ROOT = Path(__file__).resolve().parents[1]
 HEAD = """\
-| Work | Our time | Peer | Times faster (least to most) | Target | Peak MiB | Source bytes per byte served |
+| Work | Our time | Peer | Times faster (least to most) | Target | Peak MiB | Bytes read for each byte given |
 |---|---|---|---|---|---|---|"""
 
 
@@ -54,6 +56,12 @@ def verdict(ratio: float, target: float | None) -> str:
     return str(target) if ratio >= target else f"{target}, missed"
 
 
+def time_verdict(seconds: float, most_seconds: float | None) -> str:
+    if most_seconds is None:
+        return ""
+    return f"{most_seconds} s" if seconds <= most_seconds else f"{most_seconds} s, missed"
+
+
 def print_line(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -77,11 +85,14 @@ def measure(row: Row, turns: int, cold: bool) -> None:
         our_result.answer = None
         ours.append(our_result)
 
-    our_time = duration(statistics.median(result.seconds for result in ours))
+    our_seconds = statistics.median(result.seconds for result in ours)
+    our_time = duration(our_seconds)
     our_peak = str(max(result.peak_kib for result in ours) // 1024)
     our_waste = waste(row, ours[-1].status)
     if not row.peers:
-        print_line(row.work, our_time, "", "", "", our_peak, our_waste)
+        print_line(
+            row.work, our_time, "", "", time_verdict(our_seconds, row.most_seconds), our_peak, our_waste
+        )
     for peer in row.peers:
         results = theirs[peer.name]
         ratios = [their.seconds / our.seconds for our, their in zip(ours, results, strict=True)]
@@ -114,11 +125,12 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="run only the rows whose work matches")
     parser.add_argument("--smoke", action="store_true", help="one turn on a thousandth of the data")
     arguments = parser.parse_args()
-    os.environ["PATH"] = f"{arguments.bin.resolve()}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    programs = arguments.bin.resolve()
+    os.environ["PATH"] = f"{programs}:{programs}/examples:{Path(sys.executable).parent}:{os.environ['PATH']}"
     data = Workloads(arguments.data / "smoke", 0.001) if arguments.smoke else Workloads(arguments.data, 1)
     print(HEAD)
     turns = 1 if arguments.smoke else arguments.turns
-    for group in training.groups(arguments.torch_python) + rows.GROUPS:
+    for group in training.groups(arguments.torch_python) + rows.GROUPS + converting.GROUPS + viewing.GROUPS:
         for row in group(data):
             if re.search(arguments.only, row.work):
                 measure(row, turns, arguments.cold)

@@ -7,10 +7,14 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from array_record.python.array_record_module import ArrayRecordWriter
+from numpy.typing import NDArray
 from PIL import Image
+from tensorflow.python.lib.io import _pywrap_record_io as record_io
 
 DISTINCT_PICTURES = 200
 
@@ -42,6 +46,36 @@ class Workloads:
                 shutil.copyfileobj(plain, packed)
 
         return self.made("vectors.tfrecord.gz", make)
+
+    def in_snappy(self) -> Path:
+        """The public writer refuses this compression, though the public reader takes it."""
+
+        def make(path: Path) -> None:
+            writer = record_io.RecordWriter(str(path), record_io.RecordWriterOptions("SNAPPY"))
+            self.copy_vectors(writer)
+
+        return self.made("vectors.tfrecord.snappy", make)
+
+    def array_record(self) -> Path:
+        """With a record in each chunk, as TFDS writes it and Grain asks for."""
+        return self.made(
+            "vectors.array_record",
+            lambda path: self.copy_vectors(ArrayRecordWriter(str(path), "group_size:1")),
+        )
+
+    def copy_vectors(self, writer: Any) -> None:
+        for payload in tf.data.TFRecordDataset(str(self.records("vectors"))).as_numpy_iterator():
+            writer.write(payload)
+        writer.close()
+
+    def array(self, key: str, parse: Callable[[], NDArray[Any]]) -> Path:
+        """A folder with just array.npy."""
+
+        def make(path: Path) -> None:
+            path.mkdir(exist_ok=True)
+            np.save(path / "array.npy", parse())
+
+        return self.made(key, make)
 
     def repeated(self, times: int) -> Path:
         return self.made(

@@ -1,5 +1,6 @@
 """Draws the sample in examples/sample: coloured shapes with boxes, laid out like a Roboflow download.
 
+Beside it goes raw.tfrecord, whose pictures are bare bytes.
 It needs Pillow, and no TensorFlow. Usage: python examples/make_sample.py [FOLDER]
 """
 
@@ -87,6 +88,14 @@ def scene(rng: random.Random, name: str, main: str) -> dict[str, Values]:
     }
 
 
+def raw_pixels(features: dict[str, Values]) -> dict[str, Values]:
+    """A small picture as bare bytes, with nothing to say what they are."""
+    [jpeg] = features["image/encoded"]
+    assert isinstance(jpeg, bytes)
+    pixels = Image.open(io.BytesIO(jpeg)).reduce(4)
+    return {"pixels": [pixels.tobytes()], "label": features["image/class/label"]}
+
+
 def main() -> None:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent / "sample"
     rng = random.Random(5)
@@ -96,6 +105,8 @@ def main() -> None:
         scenes = (scene(rng, f"{split}_{n}.jpg", list(COLOURS)[n % 3]) for n in range(count))
         (root / split / "shapes.tfrecord").write_bytes(b"".join(map(framed, scenes)))
         (root / split / "shapes_label_map.pbtxt").write_text(label_map)
+    raw = (raw_pixels(scene(rng, "", name)) for name in 2 * list(COLOURS))
+    root.with_name("raw.tfrecord").write_bytes(b"".join(map(framed, raw)))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 //!
 //! - A [`Table`] is a dataset as rows: its length, typed records, and any rows of an array.
 //! - [`Samples`] gives a table's rows by name and in shuffled orders, for training.
-//! - A [`Tree`] has the paths that `tfr-mount` serves and `tfr` prints; `docs/layout.md` names them.
+//! - A `Viewer` shows a table in a browser, as `tfr serve` does.
+//! - A [`Tree`] has the paths that `tfr-mount` serves and `tfr` prints; `docs/reference/layout.md` names them.
 //!
 //! ```
 //! use tfr_mount::{Options, Tree};

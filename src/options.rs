@@ -12,7 +12,7 @@ const MAX_SIZE: f64 = 1e18;
 
 /// How sources are opened and shown. Start from [`Options::default`].
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Options that shape the tree", about = None, long_about = None)]
+#[command(next_help_heading = "How the data is read and shown", about = None, long_about = None)]
 #[non_exhaustive]
 #[allow(rustdoc::broken_intra_doc_links)]
 pub struct Options {
@@ -30,7 +30,7 @@ pub struct Options {
     #[arg(long = "hints", value_name = "FILE")]
     pub hints_file: Option<PathBuf>,
 
-    /// Take every guess at raw bytes and flat lists as stated
+    /// Treat the guessed type and shape of raw bytes and flat lists as if --as had given them
     #[arg(long)]
     pub guess: bool,
 
@@ -109,7 +109,7 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size, help_heading = "Runtime")]
     pub cache_size: u64,
 
-    /// Where indexes and scans are saved [default: $XDG_CACHE_HOME/tfr-mount]
+    /// Where to save what reading the data has found out, for later runs [default: $XDG_CACHE_HOME/tfr-mount]
     #[arg(long, value_name = "DIR", help_heading = "Runtime")]
     pub index_dir: Option<PathBuf>,
 

@@ -82,7 +82,7 @@ pub struct Extract {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List a folder of the tree
+    /// List a folder of the tree, which is all that a mount would show
     #[command(after_help = "Example:\n  tfr ls data.tfrecord -p records/0 -lR")]
     Ls {
         /// The folder or file to list [default: the root]
@@ -138,7 +138,7 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Count the whole records; with -v, those of each file too
+    /// Count the records that are not cut short; with -v, those of each file too
     #[command(after_help = "Example:\n  tfr count 'train-*.tfrecord' -v")]
     Count {
         #[command(flatten)]
@@ -171,7 +171,7 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Build and save the index and the scan ahead of use
+    /// Read everything once now, and save what makes later use start at once
     #[command(after_help = "Example:\n  tfr index s3://bucket/train/ --index-dir /shared/index")]
     Index {
         #[command(flatten)]

@@ -39,7 +39,7 @@ pub struct TfrMount {
     /// Mount options, separated by commas
     ///
     /// allow_other, allow_root, uid=N, gid=N, umask=N, fmask=N, dmask=N, fsname=NAME, auto_unmount,
-    /// noexec and the usual fstab words; and any long option below, as in cache-size=1G. A value
+    /// direct_io, nodirect_io, noexec and the usual fstab words; and any long option below, as in cache-size=1G. A value
     /// with a comma goes in double quotes, as in where="label=cat,dog".
     #[arg(short = 'o', value_name = "OPTIONS")]
     mount_options: Vec<String>,

@@ -1,7 +1,7 @@
 //! FUSE requests, as calls to the tree.
 //!
 //! Round trips are what costs, so the kernel is told to remember everything, misses too, and
-//! never to send `open`.
+//! soon to send no more `open`.
 
 use std::ffi::OsStr;
 use std::io;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use fuser::{
     Errno, FileHandle, Filesystem, FopenFlags, INodeNo, IoctlFlags, KernelConfig, LockOwner, OpenFlags,
-    ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEntry, ReplyIoctl, ReplyOpen, ReplyStatfs,
+    ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyIoctl, ReplyOpen, ReplyStatfs,
     Request, RequestId,
 };
 
@@ -18,6 +18,7 @@ use super::Settings;
 use super::caller::Caller;
 use super::inode_tree::{BLOCK_SIZE, InodeTree};
 use super::kernel::Kernel;
+use super::opening::{OpenAnswer, Opener};
 use super::replies::{AwaitedEntry, FuseReply, ListingReply};
 use super::trace::{Replied, RequestTrace};
 use crate::error::{ErrorKind, Result};
@@ -30,11 +31,12 @@ const MAX_NAME_BYTES: u32 = 255;
 pub struct TreeFs {
     tree: Arc<InodeTree>,
     kernel: Kernel,
+    opener: Opener,
 }
 
 impl TreeFs {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
-        Self { tree: Arc::new(InodeTree::new(tree, settings)), kernel: Kernel::default() }
+        Self { tree: Arc::new(InodeTree::new(tree, settings)), kernel: Kernel::default(), opener: Opener::new(settings.direct_io) }
     }
 
     /// Replies on this thread if the work is quick. If it is not, it is parked and done again.
@@ -105,13 +107,12 @@ fn send<R: FuseReply>(tree: &InodeTree, reply: R, outcome: Result<R::Content>) -
     }
 }
 
-/// Nothing is kept for an open file or folder, so the best answer is that the kernel need not ask.
-fn answer_open(reply: ReplyOpen, can_open_unasked: bool) -> Replied {
-    if can_open_unasked {
+fn answer_open(reply: ReplyOpen, answer: OpenAnswer) -> Replied {
+    let OpenAnswer::Opened(flags) = answer else {
         reply.error(Errno::ENOSYS);
         return Replied::Failed(Errno::ENOSYS);
-    }
-    reply.opened(FileHandle(0), FopenFlags::FOPEN_KEEP_CACHE);
+    };
+    reply.opened(FileHandle(0), flags);
     Replied::Done
 }
 
@@ -159,12 +160,15 @@ impl Filesystem for TreeFs {
 
     fn open(&self, _: &Request, ino: INodeNo, _: OpenFlags, _: bool, reply: ReplyOpen) {
         let trace = RequestTrace::begin(format_args!("open ino={ino}"));
-        trace.end(answer_open(reply, self.kernel.opens_files_unasked));
+        let answer = self.opener.answer(self.kernel, ino, self.tree.array_bytes(ino));
+        trace.end(answer_open(reply, answer));
     }
 
     fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         let trace = RequestTrace::begin(format_args!("opendir ino={ino}"));
-        trace.end(answer_open(reply, self.kernel.opens_folders_unasked));
+        // Nothing is kept for an open folder, so the best answer is that the kernel need not ask.
+        let answer = if self.kernel.opens_folders_unasked { OpenAnswer::StopAsking } else { OpenAnswer::Opened(FopenFlags::FOPEN_KEEP_CACHE) };
+        trace.end(answer_open(reply, answer));
     }
 
     fn read(
@@ -205,6 +209,11 @@ impl Filesystem for TreeFs {
         let blocks = self.tree.stored_bytes().div_ceil(BLOCK_SIZE.into()).max(1);
         reply.statfs(blocks, 0, 0, 0, 0, BLOCK_SIZE, MAX_NAME_BYTES, BLOCK_SIZE);
         trace.end(Replied::Done);
+    }
+
+    /// Nothing is ever written. After one ENOSYS, the kernel closes files without asking.
+    fn flush(&self, _: &Request, _: INodeNo, _: FileHandle, _: LockOwner, reply: ReplyEmpty) {
+        reply.error(Errno::ENOSYS);
     }
 
     /// The kernel never stops sending these, and Python's `open` causes one, so they belong in a trace.

@@ -116,6 +116,15 @@ impl InodeTree {
         Ok(self.attributes_of(ino, &node, node.size()?))
     }
 
+    /// The size of an array of a whole dataset. The kernel has asked for it before it opens the file.
+    pub fn array_bytes(&self, ino: INodeNo) -> Option<u64> {
+        let node = self.inodes.node(ino).ok()?;
+        if !node.family.is_array() {
+            return None;
+        }
+        Patience::None.apply(|| node.size()).ok()
+    }
+
     /// The bytes of a file, or the target of a link.
     pub fn read(&self, ino: INodeNo, offset: u64, size: u32) -> Result<Bytes> {
         let bytes = self.inodes.node(ino)?.read_shared(offset, size as usize)?;

@@ -13,6 +13,8 @@ pub struct Kernel {
     pub opens_files_unasked: bool,
     /// The same for folders, from Linux 5.1 on.
     pub opens_folders_unasked: bool,
+    /// A file that was opened for direct I/O can still be mapped, from Linux 6.6 on.
+    pub maps_direct_files: bool,
 }
 
 impl Kernel {
@@ -20,6 +22,7 @@ impl Kernel {
         // A slow lookup holds up no other in its folder.
         ask_for(config, InitFlags::FUSE_PARALLEL_DIROPS);
         ask_for(config, InitFlags::FUSE_CACHE_SYMLINKS);
+        ask_for(config, InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP);
         if config.kernel_abi() >= DROPS_IMPOSSIBLE_SIZES {
             // Attributes come with a listing, but only for a reader that goes on to ask for them.
             ask_for(config, InitFlags::FUSE_DO_READDIRPLUS | InitFlags::FUSE_READDIRPLUS_AUTO);
@@ -28,6 +31,7 @@ impl Kernel {
         Self {
             opens_files_unasked: config.capabilities().contains(InitFlags::FUSE_NO_OPEN_SUPPORT),
             opens_folders_unasked: config.capabilities().contains(InitFlags::FUSE_NO_OPENDIR_SUPPORT),
+            maps_direct_files: config.capabilities().contains(InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP),
         }
     }
 }

@@ -10,6 +10,7 @@ mod kernel;
 pub mod log_file;
 pub mod mount_point;
 mod mount_table;
+mod opening;
 mod parents;
 mod parking;
 mod replies;

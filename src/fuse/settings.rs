@@ -4,6 +4,7 @@ use fuser::{MountOption, SessionACL};
 use nix::unistd::{getgid, getuid};
 
 use super::SUBTYPE;
+use super::opening::DirectIo;
 use crate::error::{Error, Result};
 use crate::runtime::text;
 
@@ -52,6 +53,7 @@ pub struct Settings {
     pub(super) file_mask: u16,
     pub(super) folder_mask: u16,
     pub(super) auto_unmount: bool,
+    pub(super) direct_io: DirectIo,
     no_exec: bool,
 }
 
@@ -65,6 +67,7 @@ impl Settings {
             file_mask: 0,
             folder_mask: 0,
             auto_unmount: false,
+            direct_io: DirectIo::default(),
             no_exec: false,
         }
     }
@@ -85,6 +88,8 @@ impl Settings {
             "dmask" => self.folder_mask = parse_mask(name, value)?,
             "fsname" => self.name = value.unwrap_or(SUBTYPE).into(),
             "auto_unmount" => self.auto_unmount = true,
+            "direct_io" => self.direct_io = DirectIo::Always,
+            "nodirect_io" => self.direct_io = DirectIo::Never,
             "exec" => self.no_exec = false,
             "noexec" => self.no_exec = true,
             _ => return Ok(is_without_effect(name)),

@@ -60,7 +60,9 @@ impl Rules {
     /// [`Origin::name`], which for a hint is right only if all hints are flags.
     pub fn name_of(&self, origin: Origin) -> &'static str {
         let all_are = |test: fn(&HintSource) -> bool| self.hints.iter().all(|hint| test(&hint.source));
-        if origin != Origin::Hint || all_are(|source| matches!(source, HintSource::Flag)) {
+        if origin == Origin::Siblings {
+            "sibling keys such as width"
+        } else if origin != Origin::Hint || all_are(|source| matches!(source, HintSource::Flag)) {
             origin.name()
         } else if all_are(|source| matches!(source, HintSource::Guess)) {
             "a guess"

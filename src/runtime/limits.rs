@@ -1,4 +1,4 @@
-//! Every stated limit. docs/guarantees.md lists them for users.
+//! Every stated limit. docs/reference/guarantees.md lists them for users.
 
 /// Bytes in one record: protobuf's own limit.
 pub const RECORD_BYTES: u64 = i32::MAX as u64;

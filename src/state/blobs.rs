@@ -165,7 +165,7 @@ impl Blobs {
             }),
             Some(BlobHome::Nowhere) | None => Err(io::ErrorKind::NotFound.into()),
         };
-        outcome.map_err(|error| Error::io("saved state", error))
+        outcome.map_err(|error| Error::io("the saved index or scan", error))
     }
 
     /// A file that turns out to be spoilt is removed, so that the next process saves a sound one.

@@ -118,7 +118,7 @@ impl Store {
         let path = self.path::<T>(key)?;
         let file = File::open(&path).ok()?;
         let Some(envelope) = envelope::read(&file) else {
-            log::info!("{}: unreadable saved state; it will be rebuilt", path.display());
+            log::info!("{}: this saved index or scan is unreadable, and will be made again", path.display());
             return None;
         };
         if envelope.preamble.identity != key.identity {
@@ -126,7 +126,7 @@ impl Store {
             return None;
         }
         let Some(value) = T::decode(envelope.version, &envelope.value) else {
-            log::info!("{}: saved state of another version; it will be rebuilt", path.display());
+            log::info!("{}: this index or scan is of a later release, and will be made again", path.display());
             return None;
         };
         // Pruning goes by modification time, so mark the file as in use.

@@ -183,5 +183,5 @@ impl<'a> Frames<'a> {
 }
 
 fn no_such_frame() -> Error {
-    Error::io("a frame of a record", Cause::Bug)
+    Error::io("a value of a record", Cause::Bug)
 }

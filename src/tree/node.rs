@@ -67,6 +67,12 @@ pub trait NodeFamily: Send + Sync {
         Err(ErrorKind::NotFound.into())
     }
 
+    /// Whether its one file is an array of a whole dataset, which programs read in large pieces.
+    #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
+    fn is_array(&self) -> bool {
+        false
+    }
+
     fn follow(self: Arc<Self>, _link: Place) -> Result<Node> {
         Err(ErrorKind::NotFound.into())
     }

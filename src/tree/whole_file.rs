@@ -29,7 +29,12 @@ pub fn cached<T: Into<Vec<u8>>>(
 
 /// A file that has a name before it is opened. Opening may wait, and two threads may both do it.
 pub fn opened_later(open: impl Fn() -> Result<Node> + Send + Sync + 'static) -> Node {
-    Node::of(NodeKind::File, LaterFile { open: Box::new(open), file: OnceLock::new() })
+    Node::of(NodeKind::File, LaterFile { open: Box::new(open), file: OnceLock::new(), is_array: false })
+}
+
+/// [`opened_later`] for an array of a whole dataset.
+pub fn array(open: impl Fn() -> Result<Node> + Send + Sync + 'static) -> Node {
+    Node::of(NodeKind::File, LaterFile { open: Box::new(open), file: OnceLock::new(), is_array: true })
 }
 
 /// A file that warns whoever reads it. Merely listing it says nothing.
@@ -87,6 +92,7 @@ impl NodeFamily for CachedFile {
 struct LaterFile {
     open: Box<dyn Fn() -> Result<Node> + Send + Sync>,
     file: OnceLock<Node>,
+    is_array: bool,
 }
 
 impl LaterFile {
@@ -106,6 +112,10 @@ impl NodeFamily for LaterFile {
 
     fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
         self.file()?.read_range(range)
+    }
+
+    fn is_array(&self) -> bool {
+        self.is_array
     }
 }
 

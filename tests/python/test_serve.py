@@ -8,10 +8,11 @@ import subprocess
 
 import numpy as np
 import pytest
-import tfr_mount as tfr
 from PIL import Image
 from record_files import damage, noise, png, write_numbered, write_rows
 from serving import TFR, Served
+
+import tfr_mount as tfr
 
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
 AWKWARD = ["a,b", " padded ", "it's", 'say "hi"', "[]", "", "x=1", "-dash", "<b>"]

@@ -107,7 +107,7 @@ fn extension(kind: ArrayKind) -> &'static str {
 
 fn npy_file(table: &Arc<ScannedTable>, array: ArraySpec) -> Node {
     let table = table.clone();
-    whole_file::opened_later(move || {
+    whole_file::array(move || {
         let mut head = npy::header(array.dtype(), array.shape());
         head.resize(head.len() + array.leading_bytes() as usize, 0);
         Ok(pieces::file(vec![Section::fixed(head), Section::per_row(&table, array.clone())]))

@@ -103,8 +103,8 @@ fn table_of_folders(subject: &Subject) -> String {
     add(View::Files, "files/", "each feature's pictures or sounds side by side, for a viewer");
     add(View::Summary, "summary/", "schema.txt, class counts, a table of the records, problems");
     add(View::By, "by/", "records by the value of a feature: by/KEY/VALUE/");
-    add(View::Export, "export/", "class folders, COCO and YOLO, for training tools");
-    add(View::Shards, "shards/", "each file as a dataset of its own: the quick way into a huge set");
+    add(View::Export, "export/", "the data as Parquet, class folders, COCO and YOLO");
+    add(View::Shards, "shards/", "each source file as a dataset of its own: the quick way into a huge set");
     text::table(&rows)
 }
 

@@ -50,6 +50,7 @@ const LOAD: &str = r#"    def load(key):
 const ABOUT_ARRAYS: &str = "
 Row i of each array is record i, like x_train[i] and y_train[i] of mnist.load_data().
 The first use of arrays/ reads the dataset once; what it learns is saved.
+For shuffled training, the Python package tfr_mount is much faster than these files.
 ";
 
 /// `path` is that of the record's folder.

@@ -1,22 +1,12 @@
-"""The Python in the README's first screen and in docs/python.md runs, and gives what its comments say."""
-
-import re
-from pathlib import Path
+"""The manual's examples for PyTorch run, and give what their comments say."""
 
 import pytest
+from manual import ROOT, programs
 
-ROOT = Path(__file__).resolve().parents[3]
-# An expression on a line of its own, with its value in a comment.
-STATED_VALUE = re.compile(r"^(?![ #])([^=\n]+?)  # (.+)$", re.MULTILINE)
+PROGRAMS = programs(with_torch=True)
 
 
-@pytest.mark.parametrize(("page", "stated_values"), [("README.md", 0), ("docs/python.md", 8)])
-def test_the_examples_of_a_page(page, stated_values, monkeypatch):
+@pytest.mark.parametrize("page", PROGRAMS)
+def test_the_examples_of_a_page(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    program, count = STATED_VALUE.subn(
-        lambda found: f"assert repr({found[1]}) == {found[2]!r}", "".join(blocks)
-    )
-    assert count == stated_values
-    exec(program, {})
+    exec(PROGRAMS[page], {})

@@ -1,4 +1,4 @@
-//! The files that docs/layout.md promises for a feature, worked out with nothing from the product.
+//! The files that docs/reference/layout.md promises for a feature, worked out with nothing from the product.
 
 use std::ops::Range;
 
