@@ -10,8 +10,8 @@ use std::{env, fs, io, thread};
 
 use fuser::{
     Config, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation, INodeNo, InitFlags,
-    KernelConfig, LockOwner, MountOption, OpenFlags, ReplyAttr, ReplyData, ReplyDirectory, ReplyEntry, ReplyOpen,
-    Request, Session,
+    KernelConfig, LockOwner, MountOption, OpenFlags, ReplyAttr, ReplyData, ReplyDirectory, ReplyEntry,
+    ReplyOpen, Request, Session,
 };
 
 const FOREVER: Duration = Duration::from_secs(24 * 60 * 60);
@@ -68,7 +68,9 @@ impl BareFs {
 
 impl Filesystem for BareFs {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
-        config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS).map_err(|_| io::ErrorKind::Unsupported.into())
+        config
+            .add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS)
+            .map_err(|_| io::ErrorKind::Unsupported.into())
     }
 
     fn lookup(&self, _: &Request, _: INodeNo, name: &OsStr, reply: ReplyEntry) {
@@ -107,7 +109,8 @@ impl Filesystem for BareFs {
 
     fn readdir(&self, _: &Request, _: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectory) {
         for (position, file) in (offset..).zip(self.files.iter().skip(offset as usize)) {
-            let is_full = reply.add(INodeNo(FIRST_FILE + position), position + 1, FileType::RegularFile, &file.name);
+            let is_full =
+                reply.add(INodeNo(FIRST_FILE + position), position + 1, FileType::RegularFile, &file.name);
             if is_full {
                 break;
             }

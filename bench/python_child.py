@@ -113,7 +113,7 @@ def counts_by_duckdb(source: Path, state: str) -> Work:
     import duckdb
 
     query = f"select count(*) from '{source}' group by label order by label"
-    return lambda: [count for (count,) in duckdb.sql(query).fetchall()]
+    return lambda: [count for (count,) in duckdb.execute(query).fetchall()]
 
 
 def counts_by_pandas(source: Path, state: str) -> Work:

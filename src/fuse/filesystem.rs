@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use fuser::{
     Errno, FileHandle, Filesystem, FopenFlags, INodeNo, IoctlFlags, KernelConfig, LockOwner, OpenFlags,
-    ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyIoctl, ReplyOpen, ReplyStatfs,
-    Request, RequestId,
+    ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyIoctl, ReplyOpen,
+    ReplyStatfs, Request, RequestId,
 };
 
 use super::Settings;
@@ -36,7 +36,11 @@ pub struct TreeFs {
 
 impl TreeFs {
     pub fn new(tree: Arc<Tree>, settings: &Settings) -> Self {
-        Self { tree: Arc::new(InodeTree::new(tree, settings)), kernel: Kernel::default(), opener: Opener::new(settings.direct_io) }
+        Self {
+            tree: Arc::new(InodeTree::new(tree, settings)),
+            kernel: Kernel::default(),
+            opener: Opener::new(settings.direct_io),
+        }
     }
 
     /// Replies on this thread if the work is quick. If it is not, it is parked and done again.
@@ -167,7 +171,11 @@ impl Filesystem for TreeFs {
     fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         let trace = RequestTrace::begin(format_args!("opendir ino={ino}"));
         // Nothing is kept for an open folder, so the best answer is that the kernel need not ask.
-        let answer = if self.kernel.opens_folders_unasked { OpenAnswer::StopAsking } else { OpenAnswer::Opened(FopenFlags::FOPEN_KEEP_CACHE) };
+        let answer = if self.kernel.opens_folders_unasked {
+            OpenAnswer::StopAsking
+        } else {
+            OpenAnswer::Opened(FopenFlags::FOPEN_KEEP_CACHE)
+        };
         trace.end(answer_open(reply, answer));
     }
 

@@ -64,7 +64,8 @@ impl Opener {
 mod tests {
     use super::*;
 
-    const RECENT: Kernel = Kernel { opens_files_unasked: true, opens_folders_unasked: true, maps_direct_files: true };
+    const RECENT: Kernel =
+        Kernel { opens_files_unasked: true, opens_folders_unasked: true, maps_direct_files: true };
     const LARGE: Option<u64> = Some(LEAST_DIRECT_BYTES);
 
     /// None if the kernel is told to stop asking.

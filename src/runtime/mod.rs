@@ -95,6 +95,10 @@ impl Meter {
         self.total.fetch_add(amount, Relaxed);
     }
 
+    pub fn reset(&self) {
+        self.total.store(0, Relaxed);
+    }
+
     pub fn get(&self) -> u64 {
         self.total.load(Relaxed)
     }

@@ -3,6 +3,7 @@
 use std::fs::Metadata;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+pub use nameless::*;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
@@ -40,6 +41,54 @@ impl FileTime {
     pub fn elapsed(self) -> Option<Duration> {
         let since_1970 = Duration::new(self.seconds.max(0) as u64, self.nanoseconds as u32);
         SystemTime::now().duration_since(UNIX_EPOCH.checked_add(since_1970)?).ok()
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::ffi::CString;
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+    use std::sync::LazyLock;
+
+    /// Such a file is named by way of /proc, which a sandbox may lack.
+    static HAS_PROC: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").is_dir());
+
+    /// A file for writing that has no name yet, on the file system of a folder.
+    pub fn create_nameless(folder: &Path) -> io::Result<File> {
+        if !*HAS_PROC {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder)
+    }
+
+    /// It fails if the path exists.
+    pub fn name_nameless(file: &File, path: &Path) -> io::Result<()> {
+        let own = CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+        let path = CString::new(path.as_os_str().as_encoded_bytes())?;
+        // SAFETY: both paths end in a NUL.
+        let status = unsafe {
+            libc::linkat(libc::AT_FDCWD, own.as_ptr(), libc::AT_FDCWD, path.as_ptr(), libc::AT_SYMLINK_FOLLOW)
+        };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+
+    pub fn create_nameless(_folder: &Path) -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn name_nameless(_file: &File, _path: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }
 

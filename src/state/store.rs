@@ -126,7 +126,10 @@ impl Store {
             return None;
         }
         let Some(value) = T::decode(envelope.version, &envelope.value) else {
-            log::info!("{}: this index or scan is of a later release, and will be made again", path.display());
+            log::info!(
+                "{}: this index or scan is of a later release, and will be made again",
+                path.display()
+            );
             return None;
         };
         // Pruning goes by modification time, so mark the file as in use.

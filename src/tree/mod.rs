@@ -22,6 +22,7 @@ mod whole_file;
 
 use std::path::Path;
 
+pub(crate) use gallery::each_stored_file;
 pub(crate) use names::record_name;
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]

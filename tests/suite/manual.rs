@@ -31,13 +31,15 @@ fn every_transcript_is_as_shown() {
         let text = fs::read_to_string(&page).unwrap();
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
         let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-        let mut script = format!("cp -r '{ROOT}/examples' .; trap 'tfr-mount -u mnt 2>/dev/null || true' EXIT\n");
+        let mut script =
+            format!("cp -r '{ROOT}/examples' .; trap 'tfr-mount -u mnt 2>/dev/null || true' EXIT\n");
         for step in &steps {
             script += &format!("{{ {}; }} 2>&1; printf '\\0'\n", step.lines().next().unwrap());
         }
         let scratch = Scratch::new();
         let mut shell = server.command(&scratch, "timeout");
-        let printed = run(shell.args(["-s", "KILL", "600", "bash", "-c", &script]).env("PATH", &path)).ok().out;
+        let printed =
+            run(shell.args(["-s", "KILL", "600", "bash", "-c", &script]).env("PATH", &path)).ok().out;
         assert_eq!(printed.matches('\0').count(), steps.len(), "{page:?}: not every command ran");
         for (step, printed) in steps.iter().zip(printed.split('\0')) {
             let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
@@ -80,6 +82,9 @@ fn every_link_leads_to_a_file_and_a_heading() {
 
 fn anchors_of(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap();
-    let headings = text.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
-    headings.map(|heading| heading.to_lowercase().replace(' ', "-").replace(['.', '/', ',', '?'], "")).collect()
+    let headings =
+        text.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+    headings
+        .map(|heading| heading.to_lowercase().replace(' ', "-").replace(['.', '/', ',', '?'], ""))
+        .collect()
 }

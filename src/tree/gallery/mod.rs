@@ -4,6 +4,7 @@
 //! folder, so the two share what the cache holds.
 
 mod exhibit;
+mod one_pass;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use bytes::Bytes;
 
 pub use exhibit::Exhibit;
 use exhibit::{GalleryEntry, Labeller};
+pub use one_pass::each_stored_file;
 
 use super::crops;
 use super::folder::{self, Plan};

@@ -1,22 +1,26 @@
 //! `tfr extract`: copies part of the tree into a folder, DEST.
 
+mod new_file;
+
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use xxhash_rust::xxh3::xxh3_64;
+use new_file::NewFile;
 
 use super::arguments::{Extract, Input};
 use super::console::{self, JobProgress};
 use super::{Exit, Outcome, browse, with_tree};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Derived, View};
-use crate::runtime::os::{FileId, open_without_waiting, symlink};
+use crate::runtime::os::{FileId, symlink};
+use crate::runtime::sync::Mutex;
 use crate::runtime::text::{counted, shown, size};
 use crate::runtime::{Meter, in_parallel};
 use crate::source::is_url;
-use crate::tree::{Node, NodeKind, Tree};
+use crate::tree::{Node, NodeKind, PlacedTable, Tree, each_stored_file};
 
 /// A folder with this many entries is worth sharing out among threads.
 const ENTRIES_WORTH_SHARING: usize = 32;
@@ -32,9 +36,13 @@ pub fn run(Extract { sources, dest, path, overwrite, mut options }: Extract) -> 
         options.views = vec![View::Records];
     }
 
+    // Giving up on one pass removes its files, which must not have replaced others.
+    let may_take_one_pass = !overwrite && options.views.is_empty();
+
     with_tree(&Input { sources, options }, |tree| {
         let extractor = Extractor::new(tree, overwrite);
         let extract = || match &path {
+            Some(path) if may_take_one_pass && extractor.extract_in_one_pass(path, &dest)? => Ok(()),
             Some(path) => extractor.extract_path(path, &dest),
             None => extractor.extract_records(&dest),
         };
@@ -94,6 +102,38 @@ impl<'a> Extractor<'a> {
             bytes_done: self.bytes_written.get(),
             total_bytes: None,
         }
+    }
+
+    /// Writes `files/KEY/` without a scan. If that cannot be done, it says false and leaves nothing.
+    fn extract_in_one_pass(&self, path: &str, dest: &Path) -> Result<bool> {
+        let key_in = |dataset: &PlacedTable| {
+            path.trim_matches('/').strip_prefix(&dataset.path)?.trim_start_matches('/').strip_prefix("files/")
+        };
+        let mut datasets = self.tree.datasets.iter();
+        let Some((dataset, key)) = datasets.find_map(|dataset| Some((dataset, key_in(dataset)?))) else {
+            return Ok(false);
+        };
+
+        let modified = dataset.table.dataset().modified();
+        let written = Mutex::new(Vec::new());
+        let is_done = each_stored_file(&dataset.table, key, |name, bytes| {
+            if self.files_written.get() == 0 {
+                fs::create_dir_all(dest).map_err(|error| cannot_write(dest, error))?;
+            }
+            let path = dest.join(name);
+            self.write_whole(&path, modified, |file| self.write_bytes(file, bytes, &path))?;
+            written.lock().push(Box::<str>::from(name));
+            Ok(())
+        })?;
+        if !is_done {
+            for name in written.into_inner() {
+                let path = dest.join(&*name);
+                fs::remove_file(&path).map_err(|error| cannot_write(&path, error))?;
+            }
+            self.files_written.reset();
+            self.bytes_written.reset();
+        }
+        Ok(is_done)
     }
 
     /// Writes a folder's entries, or one file, into DEST.
@@ -159,33 +199,42 @@ impl<'a> Extractor<'a> {
         self.create(&to.path, || symlink(Path::new(&*target), &to.path))
     }
 
-    /// A file gets its name only once it is whole. One that is damaged is reported, and the rest go on.
+    /// One that is damaged is reported, and the rest go on.
     fn write_file(&self, node: &Node, path: &Path) -> Result<()> {
-        if path.symlink_metadata().is_ok() {
-            self.require_replaceable(path)?;
+        let copy = |file: &mut File| browse::copy(node, |chunk| self.write_bytes(file, chunk, path));
+        match self.write_whole(path, node.modified(), copy) {
+            Err(error) if error.kind() == ErrorKind::Damaged => {
+                self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(path)));
+                Ok(())
+            }
+            written => written,
         }
-        let partial_path = partial_path_of(path);
-        let mut file = create_partial(&partial_path).map_err(|error| cannot_write(path, error))?;
-        let copied = browse::copy(node, |chunk| {
-            self.bytes_written.add(chunk.len() as u64);
-            file.write_all(chunk).map_err(|error| cannot_write(path, error))
-        });
-        // Some filesystems keep no times, and the file is good without.
-        let _ = file.set_modified(node.modified());
-        let renamed =
-            copied.and_then(|()| fs::rename(&partial_path, path).map_err(|error| cannot_write(path, error)));
-        let Err(error) = renamed else {
-            self.files_written.add(1);
-            return Ok(());
-        };
+    }
 
-        // The first error is the one to report.
-        let _ = fs::remove_file(&partial_path);
-        if error.kind() != ErrorKind::Damaged {
-            return Err(error);
-        }
-        self.tree.catalog.runtime.warn_of_damage(format!("{} is left out: {error}", shown(path)));
+    fn write_whole(
+        &self,
+        path: &Path,
+        modified: SystemTime,
+        write: impl FnOnce(&mut File) -> Result<()>,
+    ) -> Result<()> {
+        let created = if path.symlink_metadata().is_ok() {
+            self.require_replaceable(path)?;
+            NewFile::replacing(path)
+        } else {
+            NewFile::beside_others(path)
+        };
+        let mut new_file = created.map_err(|error| cannot_write(path, error))?;
+        write(&mut new_file.file)?;
+        // Some filesystems keep no times, and the file is good without.
+        let _ = new_file.file.set_modified(modified);
+        new_file.finish().map_err(|error| cannot_write(path, error))?;
+        self.files_written.add(1);
         Ok(())
+    }
+
+    fn write_bytes(&self, file: &mut File, bytes: &[u8], path: &Path) -> Result<()> {
+        self.bytes_written.add(bytes.len() as u64);
+        file.write_all(bytes).map_err(|error| cannot_write(path, error))
     }
 
     /// A folder that exists will do, but not a link to one: it could lead out of DEST.
@@ -221,31 +270,6 @@ impl<'a> Extractor<'a> {
         }
         Ok(())
     }
-}
-
-/// It is the same in every run, so a second run clears what an interrupted one has left.
-fn partial_path_of(path: &Path) -> PathBuf {
-    let name = path.file_name().unwrap_or_default();
-    path.with_file_name(format!(".tfr-partial-{:016x}", xxh3_64(name.as_encoded_bytes())))
-}
-
-/// The file is locked, which tells it from one that an interrupted run has left.
-fn create_partial(path: &Path) -> io::Result<File> {
-    let file = match File::create_new(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-            if let Ok(other) = open_without_waiting(path)
-                && matches!(other.try_lock(), Err(TryLockError::WouldBlock))
-            {
-                return Err(io::Error::other("another extract is writing it"));
-            }
-            fs::remove_file(path)?;
-            File::create_new(path)?
-        }
-        created => created?,
-    };
-    // Some filesystems have no locks, and one run alone needs none.
-    let _ = file.try_lock();
-    Ok(file)
 }
 
 fn cannot_write(path: &Path, error: io::Error) -> Error {
