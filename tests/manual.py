@@ -19,6 +19,8 @@ def programs(with_torch):
     for page in PAGES:
         program = "".join(block for block in blocks(page, "python") if ("torch" in block) == with_torch)
         if program:
-            by_page[page] = STATED_VALUE.sub(lambda found: f"assert repr({found[1]}) == {found[2]!r}", program)
+            by_page[page] = STATED_VALUE.sub(
+                lambda found: f"assert repr({found[1]}) == {found[2]!r}", program
+            )
     assert by_page
     return by_page

@@ -1,4 +1,4 @@
-# Builds and tries the Python packages. For a tag such as v0.1.0 it also publishes them.
+# Builds and tries the Python packages. For a tag such as v0.2.0 it also publishes them.
 # PyPI must list this file, with the environment "pypi", as a trusted publisher of the project.
 name: Release
 

@@ -151,8 +151,8 @@ impl Reader {
     }
 
     fn payload<'py>(&self, py: Python<'py>, row: u64) -> PyResult<Bound<'py, PyBytes>> {
-        let record = self.wait_for(py, Sought::Row, || self.samples.table().record(row))?;
-        Ok(PyBytes::new(py, record.payload()))
+        let payload = self.wait_for(py, Sought::Row, || self.samples.table().payload(row))?;
+        Ok(PyBytes::new(py, payload.as_ref()))
     }
 
     fn payloads<'py>(&self, py: Python<'py>, rows: Vec<u64>) -> PyResult<Vec<Bound<'py, PyBytes>>> {

@@ -238,6 +238,8 @@ class RawRecords:
 
     def __getitem__(self, index: Any) -> Any:
         """One record, or a list of some."""
+        if type(index) is int and 0 <= index < MOST_ROWS:
+            return self._handle.reader().payload(index)
         if not is_one_row(index):
             return self.__getitems__(index)
         reader = self._handle.reader()

@@ -153,7 +153,7 @@ impl Display for OtherFormat {
             Self::Avro => "an Avro file",
             Self::Arrow => "an Arrow (Feather) file",
             Self::Sqlite => "an SQLite database",
-            Self::Lz4 => "in the frames of the lz4 tool, which are not read; run `lz4 -d` on it first",
+            Self::Lz4 => "in the LZ4 frame format, which is not read; run `lz4 -d` on it first",
             Self::Snappy => "in Snappy's own frames, which are not read; unpack it first",
             Self::Parquet => "a Parquet file",
             Self::Hdf5 => "an HDF5 file",

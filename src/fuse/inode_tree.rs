@@ -119,10 +119,7 @@ impl InodeTree {
     /// The size of an array of a whole dataset. The kernel has asked for it before it opens the file.
     pub fn array_bytes(&self, ino: INodeNo) -> Option<u64> {
         let node = self.inodes.node(ino).ok()?;
-        if !node.family.is_array() {
-            return None;
-        }
-        Patience::None.apply(|| node.size()).ok()
+        Patience::None.apply(|| if node.is_array() { node.size().ok() } else { None })
     }
 
     /// The bytes of a file, or the target of a link.

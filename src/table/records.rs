@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
+
 use super::{Record, Table, no_such_row};
 use crate::dataset::RecordId;
 use crate::error::Result;
@@ -32,10 +34,18 @@ impl Table {
         self.record_at(self.require(row)?, row)
     }
 
+    /// Reads and verifies a row's serialized message, and does not parse it.
+    pub fn payload(&self, row: u64) -> Result<impl AsRef<[u8]> + Send + use<>> {
+        self.payload_at(self.require(row)?)
+    }
+
     pub(super) fn record_at(&self, id: RecordId, row: u64) -> Result<Record> {
+        Ok(Record::new(self.payload_at(id)?, self.dataset(), id, row))
+    }
+
+    fn payload_at(&self, id: RecordId) -> Result<Bytes> {
         let shard = &self.dataset().shards[id.shard];
-        let payload = shard.read_one(id.record)?.map_err(|damage| shard.report(id.record, &damage))?;
-        Ok(Record::new(payload, self.dataset(), id, row))
+        shard.read_one(id.record)?.map_err(|damage| shard.report(id.record, &damage))
     }
 
     /// Reads and verifies the records of any rows, in any order and on all cores.

@@ -183,8 +183,10 @@ impl<'a> Slice<'a> {
         for key in keys {
             let group = self.table.scan.features(self.chunk, key)?;
             if !group.has_values_of(key) {
-                return self.each_message(|row, message| {
-                    let value_of = |key: &FeatureKey| Some(&key.find_in(message?)?.value);
+                return self.each_payload(|row, payload| {
+                    let arena = Arena::default();
+                    let message = payload.map(|payload| self.rules().parse_for(keys, payload, &arena));
+                    let value_of = |key: &FeatureKey| Some(&key.find_in(message.as_ref()?)?.value);
                     visit(row, &keys.iter().map(value_of).collect::<SmallVec<[_; 2]>>())
                 });
             }
@@ -230,12 +232,20 @@ impl<'a> Slice<'a> {
     /// Reads and parses the rows' records, neighbours in one read. A damaged one has no message.
     pub fn each_message(&self, mut visit: impl FnMut(Row, Option<&Message>) -> Result<()>) -> Result<()> {
         let rules = self.rules();
+        self.each_payload(|row, payload| {
+            let arena = Arena::default();
+            let message = payload.map(|payload| rules.parse(payload, &arena));
+            visit(row, message.as_ref())
+        })
+    }
+
+    fn each_payload(&self, mut visit: impl FnMut(Row, Option<&[u8]>) -> Result<()>) -> Result<()> {
         let records: SmallVec<[u64; 1]> = self.rows.iter().map(|row| row.record).collect();
         self.shard().read_scattered(&records, |position, payload| {
             let row = self.rows[position];
             match payload {
                 _ if row.is_damaged => visit(row, None),
-                Ok(payload) => visit(row, Some(&rules.parse(&payload, &Arena::default()))),
+                Ok(payload) => visit(row, Some(&payload)),
                 Err(damage) => Err(self.damage_since_the_scan(row.record, &damage)),
             }
         })

@@ -192,4 +192,8 @@ impl NodeFamily for PlannedFolders {
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
         self.with_file(place, |file| file.read_range(range))
     }
+
+    fn is_array(&self, place: Place) -> bool {
+        self.with_file(place, |file| Ok(file.is_array())).unwrap_or(false)
+    }
 }

@@ -67,9 +67,8 @@ pub trait NodeFamily: Send + Sync {
         Err(ErrorKind::NotFound.into())
     }
 
-    /// Whether its one file is an array of a whole dataset, which programs read in large pieces.
-    #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
-    fn is_array(&self) -> bool {
+    /// Whether it is an array of a whole dataset, which programs read in large pieces.
+    fn is_array(&self, _file: Place) -> bool {
         false
     }
 
@@ -152,6 +151,11 @@ impl Node {
         }
         let target = self.family.clone().follow(self.place)?;
         Ok(self.adopt(target))
+    }
+
+    #[cfg_attr(not(feature = "fuse"), allow(dead_code))]
+    pub(crate) fn is_array(&self) -> bool {
+        self.family.is_array(self.place)
     }
 
     pub(crate) fn read_shared(&self, offset: u64, length: usize) -> Result<Bytes> {

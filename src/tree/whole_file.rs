@@ -114,7 +114,7 @@ impl NodeFamily for LaterFile {
         self.file()?.read_range(range)
     }
 
-    fn is_array(&self) -> bool {
+    fn is_array(&self, _: Place) -> bool {
         self.is_array
     }
 }

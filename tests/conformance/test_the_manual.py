@@ -25,7 +25,8 @@ def test_the_commands_of_the_viewer():
     serve, curl = blocks("docs/viewing.md", "sh")
     with subprocess.Popen(shlex.split(serve), cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
-            port, token = re.fullmatch(r"http://127.0.0.1:(\d+)/\?token=(\w+)\n", server.stdout.readline()).groups()
+            link = server.stdout.readline()
+            port, token = re.fullmatch(r"http://127.0.0.1:(\d+)/\?token=(\w+)\n", link).groups()
             command = shlex.split(curl.replace("PORT", port).replace("TOKEN", token))
             reply = subprocess.check_output(command, env={"PATH": os.environ["PATH"]}, timeout=60)
         finally:

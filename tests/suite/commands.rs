@@ -58,6 +58,40 @@ fn extract_overwrites_nothing_unasked_and_follows_no_link() {
     scratch.tfr("extract in in -p records/0/record.tfrecord --overwrite").refuses(&["is a source"]);
 }
 
+/// The tree, which has had a scan, says what the folder holds.
+#[track_caller]
+fn assert_extracts_as_the_tree(shards: &[Vec<u8>], status: i32, takes_one_pass: bool) {
+    let scratch = Scratch::new();
+    for (number, shard) in shards.iter().enumerate() {
+        scratch.write(&format!("data/d-0000{number}-of-0000{}.tfrecord", shards.len()), shard);
+    }
+    scratch.tfr("extract data out -p files/p --index-dir state").exits(status);
+    let has_scanned = scratch.shell("ls -R state || true").out.contains("scan");
+    assert_eq!(has_scanned, !takes_one_pass);
+    scratch.tfr("extract data expected -p files/p --overwrite").exits(status);
+    scratch.shell("diff -r expected out && ls out/*.png").ok();
+}
+
+#[test]
+fn extract_needs_no_scan_for_plain_files_and_writes_the_same_either_way() {
+    let pictures = |count: u8| (0..count).map(|shade| example([("p", strings([png(2, 2, shade)]))]));
+    assert_extracts_as_the_tree(&[framed(pictures(3)), Vec::new(), framed(pictures(200))], 0, true);
+
+    let odd_records = [
+        example([("p", strings(["no picture"]))]),
+        example([("p", strings([png(2, 2, 0), png(2, 2, 1)]))]),
+        example([("p", strings([png(2, 2, 0)])), ("p/mask", strings([png(2, 2, 1)]))]),
+        example([("other", ints([1]))]),
+    ];
+    for odd in odd_records {
+        assert_extracts_as_the_tree(&[framed(pictures(200).chain([odd]))], 0, false);
+    }
+
+    let mut damaged = framed(pictures(200));
+    *damaged.last_mut().unwrap() ^= 1;
+    assert_extracts_as_the_tree(&[damaged], 1, false);
+}
+
 #[test]
 fn extract_goes_on_past_damage_and_says_so() {
     let (scratch, mut file) = (Scratch::new(), framed(numbered(0..2)));

@@ -27,6 +27,7 @@ fn every_transcript_is_as_shown() {
     let path = format!("{}:{}", Path::new(TFR).parent().unwrap().display(), std::env::var("PATH").unwrap());
 
     let mut commands_run = 0;
+    let mut differences = String::new();
     for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
@@ -43,10 +44,13 @@ fn every_transcript_is_as_shown() {
         assert_eq!(printed.matches('\0').count(), steps.len(), "{page:?}: not every command ran");
         for (step, printed) in steps.iter().zip(printed.split('\0')) {
             let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-            assert!(is_as_shown(printed.trim_end(), expected.trim_end()), "{page:?}: $ {command}\n{printed}");
+            if !is_as_shown(printed.trim_end(), expected.trim_end()) {
+                differences += &format!("{page:?}: $ {command}\n{printed}\n");
+            }
         }
         commands_run += steps.len();
     }
+    assert!(differences.is_empty(), "{differences}");
     assert!(commands_run > 30);
 }
 

@@ -137,6 +137,20 @@ fn a_lone_item_is_a_step_where_other_records_have_more() {
 }
 
 #[test]
+fn a_long_schema_gives_like_fields_of_a_message_one_line() {
+    let item = |message: u8| {
+        let fields = (1..=12).flat_map(|number| double(number, f64::from(number) + 0.5));
+        field(message, fields.collect::<Vec<_>>())
+    };
+    let schema = |messages: u8| {
+        let record: Vec<u8> = (2..2 + messages).flat_map(|message| item(message).repeat(3)).collect();
+        Scratch::with([record]).tfr("schema data").ok().out
+    };
+    assert_says(&schema(5), &["6/{1,2,3,4,5,6,7,8,9,10,11,12}", "1.5 to 12.5"]);
+    assert_says(&schema(1), &["2/1 ", "2/12 "]);
+}
+
+#[test]
 fn sizes_are_no_step_numbers() {
     let tree =
         Scratch::with([example([32, 64, 128].map(|side| (format!("x/{side}"), ints([side]))))]).into_tree();

@@ -1,7 +1,7 @@
 //! What `-vv` tells about a mount's requests.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 use crate::support::mounted::*;
 use crate::support::*;
@@ -50,6 +50,22 @@ fn each_request_leaves_a_line() {
     for line in log.lines() {
         assert_has_time_and_thread(line);
     }
+}
+
+#[test]
+fn a_large_array_is_read_past_the_page_cache_at_first() {
+    needs_fuse!();
+    let scratch = Scratch::with((0..20).map(|n| example([("x", floats(vec![n as f32; 1 << 18]))])));
+    let mount = scratch.mount("data -vv --log log");
+    let mut few_bytes = [0; 7];
+    let array = fs::File::open(mount.join("arrays/x.npy")).unwrap();
+    array.read_exact_at(&mut few_bytes, 1).unwrap();
+    assert_eq!(&few_bytes[..5], b"NUMPY");
+    // The page cache would ask for whole pages.
+    logged_line(&scratch, &["] read ino=", " offset=1 size=7:"]);
+
+    let values = (0..20).flat_map(|n| vec![n as f32; 1 << 18]);
+    assert!(Npy::parse(&mount.read("arrays/x.npy")) == Npy::floats(&[20, 1 << 18], values));
 }
 
 #[test]

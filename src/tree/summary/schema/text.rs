@@ -94,8 +94,9 @@ impl<'a> Line<'a> {
             && let Some((message, field)) = self.numbered_field()
             && let Some(NumberRange { low, high }) = self.range
         {
-            let fields = self.other_fields.join(",");
-            name = excerpt(format!("{message}/{{{field},{fields}}}").as_bytes(), KEY_WIDTH);
+            let mut fields = [&[field], &*self.other_fields].concat();
+            fields.sort_by_key(|field| field.parse::<u32>().ok());
+            name = excerpt(format!("{message}/{{{}}}", fields.join(",")).as_bytes(), KEY_WIDTH);
             shown_values = format!("{low} to {high}");
         }
         let [kind, presence, length, content] = self.description;
