@@ -89,7 +89,7 @@ def whole_column(data: Workloads) -> Iterator[Row]:
         return float(column[:, -1].sum(dtype=np.float64))
 
     yield Row(
-        '`ds["mean_rgb"]`, no saved state',
+        '`ds["mean_rgb"]`, on first opening',
         [vectors],
         partial(in_child, "whole_column", vectors),
         [Peer("tf.data", 2.5, partial(timed, theirs))],

@@ -108,7 +108,9 @@ impl<'a> SidecarSearch<'a> {
             None => None,
         };
 
-        if let Some(sample) = choice.sample.filter(|_| first.source.facts().is_remote) {
+        if let Some(sample) = choice.sample
+            && first.source.facts().is_remote
+        {
             self.last_remote_sample = Some(KinSample { kin: first.kin(), sample });
         }
         let metadata = self.shared(choice.metadata.unwrap_or_default());

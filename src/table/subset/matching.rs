@@ -365,7 +365,10 @@ impl Comparison {
         slice.each_numbers(key, self.nature, |_, mut numbers| {
             verdicts.push(Iterator::any(&mut numbers, |number| self.number_passes(number)));
         })?;
-        verdicts.into_iter().try_for_each(note)
+        for verdict in verdicts {
+            note(verdict)?;
+        }
+        Ok(())
     }
 
     fn passes(&self, value: &Value) -> bool {

@@ -70,8 +70,7 @@ fn parse(bytes: &[u8]) -> Result<Vec<RangeInclusive<u64>>> {
     let text = text::decode(bytes).map_err(Error::input)?;
     let mut ranges = Vec::new();
     for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
-        let content = line.split_once('#').map_or(line, |(content, _comment)| content);
-        let content = content.trim().trim_matches('"');
+        let content = without_comment(line).trim().trim_matches('"');
         let is_heading = ranges.is_empty() && HEADINGS.iter().any(|word| content.eq_ignore_ascii_case(word));
         if content.is_empty() || is_heading {
             continue;
@@ -79,6 +78,14 @@ fn parse(bytes: &[u8]) -> Result<Vec<RangeInclusive<u64>>> {
         ranges.push(parse_range(content).map_err(|error| error.about(format_args!("line {}", index + 1)))?);
     }
     Ok(ranges)
+}
+
+/// A spreadsheet's `#N/A` or `#REF!` stands where a number should, so a comment needs its space.
+fn without_comment(line: &str) -> &str {
+    match line.split_once('#') {
+        Some((content, comment)) if comment.is_empty() || comment.starts_with([' ', '\t']) => content,
+        _ => line,
+    }
 }
 
 fn parse_range(text: &str) -> Result<RangeInclusive<u64>> {
@@ -107,6 +114,12 @@ mod tests {
         for list in lists {
             assert_eq!(parse(list).unwrap(), [7..=7, 2..=4]);
         }
+    }
+
+    #[test]
+    fn a_spreadsheets_error_is_no_comment() {
+        assert_eq!(parse(b"# cats\n#\n7").unwrap(), [7..=7]);
+        assert!(parse(b"7\n#N/A").unwrap_err().to_string().contains("line 2: \"#N/A\" is no"));
     }
 
     #[test]

@@ -43,7 +43,10 @@ impl GuessedMedia {
 }
 
 fn rendering<'a>(meaning: &'a Meaning<'a>, guess: &KeyGuess, form: FileForm) -> Option<Rendering<'a>> {
-    let array = meaning.array().filter(|_| is_as_hinted(meaning))?;
+    if !is_as_hinted(meaning) {
+        return None;
+    }
+    let array = meaning.array()?;
     match form {
         FileForm::Npy => Some(Rendering::npy(array)),
         _ if GuessedMedia::of(array, guess)?.form != form => None,

@@ -76,10 +76,8 @@ fn write_value(reading: &Reading, files: &StoredFiles, feature: u32, out: &mut V
 }
 
 fn text_of<'b>(meaning: &Meaning, index: u32, bytes: &'b [u8]) -> Option<&'b str> {
-    if matches!(meaning.form, Form::Unsorted) {
-        return str::from_utf8(bytes).ok().filter(|_| is_text(bytes));
-    }
     let is_shown = match meaning.items().get(index as usize) {
+        _ if matches!(meaning.form, Form::Unsorted) => is_text(bytes),
         Some(item) => matches!(item.content, Content::Text),
         None => matches!(meaning.form, Form::Text),
     };
