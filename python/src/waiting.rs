@@ -1,6 +1,6 @@
 //! Calling the library without the interpreter's lock, while Ctrl-C works and progress shows.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -36,8 +36,9 @@ pub fn wait_for<T: Send>(
 
 struct Wait {
     table: Option<Table>,
-    started: Instant,
-    next_tick: Cell<Instant>,
+    /// The clock is first read when the work asks whether to go on, which the quickest work never does.
+    started: OnceCell<Instant>,
+    last_tick: Cell<Option<Instant>>,
     ticks: RefCell<TickResults>,
 }
 
@@ -50,25 +51,28 @@ struct TickResults {
 
 impl Wait {
     fn new(table: Option<&Table>) -> Self {
-        let started = Instant::now();
         Self {
             table: table.cloned(),
-            started,
-            next_tick: Cell::new(started + TICK),
+            started: OnceCell::new(),
+            last_tick: Cell::new(None),
             ticks: RefCell::default(),
         }
+    }
+
+    fn started(&self) -> Instant {
+        *self.started.get_or_init(Instant::now)
     }
 
     fn gives_up(&self) -> bool {
         if self.ticks.borrow().interruption.is_some() {
             return true;
         }
-        if Instant::now() < self.next_tick.get() {
+        if self.last_tick.get().unwrap_or(self.started()).elapsed() < TICK {
             return false;
         }
         // An interpreter that is shutting down has no more use for the work.
         let Some(outcome) = Python::try_attach(|py| self.tick(py)) else { return true };
-        self.next_tick.set(Instant::now() + TICK);
+        self.last_tick.set(Some(Instant::now()));
         let mut ticks = self.ticks.borrow_mut();
         match outcome {
             Ok(is_showing_progress) => ticks.is_showing_progress |= is_showing_progress,
@@ -82,7 +86,7 @@ impl Wait {
         py.check_signals()?;
         let progress = self.table.as_ref().map(Table::progress);
         let progress = progress.map(|progress| (progress.work, progress.done, progress.total));
-        let seconds = self.started.elapsed().as_secs_f64();
+        let seconds = self.started().elapsed().as_secs_f64();
         py.import("tfr_mount._waiting")?.call_method1("tick", (seconds, progress))?.extract()
     }
 }

@@ -103,7 +103,8 @@ impl BrowsedDataset {
     /// The numbers are taken as so many rows, and each of the first columns is a line.
     pub fn plot(&self, feature: FeatureChoice, rows: u64) -> Result<Plot> {
         self.with_meaning(feature, |_, meaning| {
-            let fits = |array: &&Array| rows > 0 && array.elements() > 0 && array.elements() % rows == 0;
+            let fits =
+                |array: &&Array| rows > 0 && array.elements() > 0 && array.elements().is_multiple_of(rows);
             let missing = || Error::new(ErrorKind::NotFound, "the feature has no numbers in so many rows");
             let array = numbers_of(meaning).filter(fits).ok_or_else(missing)?;
             let columns = array.elements() / rows;

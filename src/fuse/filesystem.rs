@@ -9,8 +9,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use fuser::{
-    Errno, FileHandle, Filesystem, FopenFlags, INodeNo, IoctlFlags, KernelConfig, LockOwner, OpenFlags,
-    ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyIoctl, ReplyOpen,
+    Errno, FileHandle, Filesystem, INodeNo, IoctlFlags, KernelConfig, LockOwner, OpenFlags, ReplyAttr,
+    ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyIoctl, ReplyOpen,
     ReplyStatfs, Request, RequestId,
 };
 
@@ -81,6 +81,9 @@ impl TreeFs {
         let outcome = without_waiting(|| {
             self.tree.list(ino, offset, &mut |name, inode| {
                 reply.add(name, inode)?;
+                if matches!(reply, ListingReply::WithAttributes(_)) {
+                    self.tree.note_parent(&inode.attributes, ino);
+                }
                 entries += 1;
                 ControlFlow::Continue(())
             })
@@ -123,6 +126,7 @@ fn answer_open(reply: ReplyOpen, answer: OpenAnswer) -> Replied {
 fn first_entry(tree: &InodeTree, ino: INodeNo, offset: u64) -> Result<Option<AwaitedEntry>> {
     let mut first = None;
     tree.list(ino, offset, &mut |name, &inode| {
+        tree.note_parent(&inode.attributes, ino);
         first = Some(AwaitedEntry { name: name.into(), inode });
         ControlFlow::Break(())
     })?;
@@ -170,13 +174,7 @@ impl Filesystem for TreeFs {
 
     fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         let trace = RequestTrace::begin(format_args!("opendir ino={ino}"));
-        // Nothing is kept for an open folder, so the best answer is that the kernel need not ask.
-        let answer = if self.kernel.opens_folders_unasked {
-            OpenAnswer::StopAsking
-        } else {
-            OpenAnswer::Opened(FopenFlags::FOPEN_KEEP_CACHE)
-        };
-        trace.end(answer_open(reply, answer));
+        trace.end(answer_open(reply, self.opener.answer_folder(self.kernel)));
     }
 
     fn read(

@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use fuser::{Errno, FileAttr, FileType, INodeNo};
 
 use super::Settings;
@@ -15,7 +14,7 @@ use super::parking::Parking;
 use super::status::Snapshots;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::patience::Patience;
-use crate::tree::{Entry, Node, NodeKind, STATUS_FILE, Tree};
+use crate::tree::{Entry, Node, NodeKind, Parts, STATUS_FILE, Tree};
 
 /// The tree never changes, so the kernel may remember it.
 pub const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -88,7 +87,7 @@ impl InodeTree {
         match found {
             Ok(node) => {
                 let found = self.looked_up(&node, FOREVER)?;
-                self.note_parent(&node, found.attributes.ino, parent);
+                self.note_parent(&found.attributes, parent);
                 Ok(found)
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -123,10 +122,10 @@ impl InodeTree {
     }
 
     /// The bytes of a file, or the target of a link.
-    pub fn read(&self, ino: INodeNo, offset: u64, size: u32) -> Result<Bytes> {
-        let bytes = self.inodes.node(ino)?.read_shared(offset, size as usize)?;
-        self.tree.catalog.runtime.meters.served_bytes.add(bytes.len() as u64);
-        Ok(bytes)
+    pub fn read(&self, ino: INodeNo, offset: u64, size: u32) -> Result<Parts> {
+        let parts = self.inodes.node(ino)?.read_parts(offset..offset.saturating_add(size.into()))?;
+        self.tree.catalog.runtime.meters.served_bytes.add(parts.iter().map(|part| part.len() as u64).sum());
+        Ok(parts)
     }
 
     /// Visits the entries from `offset` on, until the visitor breaks off.
@@ -149,10 +148,7 @@ impl InodeTree {
         let mut numberer = self.inodes.numberer();
         let mut numbering = Ok(());
         folder.list(offset.saturating_sub(DOTS), &mut |entry| match numberer.number(&entry.node) {
-            Ok(child) => {
-                self.note_parent(&entry.node, child, ino);
-                visit(entry.name, &self.listed(child, &entry)).is_continue()
-            }
+            Ok(child) => visit(entry.name, &self.listed(child, &entry)).is_continue(),
             Err(error) => {
                 numbering = Err(error);
                 false
@@ -161,9 +157,10 @@ impl InodeTree {
         numbering
     }
 
-    fn note_parent(&self, node: &Node, ino: INodeNo, parent: INodeNo) {
-        if node.kind() == NodeKind::Folder {
-            self.parents.note(ino, parent);
+    /// For an inode that the kernel is given with its attributes, and can list without asking again.
+    pub fn note_parent(&self, child: &FileAttr, parent: INodeNo) {
+        if child.kind == FileType::Directory {
+            self.parents.note(child.ino, parent);
         }
     }
 

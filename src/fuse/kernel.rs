@@ -106,7 +106,14 @@ mod tests {
             send(&kernel, opcode, &[0, 0]);
             receive(&kernel).map(|opened| opened[2])
         };
-        let answers = Answers { init_flags, open: open_with(OPEN), opendir: open_with(OPENDIR) };
+        // The first ones are always answered.
+        let after_many = |opcode| {
+            for _ in 0..300 {
+                open_with(opcode).ok();
+            }
+            open_with(opcode)
+        };
+        let answers = Answers { init_flags, open: after_many(OPEN), opendir: after_many(OPENDIR) };
         send(&kernel, DESTROY, &[]);
         answers
     }

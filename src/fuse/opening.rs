@@ -3,6 +3,9 @@
 //! Direct I/O spares the kernel one of its two copies of an array, but can be asked for only in the
 //! answer to an `open`. Small files are quicker if no `open` is sent at all, and the kernel stops
 //! sending them for good after one ENOSYS. So a mount answers until it has seen many small files.
+//!
+//! Folders are alike. Once it sends no `opendir`, the kernel caches each listing, which nearly doubles
+//! the time of a long one.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -36,6 +39,7 @@ pub enum OpenAnswer {
 pub struct Opener {
     direct_io: DirectIo,
     other_opens: AtomicU64,
+    folder_opens: AtomicU64,
     opened_arrays: Mutex<HashSet<INodeNo>>,
 }
 
@@ -57,6 +61,15 @@ impl Opener {
         let has_answered_enough = self.other_opens.fetch_add(1, Relaxed) >= OTHER_OPENS_ANSWERED;
         let goes_on_answering = may_be_direct && (self.direct_io == DirectIo::Always || !has_answered_enough);
         if goes_on_answering || !kernel.opens_files_unasked { cached } else { OpenAnswer::StopAsking }
+    }
+
+    pub fn answer_folder(&self, kernel: Kernel) -> OpenAnswer {
+        let has_answered_enough = self.folder_opens.fetch_add(1, Relaxed) >= OTHER_OPENS_ANSWERED;
+        if has_answered_enough && kernel.opens_folders_unasked {
+            OpenAnswer::StopAsking
+        } else {
+            OpenAnswer::Opened(FopenFlags::FOPEN_KEEP_CACHE)
+        }
     }
 }
 
@@ -84,6 +97,16 @@ mod tests {
         assert_eq!(is_direct(&opener, RECENT, 3, Some(1000)), Some(false));
         assert_eq!(is_direct(&opener, Kernel { maps_direct_files: false, ..RECENT }, 4, LARGE), None);
         assert_eq!(is_direct(&Opener::new(DirectIo::Never), RECENT, 4, LARGE), None);
+    }
+
+    #[test]
+    fn many_folders_end_the_asking_if_the_kernel_can_do_without() {
+        let answered = |kernel| {
+            let opener = Opener::default();
+            (0..1000).take_while(|_| matches!(opener.answer_folder(kernel), OpenAnswer::Opened(_))).count()
+        };
+        assert_eq!(answered(RECENT) as u64, OTHER_OPENS_ANSWERED);
+        assert_eq!(answered(Kernel { opens_folders_unasked: false, ..RECENT }), 1000);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! fuser's kinds of reply behind one trait, so that all requests are served, parked and traced alike.
 
+use std::io::IoSlice;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -7,9 +8,11 @@ use bytes::Bytes;
 use fuser::{
     Errno, FileAttr, Generation, ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEntry,
 };
+use smallvec::SmallVec;
 
 use super::inode_tree::{FOREVER, ListedInode, LookedUp, NO_INODE};
 use super::trace::Replied;
+use crate::tree::Parts;
 
 /// No inode number is ever used twice.
 const GENERATION: Generation = Generation(0);
@@ -50,13 +53,14 @@ impl FuseReply for ReplyAttr {
 }
 
 impl FuseReply for ReplyData {
-    type Content = Bytes;
+    type Content = Parts;
     /// A failed read is SIGBUS under mmap, so a program that handles its signal gets time to end well.
     const GRACE: Duration = Duration::from_secs(1);
 
-    fn succeed(self, bytes: Bytes) -> Replied {
-        self.data(&bytes);
-        Replied::Bytes(bytes.len())
+    fn succeed(self, parts: Parts) -> Replied {
+        let slices: SmallVec<[IoSlice; 2]> = parts.iter().map(|part| IoSlice::new(part)).collect();
+        self.data_vectored(&slices);
+        Replied::Bytes(parts.iter().map(Bytes::len).sum())
     }
 
     fn fail(self, errno: Errno) {

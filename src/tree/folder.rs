@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 use super::cached_plan::{CachedPlan, GuessPlanner, Planner};
 use super::names::{KeyPlace, Names, NamesBuilder};
-use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Parts, Place, Visitor};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
 use crate::runtime::Lazy;
@@ -191,6 +191,10 @@ impl NodeFamily for PlannedFolders {
 
     fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
         self.with_file(place, |file| file.read_range(range))
+    }
+
+    fn read_parts(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Parts> {
+        self.with_file(place, |file| file.read_parts(range))
     }
 
     fn is_array(&self, place: Place) -> bool {

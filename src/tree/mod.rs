@@ -26,7 +26,7 @@ pub(crate) use gallery::each_stored_file;
 pub(crate) use names::record_name;
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
-pub(crate) use node::{Entry, NodeFamily, Place};
+pub(crate) use node::{Entry, NodeFamily, Parts, Place};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;

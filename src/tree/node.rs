@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
+use smallvec::{SmallVec, smallvec};
 
 use crate::error::{ErrorKind, Result};
 
@@ -45,6 +46,9 @@ pub struct Entry<'a> {
     pub next: u64,
 }
 
+/// Bytes that follow one another in a file.
+pub type Parts = SmallVec<[Bytes; 2]>;
+
 /// Takes entries, and says whether it wants more.
 pub type Visitor<'v> = &'v mut dyn FnMut(Entry) -> bool;
 
@@ -65,6 +69,11 @@ pub trait NodeFamily: Send + Sync {
     /// All of the range that lies within the file, or an error.
     fn read(self: Arc<Self>, _file: Place, _range: Range<u64>) -> Result<Bytes> {
         Err(ErrorKind::NotFound.into())
+    }
+
+    /// The same in the parts that it was made in, for a caller that need not join them.
+    fn read_parts(self: Arc<Self>, file: Place, range: Range<u64>) -> Result<Parts> {
+        Ok(smallvec![self.read(file, range)?])
     }
 
     /// Whether it is an array of a whole dataset, which programs read in large pieces.
@@ -167,6 +176,13 @@ impl Node {
             return Err(ErrorKind::IsAFolder.into());
         }
         self.family.clone().read(self.place, range)
+    }
+
+    pub(crate) fn read_parts(&self, range: Range<u64>) -> Result<Parts> {
+        if self.kind == NodeKind::Folder {
+            return Err(ErrorKind::IsAFolder.into());
+        }
+        self.family.clone().read_parts(self.place, range)
     }
 
     pub(crate) fn list(&self, from: u64, visit: Visitor) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-use super::node::{Node, NodeFamily, NodeKind, Place};
+use super::node::{Node, NodeFamily, NodeKind, Parts, Place};
 use crate::error::Result;
 use crate::render::clamp;
 use crate::runtime::cache::Owner;
@@ -112,6 +112,10 @@ impl NodeFamily for LaterFile {
 
     fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
         self.file()?.read_range(range)
+    }
+
+    fn read_parts(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
+        self.file()?.read_parts(range)
     }
 
     fn is_array(&self, _: Place) -> bool {

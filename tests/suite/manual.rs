@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+#[cfg(all(feature = "fuse", feature = "remote"))]
 use crate::support::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");

@@ -41,7 +41,7 @@ fn each_request_leaves_a_line() {
     logged_line(&scratch, &[&format!(r#"] lookup ino={folder} name="text.txt": ok found={file} us="#)]);
     logged_line(&scratch, &[&format!("] read ino={file} offset=0 size="), ": ok bytes=9 us="]);
     logged_line(&scratch, &[r#"] lookup ino=1 name="no\nsuch": missing us="#, " parked=no"]);
-    logged_line(&scratch, &["] opendir ino=", ": ENOSYS us="]);
+    logged_line(&scratch, &["] opendir ino=", ": ok us="]);
     // The arrays wait for the scan.
     logged_line(&scratch, &["] readdir", ": ok entries=1 us=", " parked=yes"]);
 

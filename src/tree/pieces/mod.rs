@@ -15,7 +15,7 @@ use bytes::Bytes;
 
 use reader::PieceReader;
 
-use super::node::{Node, NodeFamily, NodeKind, Place};
+use super::node::{Node, NodeFamily, NodeKind, Parts, Place};
 use crate::error::Result;
 use crate::render::clamp;
 use crate::runtime::patience;
@@ -123,7 +123,7 @@ impl Section {
     }
 
     /// Adds the bytes of a range that lies within the section.
-    fn read(&self, range: Range<u64>, parts: &mut Vec<Bytes>) -> Result<()> {
+    fn read(&self, range: Range<u64>, parts: &mut Parts) -> Result<()> {
         match self {
             Self::Fixed(bytes) => parts.push(bytes.slice(clamp(&range, bytes.len()))),
             Self::PerRow(reader) => reader.read(range, parts)?,
@@ -146,8 +146,13 @@ impl NodeFamily for SectionedFile {
         self.sections.iter().map(Section::size).sum()
     }
 
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
-        let mut parts = Vec::new();
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+        let mut parts = self.read_parts(place, range)?;
+        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
+    }
+
+    fn read_parts(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
+        let mut parts = Parts::new();
         let mut section_start = 0;
         for section in &self.sections {
             // So reading a header measures nothing after it.
@@ -161,6 +166,6 @@ impl NodeFamily for SectionedFile {
             }
             section_start += size;
         }
-        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
+        Ok(parts)
     }
 }

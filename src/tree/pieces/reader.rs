@@ -20,6 +20,7 @@ use crate::runtime::cache::{Cache, Owner, Weigh};
 use crate::runtime::sync::Mutex;
 use crate::runtime::{guarded, patience};
 use crate::table::{ScannedTable, Window, unlike_the_scan, zeroed};
+use crate::tree::node::Parts;
 
 const LEAST_BLOCK_BYTES: u64 = 1 << 20;
 const MOST_BLOCK_BYTES: u64 = 64 << 20;
@@ -84,7 +85,7 @@ impl PieceReader {
     }
 
     /// Adds the bytes of a range that lies within [`Self::size`].
-    pub(super) fn read(self: &Arc<Self>, range: Range<u64>, parts: &mut Vec<Bytes>) -> Result<()> {
+    pub(super) fn read(self: &Arc<Self>, range: Range<u64>, parts: &mut Parts) -> Result<()> {
         let bytes_in_order = self.read_ahead.lock().note(&range);
         let mut start = range.start;
         while start < range.end {
