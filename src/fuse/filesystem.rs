@@ -82,7 +82,7 @@ impl TreeFs {
             self.tree.list(ino, offset, &mut |name, inode| {
                 reply.add(name, inode)?;
                 if matches!(reply, ListingReply::WithAttributes(_)) {
-                    self.tree.note_parent(&inode.attributes, ino);
+                    self.tree.note_listed(inode, ino);
                 }
                 entries += 1;
                 ControlFlow::Continue(())
@@ -126,7 +126,7 @@ fn answer_open(reply: ReplyOpen, answer: OpenAnswer) -> Replied {
 fn first_entry(tree: &InodeTree, ino: INodeNo, offset: u64) -> Result<Option<AwaitedEntry>> {
     let mut first = None;
     tree.list(ino, offset, &mut |name, &inode| {
-        tree.note_parent(&inode.attributes, ino);
+        tree.note_listed(&inode, ino);
         first = Some(AwaitedEntry { name: name.into(), inode });
         ControlFlow::Break(())
     })?;

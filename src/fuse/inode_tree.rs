@@ -157,8 +157,15 @@ impl InodeTree {
         numbering
     }
 
-    /// For an inode that the kernel is given with its attributes, and can list without asking again.
-    pub fn note_parent(&self, child: &FileAttr, parent: INodeNo) {
+    /// For an entry that is listed with its attributes, which the kernel will therefore not look up.
+    pub fn note_listed(&self, entry: &ListedInode, folder: INodeNo) {
+        let is_dot = entry.next_offset <= DOTS;
+        if !is_dot {
+            self.note_parent(&entry.attributes, folder);
+        }
+    }
+
+    fn note_parent(&self, child: &FileAttr, parent: INodeNo) {
         if child.kind == FileType::Directory {
             self.parents.note(child.ino, parent);
         }
