@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, SupportsIndex, overload
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from ._batches import Batches
 from ._errors import InputError
@@ -15,6 +13,9 @@ from ._indices import MOST_ROWS, is_one_row, row_number, row_numbers
 from ._notebook import as_html
 from ._recipe import whole_number
 from ._viewer import Viewer
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ class Dataset:
         """For each row, the number that it has without `where`, `rows` and `sample`."""
         if self._handle.by_step is not None:
             raise InputError("a step is no record; take source_rows of the episodes, and locate(row)")
+        import numpy as np
+
         return np.array(self._handle.reader().source_rows(), np.int64)
 
     @property

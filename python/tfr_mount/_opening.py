@@ -1,6 +1,7 @@
 """`open` and `open_all`."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import SupportsIndex
 
 from . import _native
@@ -16,7 +17,7 @@ from ._recipe import (
     hints_of,
     is_path,
     keys_of,
-    packed_rows,
+    rows_of,
     sample_of,
     size_of,
     sources_of,
@@ -138,10 +139,11 @@ def open_all(
 
     The arguments are those of `open`.
     """
+    chosen = None if rows is None or is_path(rows) else rows_of(rows)
     recipe = Recipe(
         sources=sources_of(source),
         where=() if where is None else conditions_of(where),
-        rows=None if rows is None or is_path(rows) else packed_rows(rows),
+        rows=None if chosen is None else chosen.packed,
         rows_file=absolute(rows) if is_path(rows) else None,
         sample=None if sample is None else sample_of(sample),
         seed=None if seed is None else whole_number("seed", seed, least=0),
@@ -163,6 +165,8 @@ def open_all(
         index_dir=None if index_dir is None else absolute(index_dir),
         anonymous=bool(anonymous),
     )
+    if chosen is not None and chosen.mask_length is not None:
+        _require_length(recipe, chosen.mask_length)
     datasets = {}
     # The datasets share their warnings, and each is given once.
     warned: set[str] = set()
@@ -174,3 +178,12 @@ def open_all(
         handle.warn()
         datasets[reader.name] = Dataset(handle)
     return datasets
+
+
+def _require_length(recipe: Recipe, mask_length: int) -> None:
+    """A mask that was made for other data would pick wrong records without a word."""
+    whole = replace(recipe, rows=None, where=(), sample=None, seed=None)
+    for reader in _native.open_readers(whole):
+        length = reader.length()
+        if length != mask_length:
+            raise InputError(f"rows is a mask of {mask_length:,} bools, but the data has {length:,} records")

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, SupportsIndex, TypeGuard
 
-import numpy as np
-
 from ._errors import InputError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -109,7 +107,17 @@ def conditions_of(where: str | Iterable[str]) -> tuple[str, ...]:
     return _one_or_more_texts(where, refusal)
 
 
-def packed_rows(rows: Any) -> bytes:
+@dataclass(frozen=True)
+class ChosenRows:
+    packed: bytes
+    # None if they were given as numbers.
+    mask_length: int | None
+
+
+def rows_of(rows: Any) -> ChosenRows:
+    # The commands import this module too, and must start without numpy and its threads.
+    import numpy as np
+
     refusal = "rows must be record numbers from 0, a mask of bools, or the path of a file"
     if not isinstance(rows, Iterable):
         raise InputError(refusal)
@@ -117,11 +125,13 @@ def packed_rows(rows: Any) -> bytes:
         array = np.asarray(rows if hasattr(rows, "__array__") else list(rows))
     except ValueError:
         raise InputError(refusal) from None
+    mask_length = None
     if array.ndim == 1 and array.dtype == bool:
+        mask_length = len(array)
         array = np.flatnonzero(array)
     if array.ndim != 1 or (array.size > 0 and (array.dtype.kind not in "iu" or array.min() < 0)):
         raise InputError(refusal)
-    return array.astype("<u8").tobytes()
+    return ChosenRows(array.astype("<u8").tobytes(), mask_length)
 
 
 def sample_of(sample: object) -> str:

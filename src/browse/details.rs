@@ -9,7 +9,7 @@ use super::numbers::{MOST_LINES, numbers_of, value_count};
 use super::{BrowsedDataset, episode, shown_features};
 use crate::error::Result;
 use crate::meaning::guess::is_as_hinted;
-use crate::meaning::{Meaning, Reading};
+use crate::meaning::{Content, Form, Item, Meaning, Reading};
 use crate::runtime::text::{self, key_text};
 use crate::tree::record::{RecordFile, RecordFolder, preview_of_feature, whereabouts};
 use crate::tree::record_name;
@@ -44,6 +44,8 @@ struct FeatureDetails {
     preview: String,
     note: Option<String>,
     is_in_step: bool,
+    is_number_list: bool,
+    is_text: bool,
     #[serde(flatten)]
     look: Look,
     files: Vec<String>,
@@ -154,6 +156,8 @@ impl BrowsedDataset {
             preview: preview_of_feature(feature, meaning, self.rules()),
             note: meaning.note.as_ref().map(ToString::to_string),
             is_in_step: steps.is_some(),
+            is_number_list: matches!(meaning.form, Form::Numbers(_) | Form::Ragged(_)),
+            is_text: matches!(meaning.form, Form::Text | Form::One(Item { content: Content::Text, .. })),
             look,
             files,
             guesses: self.guesses_at(reading, position)?,

@@ -130,7 +130,11 @@ impl BrowsedDataset {
         }
         let mut distribution = commonest(bars);
         if uncounted > 0 {
-            distribution.note = Some(format!("{} long or rare texts are not counted", grouped(uncounted)));
+            let left_out = format!("{} long or rare texts are not counted", grouped(uncounted));
+            distribution.note = Some(match distribution.note.take() {
+                Some(others) => format!("{others}; {left_out}"),
+                None => left_out,
+            });
         }
         Ok(distribution)
     }
@@ -206,8 +210,13 @@ impl Bins {
         let width = factor as f64 * 10f64.powi(exponent);
 
         let first = (low / width).floor() as i64;
-        let last = (high / width).floor() as i64 + 1;
-        let edge = |step: i64| format!("{}e{exponent}", step * factor).parse().expect("it is a float");
+        let edge =
+            |step: i64| -> f64 { format!("{}e{exponent}", step * factor).parse().expect("it is a float") };
+        let mut last = (high / width).floor() as i64 + 1;
+        // A float such as 0.7 lies a little below its text, but a condition takes the two as equal.
+        if !are_whole && (edge(last) as f32) <= (high as f32) {
+            last += 1;
+        }
         let doubles: Vec<f64> = (first..=last).map(edge).collect();
         let is_extreme = !(-6..12).contains(&exponent);
         let written = |edge: &f64| if is_extreme { format!("{edge:e}") } else { edge.to_string() };
@@ -253,5 +262,6 @@ mod tests {
         let mut bins = Bins::between(0.0, 2.0, false);
         bins.add(Number::Single(0.7));
         assert_eq!(bins.counts[bins.edges.iter().position(|edge| edge == "0.7").unwrap()], 1);
+        assert_eq!(Bins::between(0.0, 0.7f32.into(), false).edges.last().unwrap(), "0.75");
     }
 }

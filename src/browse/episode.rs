@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::looks::Film;
 use super::numbers::numbers_of;
 use crate::meaning::{Form, Reading};
-use crate::message::{List, Role, Value};
+use crate::message::{Role, Value};
 
 /// Where RLDS keeps the steps of an episode, end to end.
 const STEPS_FOLDER: &[u8] = b"steps/";
@@ -24,7 +24,7 @@ pub fn length(reading: &Reading, positions: &[usize]) -> Option<u64> {
     // Some feature has just one value for each step.
     let features = positions.iter().map(|&position| &reading.message.features[position]);
     let lengths = features.filter(|feature| feature.key.starts_with(STEPS_FOLDER));
-    lengths.map(|feature| value_count(&feature.value)).filter(|&count| count >= 2).min()
+    lengths.map(|feature| feature.value.count() as u64).filter(|&count| count >= 2).min()
 }
 
 pub fn is_in_step(reading: &Reading, position: usize, steps: u64) -> bool {
@@ -35,7 +35,7 @@ pub fn is_in_step(reading: &Reading, position: usize, steps: u64) -> bool {
     }
     let is_named_so = feature.key.starts_with(STEPS_FOLDER);
     match (&meaning.form, numbers_of(meaning)) {
-        (Form::Text, _) => (is_named_so || feature.value.is_steps()) && value_count(&feature.value) == steps,
+        (Form::Text, _) => (is_named_so || feature.value.is_steps()) && feature.value.count() as u64 == steps,
         (Form::Ragged(_), _) | (_, None) => false,
         (_, Some(array)) if is_named_so => array.elements() > 0 && array.elements() % steps == 0,
         (_, Some(array)) => array.elements() > 0 && array.shape.first() == Some(&steps),
@@ -51,8 +51,4 @@ fn own_steps(reading: &Reading, position: usize) -> Option<u64> {
         Value::Steps(steps) => Some(steps.len() as u64),
         Value::List(_) => Film::of(&reading.meanings[position]).map(|film| film.len() as u64),
     }
-}
-
-fn value_count(value: &Value) -> u64 {
-    value.lists().iter().map(List::len).sum::<usize>() as u64
 }

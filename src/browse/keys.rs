@@ -23,8 +23,6 @@ const MOST_CLASSES: usize = 2000;
 #[derive(Serialize)]
 pub struct Overview {
     name: String,
-    /// That of its folder in the tree.
-    path: String,
     extent: String,
     keys: Vec<String>,
     /// The main one first.
@@ -106,7 +104,7 @@ impl BrowsedDataset {
         let download = bytes_to_download(self.table.dataset());
         Ok(Overview {
             name: self.table.name(),
-            path: self.path.clone(),
+
             extent: self.table.extent(),
             keys,
             picture_keys,

@@ -8,7 +8,7 @@ use super::BrowsedDataset;
 use super::looks::FeatureChoice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::{Array, Content, Data, Form, Item, Meaning, numbers};
-use crate::message::{List, Value};
+use crate::message::Value;
 use crate::render::npy;
 use crate::tree::record::preview_of_item;
 
@@ -48,7 +48,7 @@ pub fn numbers_of<'m, 'a>(meaning: &'m Meaning<'a>) -> Option<&'m Array<'a>> {
 pub fn value_count(value: &Value, meaning: &Meaning) -> u64 {
     match numbers_of(meaning) {
         Some(array) => array.elements(),
-        None if meaning.items().is_empty() => value.lists().iter().map(List::len).sum::<usize>() as u64,
+        None if meaning.items().is_empty() => value.count() as u64,
         None => innermost_items(meaning).count() as u64,
     }
 }

@@ -28,6 +28,7 @@ pub struct Takeaway {
 struct Arguments {
     shell: Vec<String>,
     python: Vec<String>,
+    python_remark: String,
 }
 
 impl BrowsedDataset {
@@ -63,7 +64,11 @@ impl BrowsedDataset {
         }
         Takeaway {
             command: format!("tfr write {}", arguments.shell.join(" ")),
-            python: format!("import tfr_mount as tfr\nds = tfr.open({})", arguments.python.join(", ")),
+            python: format!(
+                "import tfr_mount as tfr\nds = tfr.open({}){}",
+                arguments.python.join(", "),
+                arguments.python_remark
+            ),
             needs_rows,
         }
     }
@@ -96,9 +101,10 @@ impl Arguments {
     /// The options that a condition or a record's number may depend on.
     fn describing(&mut self, options: &Options) {
         self.hints(&options.hints);
-        let files =
-            [("hints", &options.hints_file), ("label_map", &options.label_map), ("proto", &options.proto)];
-        for (name, path) in files {
+        if let Some(path) = options.hints_file.as_deref().map(path_text) {
+            self.hints_file(&path, !options.hints.is_empty());
+        }
+        for (name, path) in [("label_map", &options.label_map), ("proto", &options.proto)] {
             self.text(name, path.as_deref().map(path_text).as_deref());
         }
         self.text("message", options.message.as_deref());
@@ -107,6 +113,16 @@ impl Arguments {
         self.switch("guess", options.guess);
         self.switch("skip_damaged", options.skip_damaged);
         self.switch("anonymous", options.anonymous);
+    }
+
+    /// `tfr.open` takes a dict of hints or a file, and not both.
+    fn hints_file(&mut self, path: &str, has_other_hints: bool) {
+        if has_other_hints {
+            self.option("hints", path);
+            self.python_remark = format!("  # Add the hints of {} to these.", quoted(path));
+        } else {
+            self.text("hints", Some(path));
+        }
     }
 
     fn hints(&mut self, hints: &[String]) {

@@ -13,7 +13,7 @@ use log::{Level, LevelFilter};
 use super::arguments::Verbosity;
 use crate::runtime::sync::Mutex;
 use crate::runtime::text;
-use crate::table::Catalog;
+use crate::table::{Catalog, Progress};
 use crate::tree::Tree;
 
 /// The time between updates of a bar, and before the first, so that quick jobs show none.
@@ -149,20 +149,8 @@ fn update_bar(bar: &ProgressBar, progress: JobProgress) {
 
 /// The progress of the scan if one is under way, else that of the index.
 pub fn reading(catalog: &Catalog) -> JobProgress {
-    let status = catalog.status(0);
-    if status.bytes_scanned < status.bytes_to_scan {
-        JobProgress {
-            activity: "Scanning".into(),
-            bytes_done: status.bytes_scanned,
-            total_bytes: Some(status.bytes_to_scan),
-        }
-    } else {
-        JobProgress {
-            activity: "Indexing".into(),
-            bytes_done: status.bytes_indexed,
-            total_bytes: Some(status.bytes),
-        }
-    }
+    let Progress { work, done, total } = Progress::of(catalog.shards(), &catalog.runtime);
+    JobProgress { activity: work.into(), bytes_done: done, total_bytes: Some(total) }
 }
 
 /// Shows the tree's progress while `work` waits for it.

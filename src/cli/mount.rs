@@ -90,7 +90,11 @@ fn mount_and_serve(arguments: &TfrMount, settings: &Settings, daemon: Option<Dae
     // A log that was asked for and cannot be written is an error, so it is opened before mounting.
     let mut log = match &arguments.log {
         Some(path) if daemon.is_some() => Some(LogFile::named(path)?),
-        _ => None,
+        Some(_) => {
+            log::warn!("--log has no effect in the foreground, where messages go to standard error");
+            None
+        }
+        None => None,
     };
     // From here on a signal must not end the process, or it would leave a stale mount.
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;

@@ -16,7 +16,7 @@ pub enum Damage {
     Framing,
     Cut,
     TooLarge(u64),
-    /// The compressed stream failed, or the file is something else.
+    /// In words: the compressed stream or the record's chunk failed, or the file is something else.
     Stream(String),
 }
 

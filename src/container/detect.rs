@@ -35,7 +35,7 @@ impl Format {
         matches!(self, Self::Records(_) | Self::Riegeli)
     }
 
-    /// Whether TensorFlow 2 writes such files, which is as far as the first release read.
+    /// Whether TensorFlow 2 writes such files.
     pub fn is_usual(&self) -> bool {
         matches!(self, Self::Records(None | Some(Codec::Deflate(_))))
     }

@@ -264,6 +264,15 @@ impl Shard {
         if crc32c::crc32c(&bytes) == part.crc {
             return Ok(bytes);
         }
+        if self.source.facts().is_remote {
+            // One answer of a server may be wrong, and reading the whole record takes a second look.
+            let payload = self.read_one(record)?.map_err(|damage| self.report(record, &damage))?;
+            if let Some(bytes) = payload.get(part.range.start as usize..part.range.end as usize)
+                && crc32c::crc32c(bytes) == part.crc
+            {
+                return Ok(Bytes::copy_from_slice(bytes));
+            }
+        }
         match self.source.change() {
             Change::None => Err(self.report(record, &Damage::Payload)),
             _ => Err(crate::source::changed(self.source.path())),

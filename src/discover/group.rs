@@ -10,7 +10,7 @@ use crate::runtime::text::{self, natural_order};
 
 /// More lone files than this in a folder, and their names are hashes.
 const MAX_LONE_FILES: usize = 16;
-const SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
+pub const SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
 /// Too common to say that a file holds records, but no part of a dataset's name.
 const PLAIN_ENDINGS: [&str; 9] =
     ["tfr", "tfrs", "tfrecs", "tf_records", "records", "tfexample", "tfexamples", "bin", "dat"];

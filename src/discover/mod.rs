@@ -271,6 +271,7 @@ fn merge(parts: Vec<Dataset>, runtime: &Arc<Runtime>) -> Dataset {
     let shards = parts.iter().flat_map(|part| part.shards.iter().cloned()).collect();
     let mut merged = Dataset::new(DEFAULT_NAME.into(), shards, first.rules.clone(), runtime);
     merged.about = first.about.clone();
+    merged.suggested_label_map = first.suggested_label_map.clone();
     merged.notices = parts.into_iter().flat_map(|part| part.notices).collect();
     merged
 }

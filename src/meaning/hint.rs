@@ -84,7 +84,7 @@ fn parse_hint(hint: &str) -> Result<Hint, String> {
     Hint::new(&hint[..equals], &hint[equals + 1..], HintSource::Flag)
 }
 
-/// A SPEC is `PREFIX:NAME[DIMS]`, of which only the name is always there.
+/// A SPEC is `PREFIX:NAME[DIMS]`. It has a name or dimensions at least.
 fn parse_spec(spec: &str) -> Result<Declaration, String> {
     let (head, after_bracket) = match spec.split_once('[') {
         Some((head, after_bracket)) => (head, Some(after_bracket)),

@@ -111,6 +111,10 @@ impl<'a> InnerReader<'a> {
         let is_repeated = has_repeats(&held) || (is_list && !feature.value.is_steps());
         let path = Path { key: feature.key.into(), depth: 1 };
         let lists = Items::of_lists(&feature.value);
+        // The one message is absent, and so are its fields.
+        if held.is_empty() && !is_repeated && !lists.is_folded() {
+            return Vec::new();
+        }
         let outcome = self.flattener.add_messages(&lists, &held, is_repeated, descriptor.as_ref(), &path);
         let fields = std::mem::take(&mut self.flattener.out.features);
         if outcome.is_ok() { fields } else { Vec::new() }

@@ -58,8 +58,7 @@ impl FeatureKey {
     /// Its feature in a message. One that has no kind counts as absent.
     pub(crate) fn find_in<'m, 'a>(&self, message: &'m Message<'a>) -> Option<&'m Feature<'a>> {
         let feature = self.feature_in(message)?;
-        let has_kind = feature.value.lists().iter().any(|list| list.kind().is_some());
-        has_kind.then_some(feature)
+        feature.value.has_kind().then_some(feature)
     }
 }
 

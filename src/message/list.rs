@@ -74,9 +74,7 @@ impl<'a> List<'a> {
                     wire::put_string(value, out);
                 }
             }
-            Self::Float(values) => out.extend_from_slice(values.as_flattened()),
-            Self::Double(values) => out.extend_from_slice(values.as_flattened()),
-            Self::Int64(ints) | Self::UInt64(ints) | Self::Bool(ints) => out.extend_from_slice(ints.packed),
+            _ => out.extend_from_slice(self.packed_numbers()),
         }
     }
 

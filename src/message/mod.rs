@@ -81,6 +81,11 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// The values in all of its lists.
+    pub fn count(&self) -> usize {
+        self.lists().iter().map(List::len).sum()
+    }
+
     /// The one list, or the list of each step.
     pub fn lists(&self) -> &[List<'a>] {
         match self {

@@ -112,6 +112,10 @@ impl MessageTypes {
     pub fn load(file: SharedSource, imports: Imports) -> Result<Self> {
         let pool = match DescriptorPool::decode(file.read_sidecar()?) {
             Ok(pool) if pool.files().len() > 0 => pool,
+            _ if file.facts().is_remote => {
+                let error = Error::input("not a descriptor set, and a .proto file must be local");
+                return Err(error.about(file.shown()).advise("download it, with its imports"));
+            }
             _ => compile(file.path(), imports).map_err(|error| error.about(file.shown()))?,
         };
         Ok(Self { pool, file })

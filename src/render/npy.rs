@@ -179,11 +179,11 @@ pub(super) fn wrong_size() -> Error {
     Error::damaged("the value does not decode to the size that it states")
 }
 
-/// Where each of some rows ends, as int64, given where the first starts.
-pub fn offsets(start: u64, lengths: impl Iterator<Item = usize>) -> Vec<u8> {
+/// Where each of some rows ends, as int64.
+pub fn offsets(lengths: impl Iterator<Item = usize>) -> Vec<u8> {
     let (fewest_rows, _) = lengths.size_hint();
     let mut out = Vec::with_capacity(fewest_rows * size_of::<u64>());
-    let mut end = start;
+    let mut end = 0;
     for length in lengths {
         end += length as u64;
         out.extend_from_slice(&end.to_le_bytes());

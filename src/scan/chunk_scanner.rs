@@ -147,9 +147,10 @@ impl ChunkScanner<'_> {
         self.add_picture(record, reading);
     }
 
-    /// The items of repeated messages count once.
+    /// Whether a feature is scanned. The items of repeated messages count once: folded, or by position.
     fn takes(&self, role: Role) -> bool {
-        role != if self.rules.scans_by_position { Role::Folded } else { Role::Positional }
+        let left_out = if self.rules.scans_by_position { Role::Folded } else { Role::Positional };
+        role != left_out
     }
 
     /// Tables repeat one layout millions of times, and interpreting would be most of their scan.

@@ -68,6 +68,10 @@ pub enum SavedScans {
 }
 
 impl Scan {
+    pub fn intact_records(&self) -> u64 {
+        self.records - self.damaged
+    }
+
     /// A shard that cannot be read stops no other; [`Self::count_of`] has its error.
     pub fn run(dataset: Arc<Dataset>, saved_scans: SavedScans, odd_records: OddRecords) -> Result<Self> {
         let load = |shard: &Shard, norms: &Norms| match saved_scans {
@@ -157,7 +161,7 @@ impl Scan {
     }
 
     /// Whether some records have odd values, or were left out for them.
-    pub fn has_norms(&self) -> bool {
+    pub fn has_odd_values(&self) -> bool {
         self.norms.make_values_odd()
     }
 

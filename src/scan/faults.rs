@@ -107,10 +107,7 @@ impl Scan {
         let own = self.stats_of_run(chunk, record..record + 1)?;
         for Fault { tally, common_cause, .. } in without_notes(faults(&own, &all)) {
             for occurrence in &tally.first {
-                match &common_cause {
-                    Some(common) if occurrence.cause.is_empty() => causes.push(common.clone()),
-                    _ => causes.push(occurrence.cause.clone()),
-                }
+                causes.push(occurrence.cause_or(common_cause.as_deref()).to_owned());
             }
         }
         Ok(causes)

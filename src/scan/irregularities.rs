@@ -34,7 +34,7 @@ struct Extent {
 
 impl Irregularities {
     pub fn of(scan: &Scan, key: &FeatureKey, stats: &KeyStats) -> Result<Self> {
-        let is_everywhere = stats.present == scan.records - scan.damaged;
+        let is_everywhere = stats.present == scan.intact_records();
         let first_lacking = if is_everywhere { None } else { first_lacking(scan, key)? };
 
         let mut differences = Vec::new();
@@ -88,7 +88,7 @@ fn first_of_another_extent(scan: &Scan, key: &FeatureKey, stats: &KeyStats) -> R
     }
     let first: Option<&Occurrence> = stats.kinds.iter().filter_map(|(_, tally)| tally.first.first()).min();
     let Some(first_record) = first.and_then(|first| scan.record_number(first)) else { return Ok(None) };
-    let first_chunk = scan.chunks.partition_point(|chunk| chunk.first_record <= first_record) - 1;
+    let first_chunk = scan.chunk_of(first_record);
 
     let nature = stats.nature();
     let mut usual = None;

@@ -14,13 +14,13 @@ impl KeyStats {
     }
 
     /// Those of no record yet.
-    pub(super) fn within(whole: &Self) -> Self {
+    pub(super) fn within(whole: &Self, is_class: bool) -> Self {
         Self {
             is_list: whole.is_list,
             origins: whole.origins.clone(),
             step_length: whole.step_length,
             is_irregular: whole.is_irregular,
-            ..Self::new(whole.distinct.is_class, whole.role)
+            ..Self::new(is_class, whole.role)
         }
     }
 

@@ -98,7 +98,8 @@ impl<'a> Narrowing<'a> {
         }
         let has_values = groups.iter().all(|group| group.has_values_of(key));
         let has_counted_values = !whole.distinct.ints.is_empty() || !whole.distinct.texts.is_empty();
-        if has_counted_values && !has_values {
+        let is_sometimes_a_line = 0 < whole.lines && whole.lines < whole.present;
+        if (has_counted_values || is_sometimes_a_line) && !has_values {
             return Ok(None);
         }
 
@@ -109,7 +110,8 @@ impl<'a> Narrowing<'a> {
                 found[pick.new_position] = finder.at(pick.position);
             }
         }
-        let mut scanner = KeyScanner::new(key.clone(), KeyStats::within(whole), usize::MAX);
+        let is_class = self.whole.dataset.rules.is_class_key(key.name());
+        let mut scanner = KeyScanner::new(key.clone(), KeyStats::within(whole, is_class), usize::MAX);
         let mut scratch = Vec::new();
         for (position, found) in (0..).zip(found) {
             if let Some(KnownValue { sizes, list }) = found {

@@ -92,6 +92,16 @@ pub(super) struct Occurrence {
     pub cause: String,
 }
 
+impl Occurrence {
+    /// Its own cause, or else the common one.
+    pub fn cause_or<'a>(&'a self, common: Option<&'a str>) -> &'a str {
+        match common {
+            Some(common) if self.cause.is_empty() => common,
+            _ => &self.cause,
+        }
+    }
+}
+
 impl Tally {
     /// Its number in its shard.
     pub(super) fn first_record(&self) -> Option<u64> {

@@ -94,10 +94,7 @@ impl Report {
         findings.count += tally.count;
         let room = limits::EXAMPLES_OF_PROBLEM - findings.first.len();
         for occurrence in tally.first.iter().take(room) {
-            let cause = match common_cause {
-                Some(common) if occurrence.cause.is_empty() => common,
-                _ => &occurrence.cause,
-            };
+            let cause = occurrence.cause_or(common_cause);
             let origin = scan.dataset.shards[occurrence.shard as usize].origin(occurrence.record);
             findings.first.push(Finding {
                 file: origin.shard.source.name(),

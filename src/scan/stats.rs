@@ -43,11 +43,15 @@ pub struct ClassCounts {
 }
 
 impl ClassCounts {
-    /// `key` is empty if no key states the class.
-    pub(super) fn add(&mut self, key: &[u8], class: &Class, count: u64) {
+    fn note_key(&mut self, key: &[u8]) {
         if !key.is_empty() && self.key.as_deref().is_none_or(|ours| key < ours) {
             self.key = Some(key.into());
         }
+    }
+
+    /// `key` is empty if no key states the class.
+    pub(super) fn add(&mut self, key: &[u8], class: &Class, count: u64) {
+        self.note_key(key);
         if let Some(total) = self.counts.get_mut(class) {
             *total += count;
         } else if self.counts.len() == limits::CLASSES {
@@ -75,6 +79,7 @@ impl ClassCounts {
             self.give_up();
         }
         let key = other.key.as_deref().unwrap_or(b"");
+        self.note_key(key);
         for (class, &count) in &other.counts {
             self.add(key, class, count);
         }

@@ -135,11 +135,25 @@ impl<'a> Finder<'a> {
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
         let mut files = Vec::new();
         let mut folders = Vec::new();
-        for path in glob::glob_with(&pattern, options).ok()?.flatten() {
+        for matched in glob::glob_with(&pattern, options).ok()? {
+            let path = match matched {
+                Ok(path) => path,
+                Err(error) => {
+                    self.pass_over(error.path().into(), UnreadableKind::Folder, os_words(error.error()));
+                    continue;
+                }
+            };
             match path.metadata() {
                 Ok(meta) if meta.is_dir() => files.extend(self.walk(&path, &meta)),
                 Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.runtime)),
-                _ => continue,
+                Ok(_) => {
+                    self.pass_over(path, UnreadableKind::Other, "not a regular file".into());
+                    continue;
+                }
+                Err(error) => {
+                    self.pass_over(path, UnreadableKind::Other, os_words(&error));
+                    continue;
+                }
             }
             folders.push(folder_of(&path).to_owned());
         }

@@ -147,7 +147,7 @@ impl<'a> Frames<'a> {
 
     /// An error in one of them, saying which record that is.
     pub fn blame(&self, error: Error) -> Error {
-        error.about(format_args!("{}: record {}", self.shard.source.shown(), self.record))
+        error.about(self.shard.origin(self.record))
     }
 
     pub fn feature(&self, key: &FeatureKey) -> Result<Option<FramedFeature>> {

@@ -159,7 +159,9 @@ impl<'a> GuessedKey<'a> {
         }
         if self.key.is_steps() && !self.holds_lists_of_numbers() {
             let values_in_a_step = self.stats.step_length.fixed()?;
-            shape.extend((values_in_a_step != 1).then_some(values_in_a_step));
+            if values_in_a_step != 1 {
+                shape.push(values_in_a_step);
+            }
         }
         shape.extend_from_slice(value_shape);
         Some(shape)

@@ -91,7 +91,7 @@ impl ScannedTable {
     }
 
     pub fn intact_rows(&self) -> u64 {
-        self.scan.records - self.scan.damaged
+        self.scan.intact_records()
     }
 
     pub fn len(&self) -> u64 {
@@ -198,7 +198,7 @@ fn warn_of_damage(scan: &Scan, skips_damaged: bool) {
         return;
     }
     let name = printable(&scan.dataset.name);
-    let includes_odd = skips_damaged && scan.has_norms();
+    let includes_odd = skips_damaged && scan.has_odd_values();
     let count = counted(scan.damaged, if includes_odd { "odd or damaged record" } else { "damaged record" });
     let fate =
         if skips_damaged { "left out" } else { "`tfr check` lists them, and --skip-damaged leaves them out" };
@@ -206,7 +206,7 @@ fn warn_of_damage(scan: &Scan, skips_damaged: bool) {
 }
 
 fn warn_of_odd_values(scan: &Scan) -> Result<()> {
-    if !scan.has_norms() {
+    if !scan.has_odd_values() {
         return Ok(());
     }
     let name = printable(&scan.dataset.name);

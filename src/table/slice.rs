@@ -89,7 +89,7 @@ impl<'a> Slice<'a> {
 
     /// Its rows in which a key's value is odd, by their numbers.
     pub fn odd_rows(&self, key: &FeatureKey) -> Result<Vec<u64>> {
-        if !self.table.scan.has_norms() {
+        if !self.table.scan.has_odd_values() {
             return Ok(Vec::new());
         }
         let group = self.table.scan.features(self.chunk, key)?;
@@ -153,7 +153,7 @@ impl<'a> Slice<'a> {
         keys: &[FeatureKey],
         mut visit: impl FnMut(Row, &[Option<&Value>]) -> Result<()>,
     ) -> Result<()> {
-        if !self.table.scan.has_norms() {
+        if !self.table.scan.has_odd_values() {
             return self.each_values(keys, visit);
         }
         let odd_rows: Vec<_> = keys.iter().map(|key| self.odd_rows(key)).collect::<Result<_>>()?;

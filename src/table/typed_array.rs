@@ -87,9 +87,8 @@ impl<'r> TypedArray<'r> {
             let cause = format!("the array takes {} bytes, but the buffer has {}", self.size(), out.len());
             return Err(Error::input(cause));
         }
-        let (Some(resizing), Data::Stack(pictures)) = (&self.resizing, &self.array.data) else {
-            return npy::fill(&self.array, out);
-        };
+        let Some(resizing) = &self.resizing else { return npy::fill(&self.array, out) };
+        let Data::Stack(pictures) = &self.array.data else { unreachable!("resized pictures are a stack") };
         let picture_bytes = out.len() / pictures.len();
         for (picture, out) in pictures.iter().zip(out.chunks_exact_mut(picture_bytes)) {
             resizing.resize.fill(picture, out)?;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::cached_plan::{CachedPlan, GuessPlanner, Planner};
-use super::names::{KeyPlace, Names, NamesBuilder};
+use super::names::{KeyPlace, Names, NamesBuilder, plain_number};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Parts, Place, Visitor};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
@@ -133,7 +133,7 @@ impl PlannedFolders {
         if let Some(entry) = names.find(folder.entry, name) {
             return Ok(self.node(&names, entry));
         }
-        let is_an_index = name.parse::<u32>().is_ok_and(|index| index.to_string() == name);
+        let is_an_index = plain_number(name).is_some();
         if !is_an_index {
             return Err(ErrorKind::NotFound.into());
         }

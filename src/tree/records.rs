@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::names::{ROOT, record_name, record_number};
+use super::names::{ROOT, plain_number, record_name, record_number};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
 use super::record::{NotedNames, RecordFile, RecordFolder, UnloadedRecord};
 use super::subject::Subject;
@@ -37,8 +37,8 @@ fn item_named(name: &str) -> Option<u64> {
     if let Some(row) = record_number(name) {
         return Some(row);
     }
-    let row: u64 = name.parse().ok()?;
-    let is_short_name = row < 10_000_000 && row.to_string() == name;
+    let row = u64::from(plain_number(name)?);
+    let is_short_name = row < 10_000_000;
     is_short_name.then_some(row | SHORT_NAME)
 }
 

@@ -86,6 +86,15 @@ impl Destination {
             );
             return Err(Error::input(cause).advise("name a folder, or give --merge"));
         }
+        let mut names = HashSet::new();
+        for table in tables {
+            let name = &table.dataset().name;
+            if !names.insert((table.place(), name)) {
+                let error =
+                    Error::input(format!("two datasets would be written as {}", shown(name.as_ref())));
+                return Err(error.advise("write each on its own, or give --merge"));
+            }
+        }
         let sources: HashSet<FileId> = tables.iter().flat_map(source_files).collect();
         for path in self.obsolete_files(tables, plan)? {
             if file_id(&path).is_some_and(|id| sources.contains(&id)) {

@@ -86,7 +86,8 @@ pub fn write(
             let part = write_part(table, rows, &names, plan, &mut staging, progress);
             written.push(part.map_err(with_advice_on_damage)?);
         }
-        let keeps_records = table.subset().is_none() && plan.shuffle.is_none() && plan.split.is_none();
+        let has_all = table.subset().is_none() && Some(table.len()?) == table.dataset().known_count();
+        let keeps_records = has_all && plan.shuffle.is_none() && plan.split.is_none();
         for sidecar in sidecars::of(table.dataset(), keeps_records)? {
             if let Some(path) = destination.place_for_sidecar(table, &sidecar)? {
                 staging.add_whole(path, &sidecar.bytes)?;

@@ -2,7 +2,6 @@
 
 import io
 import os
-import subprocess
 
 import numpy as np
 import pytest
@@ -58,16 +57,6 @@ def test_joined_records_are_a_tfrecord(mount, tmp_path):
         b"".join((records / f"{n}/record.tfrecord").read_bytes() for n in (1, 5, 9))
     )
     assert read(tmp_path / "subset") == read(SAMPLE / "test/shapes.tfrecord")[1:10:4]
-
-
-def test_snappy_is_named_in_the_refusal(tmp_path):
-
-    payloads = tf.data.Dataset.from_tensor_slices(read(SAMPLE / "test/shapes.tfrecord"))
-    tf.data.experimental.TFRecordWriter(str(tmp_path / "d.tfrecord"), "SNAPPY").write(payloads)
-    run = subprocess.run(
-        ["tfr", "count", tmp_path / "d.tfrecord"], capture_output=True, text=True, check=False
-    )
-    assert (run.returncode, "Snappy" in run.stderr) == (2, True)
 
 
 def test_pictures_decode_as_in_pillow(mount, tmp_path):

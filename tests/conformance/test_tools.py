@@ -38,9 +38,9 @@ def test_rsync_file_jq_and_imagemagick(mount, tmp_path):
         files = run("find", dataset, "-type", "f", "-name", pattern).split()
         assert files and all(line.startswith(kind) for line in run("file", "-b", *files).splitlines())
         if kind.endswith("image"):
-            assert set(run("identify", "-regard-warnings", "-format", "%wx%h\n", *files).split()) == {
-                "224x160"
-            }
+            run("identify", "-regard-warnings", *files)
+            whole = [file for file in files if "/crops/" not in file]
+            assert set(run("identify", "-format", "%wx%h\n", *whole).split()) == {"224x160"}
     assert len(run("jq", "-c", "type", *files).split()) == len(files)
 
 

@@ -169,6 +169,13 @@ def test_the_lines_to_take_away_give_the_selection(
     assert list(names["ds"].source_rows) == expected
 
 
+def test_the_python_line_names_the_hints_that_it_cannot_pass(serve, pictures, tmp_path):
+    (tmp_path / "mine.toml").write_text("")
+    line = serve(pictures, "--as", "label=[1]", "--hints", tmp_path / "mine.toml").api("takeaway")["python"]
+    compile(line, "takeaway", "exec")
+    assert "mine.toml" in line
+
+
 def test_masks_are_tinted_by_class(serve, tmp_path):
     mask = np.zeros((20, 30), np.uint8)
     mask[:, :10] = 1

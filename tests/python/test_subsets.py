@@ -39,6 +39,18 @@ def test_rows_come_as_numbers_a_mask_or_a_file(source, tmp_path):
     assert repr(tfr.open(source, rows=[1])) != repr(tfr.open(source, rows=[2]))
 
 
+def test_a_mask_of_another_length_is_refused(source):
+    with pytest.raises(tfr.InputError, match=r"mask of 29 bools, but .* has 30 records"):
+        tfr.open(source, rows=np.ones(29, bool))
+
+
+def test_a_column_with_an_odd_number_is_the_same_once_it_has_been_scanned(tmp_path):
+    write_rows(tmp_path / "odd.tfrecord", [{"n": [1]}, {"n": [2.5]}, {"n": [3]}])
+    for _ in range(2):
+        assert list(tfr.open(tmp_path / "odd.tfrecord")["n"]) == [1, 2.5, 3]
+        assert len(tfr.open(tmp_path / "odd.tfrecord", infer=None).schema) == 1
+
+
 def test_a_sample_is_a_share_or_a_count(source):
     assert [len(tfr.open(source, sample=size)) for size in (0.1, 1, 1.0, np.int64(7))] == [3, 1, 30, 7]
     drawn = [tfr.open(source, sample=5, seed=seed)["n"].tolist() for seed in (1, 1, 2)]

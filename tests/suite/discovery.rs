@@ -71,3 +71,10 @@ fn other_record_formats_are_named() {
         scratch.tfr("ls data").refuses(&[name]);
     }
 }
+
+#[test]
+fn a_glob_names_a_broken_link_that_it_matches() {
+    let scratch = Scratch::with(numbered(0..2));
+    scratch.shell("ln -s nowhere data/gone.tfrecord").ok();
+    assert_says(&scratch.shell("tfr check 'data/*.tfrecord' 2>&1").exits(1).out, &["gone.tfrecord"]);
+}

@@ -121,6 +121,27 @@ fn each_kind_is_known_under_any_name_beside_the_data_or_above_it() {
 }
 
 #[test]
+fn a_graph_schema_with_a_list_for_a_type_is_passed_over_with_its_cause() {
+    for list in ["['DT_FLOAT']", "["] {
+        let scratch = Scratch::with([graph("")]);
+        scratch.write("data/graph_schema.pbtxt", graph_schema(6).replacen("DT_FLOAT", list, 1));
+        assert_says(&scratch.shell("timeout 60 tfr show data").ok().err, &["expected a type"]);
+    }
+}
+
+#[test]
+fn a_repaired_copy_no_longer_states_the_number_of_patches() {
+    let mut file = framed([patch(16), patch(16)]);
+    *file.last_mut().unwrap() ^= 1;
+    let scratch = Scratch::new();
+    scratch.write("data/d.tfrecord", file);
+    scratch.write("data/mixer.json", r#"{"patchDimensions": [16, 16], "totalPatches": 2}"#);
+    scratch.tfr("write data out --skip-damaged").exits(1);
+    let kept = scratch.shell("cat out/*.json").ok().out;
+    assert!(kept.contains("patchDimensions") && !kept.contains("totalPatches"), "{kept}");
+}
+
+#[test]
 fn the_values_are_the_stored_ones() {
     let scratch = Scratch::with([trajectory()]);
     scratch.write("data/metadata.json", format!("\u{feff}{}\r\n", simulation(2, 2)));

@@ -69,6 +69,11 @@ fn a_hint_names_the_type_of_an_inner_message() {
     assert_eq!(scratch.tfr(&cat("arrays/v/name.txt")).ok().out, "chr2\n");
     scratch.tfr("show data --proto v.proto --as v=message:Other").refuses(&["Other", "p.Variant"]);
     scratch.tfr("show data --as v=message:Variant").refuses(&["--proto"]);
+
+    scratch
+        .write("empty.tfrecord", framed([example([("v", strings([""; 0]))]), example([("v", ints([1]))])]));
+    let dumped = scratch.tfr("dump empty.tfrecord --proto v.proto --as v=message:p.Variant").ok().out;
+    assert_eq!(dumped.lines().count(), 2);
 }
 
 #[test]

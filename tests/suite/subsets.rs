@@ -245,3 +245,12 @@ fn pictures_that_splits_nearly_share_are_a_note() {
     );
     assert_says(note["first"][0]["cause"].as_str().unwrap(), &["record 17 of d.tfrecord, in test"]);
 }
+
+#[test]
+fn a_subset_of_single_lines_has_its_text_file_whatever_the_other_records_hold() {
+    let text = |n: usize| format!("{n}{}", if n == 9 { "\nmore" } else { "" }).repeat(500);
+    let scratch = Scratch::with((0..10).map(|n| example([("t", strings([text(n)]))])));
+    scratch.tfr("index data").ok();
+    let lines = scratch.shell("echo 0-1 | tfr cat data --rows - -p arrays/t.txt").ok().out;
+    assert_eq!(lines, format!("{}\n{}\n", text(0), text(1)));
+}

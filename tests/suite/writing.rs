@@ -128,6 +128,14 @@ fn damage_stops_the_writing_unless_it_is_skipped() {
 }
 
 #[test]
+fn two_datasets_are_never_written_to_one_name() {
+    let scratch = Scratch::new();
+    scratch.write("data/train.tfrecord", framed(numbered(0..2)));
+    scratch.write("data/train/train.tfrecord", framed(numbered(2..5)));
+    scratch.tfr("write data out").refuses(&["two datasets", "--merge"]);
+}
+
+#[test]
 fn nothing_is_overwritten_unasked_and_no_source_at_all() {
     let scratch = Scratch::with((0..9).map(patient));
     scratch.tfr("write data out --shards 3").ok();

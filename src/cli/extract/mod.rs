@@ -33,6 +33,9 @@ pub fn run(Extract { sources, dest, path, overwrite, mut options }: Extract) -> 
     }
     options.derived.get_or_insert(Derived::Hide);
     if path.is_none() {
+        if options.views.iter().any(|&view| view != View::Records) {
+            log::warn!("only records/ is written, whatever --views says; name another folder with -p");
+        }
         options.views = vec![View::Records];
     }
 

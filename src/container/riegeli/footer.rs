@@ -80,7 +80,7 @@ pub fn read(source: &SharedSource) -> Result<Footer> {
     };
     let Ok(footer) = Chunk::decode(address, source.read(address, length as usize)?) else {
         // In files that were joined, the address is within the last of them, and means nothing here.
-        return Ok(if length < 2 * BLOCK_BYTES || has_header_at(source, address)? {
+        return Ok(if length < 2 * BLOCK_BYTES || header_at(source, address)?.is_some() {
             Footer::Broken(address)
         } else {
             Footer::NotFound
@@ -94,9 +94,9 @@ pub fn read(source: &SharedSource) -> Result<Footer> {
     Ok(index_of(&footer.records, address).map_or(Footer::Broken(address), Footer::Whole))
 }
 
-fn has_header_at(source: &SharedSource, address: u64) -> Result<bool> {
+pub fn header_at(source: &SharedSource, address: u64) -> Result<Option<framing::Header>> {
     let head = framing::content(address, source.read(address, framing::MOST_HEADER_EXTENT as usize)?);
-    Ok(head.bytes.first_chunk().is_some_and(|bytes| framing::Header::parse(bytes).is_some()))
+    Ok(head.bytes.first_chunk().and_then(framing::Header::parse))
 }
 
 fn footer_address(postscript: &Records) -> Option<u64> {

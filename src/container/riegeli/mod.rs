@@ -154,7 +154,8 @@ impl RiegeliFile {
             && let Some(key) = self.source.state_key()
         {
             let store = &self.runtime.store;
-            store.save(&key, &self.index.read().freeze(), &store.blobs(), None);
+            let saved = self.index.read().freeze();
+            store.save(&key, &saved, &store.blobs(), None);
         }
         self.index.write().is_complete = true;
     }

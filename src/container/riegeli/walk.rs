@@ -142,12 +142,8 @@ impl Walk {
         }
         // A file's first record may look like the footer of no records by chance, but is then not padded.
         let after = header.next_address(self.address);
-        let head = framing::content(after, source.read(after, MOST_HEADER_EXTENT as usize)?);
-        let is_padded = head
-            .bytes
-            .first_chunk()
-            .and_then(Header::parse)
-            .is_some_and(|next| next.chunk_type == ChunkType::Padding);
+        let next = footer::header_at(source, after)?;
+        let is_padded = next.is_some_and(|next| next.chunk_type == ChunkType::Padding);
         Ok(self.chunks > 0 || is_padded)
     }
 

@@ -157,9 +157,9 @@ impl<'a> FolderReader<'a> {
             for (named, content) in batch.iter().zip(fetch_all(batch)?) {
                 let outcome = match content {
                     Ok(bytes) => self.add(named, &bytes),
-                    Err(error) if self.is_expected(named) => Err(error.without_subject().to_string()),
                     // Going on without it would read the data in another way than the next time.
                     Err(error) if error.is_server_failing() => return Err(error),
+                    Err(error) if self.is_expected(named) => Err(error.without_subject().to_string()),
                     Err(_) => Ok(()),
                 };
                 if let Err(cause) = outcome {

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use crate::discover::group::SEPARATORS;
 use crate::meaning::sidecars::HINTS_FILE_NAME;
 use crate::runtime::text;
 use crate::source::{is_url, name_of};
 
-const SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
 pub const LABELS_ENDING: &str = ".labels.txt";
 pub const IMAGE_ENDING: &str = ".image.json";
 pub const INFO_NAME: &str = "dataset_info.json";

@@ -85,9 +85,7 @@ impl<'r, 'a> SceneFinder<'r, 'a> {
         let mut corners = Vec::new();
         for stored in stored_boxes {
             let stored = stored.map(|value| f64::from(f32::from_le_bytes(value)));
-            if let Some(relative) = feature.layout.corners(stored, picture_dims) {
-                corners.push(relative);
-            }
+            corners.push(feature.layout.corners(stored, picture_dims)?);
         }
         Some(Outlines { corners, key: &feature.key, is_uneven: !left_over.is_empty() })
     }

@@ -220,7 +220,8 @@ fn is_header(row: &Row) -> bool {
     // In `label, tag`, which is a class with its synonyms, only one word is a title.
     let is_prose = row.cells.iter().skip(1).all(|cell| cell.starts_with(' '));
     let known_titles = (0..row.width()).filter(|&column| is_known(column)).count();
-    row.width() > 1 && !row.has_number() && known_titles > usize::from(is_prose)
+    let titles_needed = if is_prose { 2 } else { 1 };
+    row.width() > 1 && !row.has_number() && known_titles >= titles_needed
 }
 
 pub(super) fn is_title_of_names(title: &str) -> bool {

@@ -238,7 +238,10 @@ fn parse_feature(parser: &mut PbtxtParser, feature: &mut GraphFeature) -> Result
     parser.message(&mut |parser, name| {
         match name {
             "description" => feature.description = parser.string()?,
-            "dtype" => feature.dtype = dtype_named(parser.word()),
+            "dtype" => match parser.word() {
+                "" => return Err(parser.error("expected a type, such as DT_FLOAT")),
+                word => feature.dtype = dtype_named(word),
+            },
             "shape" => feature.dims = parse_shape(parser)?,
             _ => parser.skip_value(0)?,
         }

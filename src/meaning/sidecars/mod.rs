@@ -86,7 +86,7 @@ impl Metadata {
         self.declarations.contains_key(key)
     }
 
-    /// It differs between any two that could give a record different meanings.
+    /// That of a saved scan, so it overlooks clips, all boxes but the usual ones, and `TextIfUtf8`.
     pub fn fingerprint(self: &Arc<Self>) -> [u8; 16] {
         Rules { metadata: self.clone(), ..Rules::default() }.fingerprint()
     }

@@ -1,4 +1,4 @@
-//! PNG files. Only the chunks that make the pixels need to be sound.
+//! PNG files. Only the chunks that make the pixels need to be intact.
 
 use std::io::Cursor;
 

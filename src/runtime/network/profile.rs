@@ -100,7 +100,7 @@ fn read_file(path: &Path, profile: &str) -> Result<Option<ProfileSettings>, Stri
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(os_words(&error)),
     };
-    let text = text::decode(&bytes).map_err(|cause| cause.to_string())?;
+    let text = text::decode(&bytes)?;
     settings_in(text.into(), profile)
 }
 

@@ -68,6 +68,15 @@ pub fn excerpt(bytes: impl AsRef<[u8]>, width: usize) -> String {
 /// It is cut rather than parsed, because a URL that does not parse must be shown too.
 pub fn without_secrets(url: &str) -> String {
     let Some((scheme, mut rest)) = url.split_once("://") else { return url.into() };
+    // A bare `/`, `?` or `#` in a password ends the authority early, with a port that is no number.
+    let start = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    let has_bad_port = start.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    if has_bad_port
+        && !start.contains(['@', '['])
+        && let Some((_credentials, after)) = rest.split_once('@')
+    {
+        rest = after;
+    }
     // In a bucket, these characters are part of a name or a glob.
     let has_queries = scheme.to_lowercase().contains("http");
     if has_queries && let Some((before_query, _)) = rest.split_once(['?', '#']) {
@@ -141,6 +150,14 @@ pub fn percent_escape(bytes: &[u8], is_awkward: impl Fn(char) -> bool) -> String
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_password_is_cut_whatever_it_holds() {
+        for password in ["plain", "a/b", "a?b", "a#b", "a@b"] {
+            assert_eq!(without_secrets(&format!("https://me:{password}@host/f?key=1")), "https://host/f");
+        }
+        assert_eq!(without_secrets("http://host:80/name@10"), "http://host:80/name@10");
+    }
 
     #[test]
     fn escapes_reach_no_terminal() {

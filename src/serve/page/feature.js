@@ -37,10 +37,10 @@ export function featureCard(row, folder, feature, episode) {
   const { key, preview, note, files, guesses, picture } = feature;
   const choice = { row, feature: feature.position, guess: null };
   const player = feature.is_in_step ? episode : null;
-  const isWholePreview = feature.shape !== null && feature.value_count <= 4 && !preview.endsWith("...");
+  const isWholePreview = feature.is_number_list && feature.value_count <= 4 && !preview.endsWith("...");
   const media = files.filter((path) => SOUND.test(path) || VIDEO.test(path));
   const hasMore = picture !== null || feature.plot_rows !== null || media.length > 0 || guesses.length > 0;
-  const isText = feature.shape === null && preview.startsWith('"');
+  const isText = feature.is_text;
 
   const card = element(
     "section",

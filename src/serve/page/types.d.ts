@@ -9,7 +9,6 @@ interface ColouredClass {
 
 interface Overview {
   name: string;
-  path: string;
   extent: string;
   keys: string[];
   picture_keys: string[];
@@ -110,6 +109,8 @@ interface FeatureDetails extends Look {
   preview: string;
   note: string | null;
   is_in_step: boolean;
+  is_number_list: boolean;
+  is_text: boolean;
   files: string[];
   guesses: ShownGuess[];
 }

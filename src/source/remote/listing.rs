@@ -78,7 +78,7 @@ impl<'a> UrlSearch<'a> {
     fn new(url: &'a str, anonymous: bool, runtime: &'a Arc<Runtime>) -> Result<Self> {
         let address = Address::parse(url);
         let client = runtime.network.client(&address, anonymous)?;
-        let subject = if client.is_bucket() { url.into() } else { without_secrets(url).into() };
+        let subject = without_secrets(url).into();
         let key = address.key.strip_prefix('/').unwrap_or(address.key);
         let search = Self { client, key, subject, runtime };
         if !is_addressable(search.key_without_slash()) {

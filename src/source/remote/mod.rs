@@ -87,8 +87,7 @@ impl RemoteObject {
 
     /// The main cache, unless the user has made that too small for blocks.
     fn cache(&self) -> &Cache {
-        let Runtime { cache, streaming, .. } = &*self.runtime;
-        if cache.capacity() > streaming.capacity() { cache } else { streaming }
+        self.runtime.larger_cache()
     }
 
     fn is_doubted(&self, block: u64) -> bool {

@@ -97,6 +97,11 @@ impl Samples {
         if !is_scan_saved(self.table.dataset()) {
             return Ok(false);
         }
+        // An odd value fails its row of the array, though its record may still give it.
+        let stats = self.table.scanned()?.stats()?;
+        if stats.keys.get(&column.key).is_some_and(|stats| stats.odd > 0) {
+            return Ok(false);
+        }
         let arrays = self.table.arrays(&column.key)?;
         let Some(whole) = arrays.iter().find(|array| array.kind() == ArrayKind::Whole) else {
             return Ok(false);

@@ -187,9 +187,8 @@ impl WindowedOrder {
 
     /// Brings a remote window into the cache in large requests. Its records alone would be one request each.
     fn fetch(&self, number: usize) -> Result<()> {
-        let (Some(samples), Some(window)) = (&self.remote_rows, self.windows.get(number)) else {
-            return Ok(());
-        };
+        let Some(samples) = &self.remote_rows else { return Ok(()) };
+        let Some(window) = self.windows.get(number) else { return Ok(()) };
         samples.table.dataset().runtime.cache.load(self.id.key(number as u64), || {
             in_parallel(FETCHING_THREADS, window.spans.iter(), |span| samples.prefetch(span.clone()))
         })?;

@@ -244,7 +244,7 @@ impl Step {
     /// Its file, record and number, for messages.
     pub fn name(&self) -> String {
         let (shard, record) = self.steps.home_of(self.place.episode).expect("the scan has ended");
-        format!("{}: record {record}, step {}", shard.source.shown(), self.place.step)
+        format!("{}, step {}", shard.origin(record), self.place.step)
     }
 
     pub fn value(&self, key: &FeatureKey) -> Result<Option<TypedValue<'_>>> {

@@ -10,7 +10,7 @@ pub(super) use absence::Absence;
 use lines::LineFormat;
 
 use super::folder::{self, Plan};
-use super::names::KeyPlace;
+use super::names::{KeyPlace, plain_number};
 use super::node::{Node, NodeFamily, NodeKind, Place};
 use super::pieces::{self, Outline, Pieces, Section};
 use super::subject::Subject;
@@ -162,7 +162,7 @@ impl UnplannedArrays {
         let (stem, size) = name.strip_suffix(".npy")?.rsplit_once('.')?;
         let (width, height) = size.split_once('x')?;
         FeatureArrays::of(&self.table, stats, self.picture_keys_by_stem.get(stem)?)?
-            .resized(side(width)?, side(height)?)
+            .resized(plain_number(width)?, plain_number(height)?)
     }
 
     fn why_absent(&self, name: &str, stats: &Stats) -> Option<Error> {
@@ -174,11 +174,6 @@ impl UnplannedArrays {
             Error::new(ErrorKind::NotFound, format!("there is no such array, because {}", absence.reason));
         Some(error.advise(format_args!("use {}; `tfr schema` says more", absence.instead(&printable(stem)))))
     }
-}
-
-/// A number has one spelling, so that an array has one name.
-fn side(digits: &str) -> Option<u32> {
-    digits.parse().ok().filter(|side: &u32| side.to_string() == digits)
 }
 
 impl NodeFamily for UnplannedArrays {

@@ -25,7 +25,7 @@ type BoxClasses = Arc<Lazy<Arc<ClassTable>>>;
 
 /// Why a dataset lacks a layout.
 #[derive(Clone, Copy)]
-enum Absence {
+enum WhyNoLayout {
     NoPictures,
     TooManyClasses,
     NoClasses,
@@ -64,7 +64,7 @@ fn box_classes(subject: Subject) -> BoxClasses {
     Arc::new(Lazy::new(make))
 }
 
-fn why_no_class_folders(stats: &Stats) -> Option<Absence> {
+fn why_no_class_folders(stats: &Stats) -> Option<WhyNoLayout> {
     if let Some(absence) = why_no_layout(stats, &stats.classes) {
         return Some(absence);
     }
@@ -72,19 +72,19 @@ fn why_no_class_folders(stats: &Stats) -> Option<Absence> {
     let key_stats =
         stats.classes.key.as_ref().and_then(|key| stats.keys.get(&FeatureKey::new(key.as_slice())));
     let are_measurements = key_stats.is_some_and(KeyStats::holds_measurements);
-    (stats.classes.counts.is_empty() || are_measurements).then_some(Absence::NoClasses)
+    (stats.classes.counts.is_empty() || are_measurements).then_some(WhyNoLayout::NoClasses)
 }
 
-fn why_no_boxes(stats: &Stats) -> Option<Absence> {
+fn why_no_boxes(stats: &Stats) -> Option<WhyNoLayout> {
     if let Some(absence) = why_no_layout(stats, &stats.box_classes) {
         return Some(absence);
     }
-    (stats.with_boxes == 0).then_some(Absence::NoBoxes)
+    (stats.with_boxes == 0).then_some(WhyNoLayout::NoBoxes)
 }
 
-fn why_no_layout(stats: &Stats, classes: &ClassCounts) -> Option<Absence> {
+fn why_no_layout(stats: &Stats, classes: &ClassCounts) -> Option<WhyNoLayout> {
     if stats.pictures == 0 {
-        return Some(Absence::NoPictures);
+        return Some(WhyNoLayout::NoPictures);
     }
-    classes.is_over_limit.then_some(Absence::TooManyClasses)
+    classes.is_over_limit.then_some(WhyNoLayout::TooManyClasses)
 }

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use super::imagefolder::FolderNames;
-use super::{Absence, coco, why_no_boxes, why_no_class_folders};
+use super::{WhyNoLayout, coco, why_no_boxes, why_no_class_folders};
 use crate::error::Result;
 use crate::runtime::limits;
 use crate::runtime::text::{self, counted, grouped, printable};
@@ -53,7 +53,7 @@ pub(super) fn text(subject: &Subject) -> Result<String> {
     let stats = table.stats()?;
     let mut out = String::from(OPENING);
     let mut omissions = String::new();
-    left_out(&mut omissions, stats.damaged, "record", "that are damaged");
+    left_out(&mut omissions, stats.damaged, "record", "with damage");
     if why_no_class_folders(&stats).is_none() || why_no_boxes(&stats).is_none() {
         left_out(&mut omissions, stats.intact_records() - stats.pictures, "record", "without a picture");
     }
@@ -145,23 +145,23 @@ fn count_crowds(table: &ScannedTable) -> Result<u64> {
     Ok(crowds)
 }
 
-fn absent(name: &str, absence: Absence) -> String {
+fn absent(name: &str, absence: WhyNoLayout) -> String {
     format!("{name} is absent.\n    {}\n", reason(absence))
 }
 
-fn reason(absence: Absence) -> String {
+fn reason(absence: WhyNoLayout) -> String {
     match absence {
-        Absence::NoPictures => "No record has a main picture. \
+        WhyNoLayout::NoPictures => "No record has a main picture. \
             --image-key KEY names it, and --as gives raw pixels a shape."
             .into(),
-        Absence::TooManyClasses => {
+        WhyNoLayout::TooManyClasses => {
             let limit = grouped(limits::CLASSES as u64);
             format!("There are more than {limit} classes. --class-key KEY names another key.")
         }
-        Absence::NoClasses => "No picture has one class of its own. \
+        WhyNoLayout::NoClasses => "No picture has one class of its own. \
             --class-key KEY names a key with one int or text for each record."
             .into(),
-        Absence::NoBoxes => {
+        WhyNoLayout::NoBoxes => {
             "No picture has boxes: neither image/object/bbox/xmin and its like, nor a TFDS bounding box."
                 .into()
         }

@@ -8,7 +8,9 @@ mod builder;
 mod spelling;
 
 pub use builder::{KeyPlace, NamesBuilder};
-pub use spelling::{escape, name_of_file, numbered, record_name, record_number, stem_of, visible_name};
+pub use spelling::{
+    escape, name_of_file, numbered, plain_number, record_name, record_number, stem_of, visible_name,
+};
 
 /// The entry of the top folder.
 pub const ROOT: u32 = 0;

@@ -74,6 +74,11 @@ pub fn record_number(name: &str) -> Option<u64> {
     name.parse().ok().filter(|&number| number < RECORD_NUMBER_LIMIT && record_name(number) == name)
 }
 
+/// The number that a name spells with no sign and no padding, so that a number has one name.
+pub fn plain_number(name: &str) -> Option<u32> {
+    name.parse().ok().filter(|number: &u32| number.to_string() == name)
+}
+
 /// The name of one of `count` values, with enough digits to sort.
 pub fn numbered(index: usize, count: usize) -> String {
     let last_index = count.saturating_sub(1);

@@ -111,7 +111,7 @@ fn table_of_folders(subject: &Subject) -> String {
 fn about_first_record(subject: &Subject) -> String {
     let FirstRecord { row, folder } = match first_intact_record(&subject.table) {
         Ok(Some(first)) => first,
-        Ok(None) => return "\nIt has no records that can be read.\n".into(),
+        Ok(None) => return format!("\nIt has no intact record among its first {RECORDS_TRIED}.\n"),
         // A file that cannot be read must not take the whole folder's listing with it.
         Err(error) => return format!("\nIts first record cannot be read: {error}\n"),
     };

@@ -114,7 +114,7 @@ fn step_offsets<'a>(steps: &'a [List<'a>]) -> Rendering<'a> {
     let make = move || {
         // The first offset is the end of an empty step.
         let lengths = std::iter::once(0).chain(steps.iter().map(List::len));
-        Ok(npy::offsets(0, lengths))
+        Ok(npy::offsets(lengths))
     };
     Rendering::sized(count * size_of::<i64>() as u64, make).after(npy::header(DType::I64, &[count]))
 }

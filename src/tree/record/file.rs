@@ -69,7 +69,8 @@ impl RecordFile {
         Self::Feature { feature: feature as u32, item: Some(item as u32), form }
     }
 
-    /// Distinct for all files that are made. Those that are slices of the payload are never cached.
+    /// Distinct for all files that are made. Slices of the payload share keys: they are cached only
+    /// as frames, where `File` and `Stored` are the same bytes.
     pub(super) fn cache_key(self) -> u64 {
         match self {
             // No record has both.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::meaning::sidecars::LabelMap;
-use crate::message::FeatureKey;
+use crate::message::{FeatureKey, Kind};
 use crate::runtime::limits;
 use crate::runtime::text::{grouped, key_text};
 use crate::scan::{ClassCounts, KeyStats, Stats};
@@ -82,7 +82,8 @@ pub(super) fn of_key<'t>(
         }
     }
 
-    let is_counted = !stats.distinct.is_over_limit || !without_id.is_empty();
+    let is_countable = !matches!(stats.kind(), Some(Kind::UInt64 | Kind::Bool));
+    let is_counted = is_countable && (!stats.distinct.is_over_limit || !without_id.is_empty());
     let names_from = match label_map {
         Some(map) => Some(map.origin.as_str()),
         None if own_names.is_empty() && without_id.is_empty() => None,
@@ -98,8 +99,13 @@ pub(super) fn of_key<'t>(
         return None;
     }
     let limit = grouped(limits::CLASSES as u64);
-    let note = (!is_counted)
-        .then(|| format!("its values are too many or too long to count; the limit is {limit} classes"));
+    let note = if is_counted {
+        None
+    } else if is_countable {
+        Some(format!("its values are too many or too long to count; the limit is {limit} classes"))
+    } else {
+        Some("values of uint64 and bool are not counted".into())
+    };
     Some(KeyLabels { names_from, classes, unlabelled, note })
 }
 

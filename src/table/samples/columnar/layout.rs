@@ -116,7 +116,7 @@ impl ColumnLayout {
         Some(self)
     }
 
-    fn lists(list_depth: usize, element: ElementType) -> Self {
+    pub(super) fn lists(list_depth: usize, element: ElementType) -> Self {
         Self { list_depth, fixed_shape: Vec::new(), element, is_uninterpreted: false }
     }
 

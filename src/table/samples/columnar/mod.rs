@@ -55,12 +55,7 @@ pub struct ColumnarReader {
 impl Samples {
     /// The rows as batches of columns, with pictures as their files. It needs only [`Self::columns`].
     pub fn columnar(&self) -> Result<ColumnarReader> {
-        let row_numbers = ColumnLayout {
-            list_depth: 0,
-            fixed_shape: Vec::new(),
-            element: ElementType::Number(DType::I64),
-            is_uninterpreted: false,
-        };
+        let row_numbers = ColumnLayout::lists(0, ElementType::Number(DType::I64));
         let mut fields = vec![ColumnarField { name: ROW_NUMBER_COLUMN.into(), layout: row_numbers }];
         let columns = self.columns()?;
         for (column, name) in columns.iter().zip(distinct_names(columns)) {

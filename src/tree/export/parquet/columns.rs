@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::leaf::{Content, Leaf, Selection};
+use super::leaf::{Leaf, LeafContent, Selection};
 use crate::error::Result;
 use crate::message::{FeatureKey, Kind, Role};
 use crate::render::parquet::{LeafShape, Nesting, ValueType};
@@ -20,7 +20,7 @@ pub(super) struct Column {
 }
 
 impl Column {
-    fn of_rows(name: &str, value_type: ValueType, content: Content) -> Self {
+    fn of_rows(name: &str, value_type: ValueType, content: LeafContent) -> Self {
         let shape = LeafShape { value_type, nesting: Nesting::Single, member: None };
         Self { name: name.into(), leaves: vec![Leaf { shape, content }], is_spare: false }
     }
@@ -33,11 +33,11 @@ impl Column {
 pub(super) fn of(table: &Table) -> Result<Vec<Column>> {
     let scanned = table.scanned()?;
     let all_stats = scanned.stats()?;
-    let mut own = vec![Column::of_rows("_record", ValueType::Int64, Content::RowNumber)];
+    let mut own = vec![Column::of_rows("_record", ValueType::Int64, LeafContent::RowNumber)];
     if let Some(subset) = &scanned.subset {
-        own.push(Column::of_rows("_source_record", ValueType::Int64, Content::SourceRow(subset.clone())));
+        own.push(Column::of_rows("_source_record", ValueType::Int64, LeafContent::SourceRow(subset.clone())));
     }
-    own.push(Column::of_rows("_damaged", ValueType::Bool, Content::Damage));
+    own.push(Column::of_rows("_damaged", ValueType::Bool, LeafContent::Damage));
 
     let mut by_key = Vec::new();
     for (key, stats) in all_stats.stored_keys_first() {
@@ -78,24 +78,24 @@ fn of_key(table: &Table, key: &FeatureKey, stats: &KeyStats) -> Result<Vec<Colum
     let leaf =
         |value_type, member, content| Leaf { shape: LeafShape { value_type, nesting, member }, content };
 
-    let mut leaves = vec![leaf(value_type, None, Content::Values(usual.clone()))];
+    let mut leaves = vec![leaf(value_type, None, LeafContent::Values(usual.clone()))];
     if stats.holds_picture_files() {
         leaves[0].shape.member = Some("bytes");
-        leaves.push(leaf(ValueType::Text, Some("path"), Content::FileNames(usual.clone())));
+        leaves.push(leaf(ValueType::Text, Some("path"), LeafContent::FileNames(usual.clone())));
     }
     let mut columns = vec![Column { name: name.to_string(), leaves, is_spare: false }];
 
     if kind != Kind::Bytes {
         let names = table.class_names(key)?;
         if !names.is_empty() {
-            let leaves = vec![leaf(ValueType::Text, None, Content::ClassNames(usual.clone(), names))];
+            let leaves = vec![leaf(ValueType::Text, None, LeafContent::ClassNames(usual.clone(), names))];
             columns.push(Column { name: format!("{name}_name"), leaves, is_spare: false });
         }
     }
     if stats.odd > 0 || stats.kinds.len() > 1 {
         for &(kind, _) in &stats.kinds {
             let shape = LeafShape { value_type: kind.into(), nesting: as_list, member: None };
-            let leaves = vec![Leaf { shape, content: Content::Values(usual.others(kind).into()) }];
+            let leaves = vec![Leaf { shape, content: LeafContent::Values(usual.others(kind).into()) }];
             columns.push(Column { name: format!("{name}_{}", kind.name()), leaves, is_spare: true });
         }
     }

@@ -17,15 +17,16 @@ use crate::tree::names::record_name;
 
 pub(super) struct Leaf {
     pub shape: LeafShape,
-    pub content: Content,
+    pub content: LeafContent,
 }
 
-pub(super) enum Content {
+pub(super) enum LeafContent {
     RowNumber,
     SourceRow(Arc<Subset>),
     Damage,
     Values(Arc<Selection>),
-    /// The names that a key's pictures have under `files/`. Those in lists have none.
+    /// The names that a key's pictures have under `files/`. Those in lists have none, nor do those
+    /// in a chunk that has an odd value of the key.
     FileNames(Arc<Selection>),
     ClassNames(Arc<Selection>, BTreeMap<i64, String>),
 }
@@ -104,22 +105,22 @@ impl Leaf {
     /// The key whose values it is made of in these rows, if it takes any.
     pub fn key_in(&self, slice: &Slice) -> Result<Option<&FeatureKey>> {
         Ok(match &self.content {
-            Content::RowNumber | Content::SourceRow(_) | Content::Damage => None,
-            Content::Values(selection)
+            LeafContent::RowNumber | LeafContent::SourceRow(_) | LeafContent::Damage => None,
+            LeafContent::Values(selection)
                 if selection.other_kind.is_some() && selection.is_plain_in(slice)? =>
             {
                 None
             }
-            Content::FileNames(selection) if selection.is_single && selection.is_plain_in(slice)? => None,
-            Content::Values(selection)
-            | Content::FileNames(selection)
-            | Content::ClassNames(selection, _) => Some(&selection.key),
+            LeafContent::FileNames(selection) if selection.is_single && selection.is_plain_in(slice)? => None,
+            LeafContent::Values(selection)
+            | LeafContent::FileNames(selection)
+            | LeafContent::ClassNames(selection, _) => Some(&selection.key),
         })
     }
 
     /// What its page of these rows will hold, if the sizes in the scan tell that.
     pub fn counts_by_sizes(&self, slice: &Slice) -> Result<Option<PageCounts>> {
-        let (Content::Values(selection) | Content::FileNames(selection)) = &self.content else {
+        let (LeafContent::Values(selection) | LeafContent::FileNames(selection)) = &self.content else {
             return Ok(None);
         };
         if self.key_in(slice)?.is_none() || !selection.is_plain_in(slice)? {
@@ -133,7 +134,7 @@ impl Leaf {
             }
             Ok(())
         })?;
-        let are_all_null = matches!(self.content, Content::FileNames(_));
+        let are_all_null = matches!(self.content, LeafContent::FileNames(_));
         Ok(total.map(|total| {
             if are_all_null { PageCounts { entries: total.entries, ..PageCounts::default() } } else { total }
         }))
@@ -141,7 +142,7 @@ impl Leaf {
 
     /// Adds rows for which it has no [`Self::key_in`].
     pub fn add_without_values(&self, slice: &Slice, page: &mut PageBuilder) -> Result<()> {
-        if let Content::FileNames(selection) = &self.content {
+        if let LeafContent::FileNames(selection) = &self.content {
             return slice.each_sizes(&selection.key, |row, sizes| {
                 add_file_name(row, sizes, page);
                 Ok(())
@@ -149,9 +150,9 @@ impl Leaf {
         }
         for row in &slice.rows {
             match &self.content {
-                Content::RowNumber => page.add_number(row.number as i64),
-                Content::SourceRow(subset) => page.add_number(subset.source_row(row.number) as i64),
-                Content::Damage => page.add_number(row.is_damaged.into()),
+                LeafContent::RowNumber => page.add_number(row.number as i64),
+                LeafContent::SourceRow(subset) => page.add_number(subset.source_row(row.number) as i64),
+                LeafContent::Damage => page.add_number(row.is_damaged.into()),
                 _ => page.add_null(),
             }
         }
@@ -160,17 +161,21 @@ impl Leaf {
 
     /// Adds a row, given its value of [`Self::key_in`].
     pub fn add_value(&self, value: Option<&Value>, page: &mut PageBuilder) {
-        let (Content::Values(selection) | Content::FileNames(selection) | Content::ClassNames(selection, _)) =
-            &self.content
+        let (LeafContent::Values(selection)
+        | LeafContent::FileNames(selection)
+        | LeafContent::ClassNames(selection, _)) = &self.content
         else {
             unreachable!("only a leaf with a key is given values")
         };
         let Some(lists) = selection.take(value) else { return page.add_null() };
         match &self.content {
-            Content::ClassNames(_, names) => page.add_texts_for(&lists, |list| {
-                whole_numbers(list).map(|id| names.get(&id?).map(String::as_str))
+            LeafContent::ClassNames(_, names) => page.add_texts_for(&lists, |list| {
+                let unsigned = list.unsigned().map(|id| i64::try_from(id).ok());
+                whole_numbers(list).chain(unsigned).map(|id| names.get(&id?).map(String::as_str))
             }),
-            Content::FileNames(_) => page.add_texts_for(&lists, |list| std::iter::repeat_n(None, list.len())),
+            LeafContent::FileNames(_) => {
+                page.add_texts_for(&lists, |list| std::iter::repeat_n(None, list.len()))
+            }
             _ => page.add_lists(&lists),
         }
     }

@@ -8,10 +8,10 @@ use serde_json::{Map, Value, json};
 
 use super::{format_names, kind_name, origin_names};
 use crate::error::Result;
-use crate::meaning::Number;
+use crate::meaning::{DType, Number};
 use crate::message::Role;
 use crate::runtime::text::key_text;
-use crate::scan::{Bounds, Irregularities, KeyStats, NumberRange, Stats};
+use crate::scan::{Bounds, Irregularities, KeyStats, Nature, NumberRange, Stats};
 use crate::table::ScannedTable;
 use crate::tree::summary::labels::{self, CountedClass};
 
@@ -143,8 +143,11 @@ fn counts_of_kinds(stats: &KeyStats) -> Map<String, Value> {
 
 fn counts_of_values(stats: &KeyStats) -> Map<String, Value> {
     let mut counts = Map::new();
-    for (value, &count) in &stats.distinct.ints {
-        counts.insert(value.to_string(), count.into());
+    // An Example stores uint64 in the bits of int64.
+    let is_unsigned = stats.nature() == Nature::Numbers(DType::U64);
+    for (&value, &count) in &stats.distinct.ints {
+        let name = if is_unsigned { value.cast_unsigned().to_string() } else { value.to_string() };
+        counts.insert(name, count.into());
     }
     for (text, &count) in &stats.distinct.texts {
         counts.insert(key_text(text).into(), count.into());
