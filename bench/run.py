@@ -23,7 +23,7 @@ from workloads import Workloads
 
 ROOT = Path(__file__).resolve().parents[1]
 HEAD = """\
-| Work | Our time | Peer | Times as fast (least to most) | Target | Peak MiB | Bytes read for each byte given |
+| Work | Our time | Peer | Times as fast (least to most) | Target | Peak MiB | Bytes read per byte given |
 |---|---|---|---|---|---|---|"""
 
 
