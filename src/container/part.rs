@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::checksum::crc32c;
+
 /// The file has a checksum only for the whole payload, so a part carries its own.
 #[derive(Serialize, Deserialize)]
 pub struct PayloadPart {
@@ -20,6 +22,6 @@ impl PayloadPart {
     pub fn of(payload: &[u8], part: &[u8]) -> Option<Self> {
         let start = part.as_ptr().addr().checked_sub(payload.as_ptr().addr())?;
         let end = start + part.len();
-        (end <= payload.len()).then(|| Self { range: start as u64..end as u64, crc: crc32c::crc32c(part) })
+        (end <= payload.len()).then(|| Self { range: start as u64..end as u64, crc: crc32c(part) })
     }
 }

@@ -15,6 +15,7 @@ use super::tfrecord::frame::append_frame;
 use super::{Container, Damage, Format, Known, Location, Payload, PayloadPart, detect};
 use crate::error::{Error, Result};
 use crate::runtime::cache::Owner;
+use crate::runtime::checksum::crc32c;
 use crate::runtime::text::{counted, grouped};
 use crate::runtime::{Runtime, Turns};
 use crate::source::{Change, SharedSource};
@@ -261,14 +262,14 @@ impl Shard {
     /// Reads and verifies a part of a payload that has been read whole before.
     pub fn read_part(&self, record: u64, part: &PayloadPart) -> Result<Bytes> {
         let bytes = self.opened()?.read_unverified(record, part.range.clone())?;
-        if crc32c::crc32c(&bytes) == part.crc {
+        if crc32c(&bytes) == part.crc {
             return Ok(bytes);
         }
         if self.source.facts().is_remote {
             // One answer of a server may be wrong, and reading the whole record takes a second look.
             let payload = self.read_one(record)?.map_err(|damage| self.report(record, &damage))?;
             if let Some(bytes) = payload.get(part.range.start as usize..part.range.end as usize)
-                && crc32c::crc32c(bytes) == part.crc
+                && crc32c(bytes) == part.crc
             {
                 return Ok(Bytes::copy_from_slice(bytes));
             }

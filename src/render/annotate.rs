@@ -9,6 +9,7 @@ use super::{Rendering, npy, png};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, BoundingBox, Class, Data, Meaning, Reading, Rules, Scene};
 use crate::message::Message;
+use crate::runtime::checksum::crc32c;
 
 /// Pictures up to this size are enlarged, because no text fits on them.
 const TINY_SIDE: u64 = 128;
@@ -241,7 +242,7 @@ pub fn colour_of(class: &Class) -> Rgb {
     const GOLDEN_TURN: f64 = 0.618_033_988_75;
     let number = match class.id {
         Some(id) => id,
-        None => crc32c::crc32c(class.text.as_deref().unwrap_or("").as_bytes()).into(),
+        None => crc32c(class.text.as_deref().unwrap_or("").as_bytes()).into(),
     };
     // Floats would lose the fraction of a large product.
     let step = number.rem_euclid(1 << 16);

@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod cache;
+pub mod checksum;
 mod held_folders;
 mod lazy;
 pub mod limits;

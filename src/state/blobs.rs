@@ -13,11 +13,12 @@ use super::latest::BlobExtent;
 use super::parts;
 use super::scratch::ScratchFile;
 use crate::error::{Error, Result};
+use crate::runtime::checksum::crc32c;
 use crate::runtime::os;
 use crate::runtime::sync::RwLock;
 
 pub(super) fn extent_of(blob: &[u8], offset: u64) -> BlobExtent {
-    BlobExtent { offset, length: blob.len() as u64, crc: crc32c::crc32c(blob) }
+    BlobExtent { offset, length: blob.len() as u64, crc: crc32c(blob) }
 }
 
 pub(super) fn wrong_checksum() -> io::Error {
@@ -109,7 +110,7 @@ impl Blobs {
     pub fn get(&self, number: usize) -> Result<Vec<u8>> {
         self.read(number, |extent, read| {
             let blob = read(0, extent.length)?;
-            if crc32c::crc32c(&blob) == extent.crc { Ok(blob) } else { Err(wrong_checksum()) }
+            if crc32c(&blob) == extent.crc { Ok(blob) } else { Err(wrong_checksum()) }
         })
     }
 

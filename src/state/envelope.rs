@@ -8,6 +8,7 @@ use std::io::{self, BufWriter, Write};
 
 use super::blobs::extent_of;
 use super::v1::{BlobExtent, Preamble};
+use crate::runtime::checksum::crc32c;
 use crate::runtime::os;
 
 const MAGIC: &[u8; 8] = b"tfrstate";
@@ -57,7 +58,7 @@ pub fn write(
     table.extend_from_slice(value);
     out.write_all(&table)?;
     out.write_all(&(table.len() as u64).to_le_bytes())?;
-    out.write_all(&crc32c::crc32c(&table).to_le_bytes())?;
+    out.write_all(&crc32c(&table).to_le_bytes())?;
     out.flush()?;
     Ok(offset + (table.len() + FOOT_BYTES) as u64)
 }
@@ -72,7 +73,7 @@ pub fn read(file: &File) -> Option<Envelope> {
     let table_start = seal.offset.checked_sub(seal.table_length)?;
     let mut table = vec![0; seal.table_length as usize];
     os::read_exact_at(file, &mut table, table_start).ok()?;
-    if crc32c::crc32c(&table) != seal.table_crc {
+    if crc32c(&table) != seal.table_crc {
         return None;
     }
     let (preamble, value) = postcard::take_from_bytes::<Preamble>(&table).ok()?;

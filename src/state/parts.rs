@@ -5,6 +5,8 @@
 
 use std::io;
 
+use crate::runtime::checksum::crc32c_after;
+
 const ENTRY_BYTES: u64 = 3 * 8;
 
 pub(super) fn join(parts: &[Vec<u8>]) -> Vec<u8> {
@@ -37,7 +39,7 @@ pub(super) fn read(number: u32, read: impl Fn(u64, u64) -> io::Result<Vec<u8>>) 
 
 /// It covers the number too, so that neither zeros nor another part's entry pass.
 fn checksum(number: u32, part: &[u8]) -> u64 {
-    crc32c::crc32c_append(!number, part).into()
+    crc32c_after(!number, part).into()
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! A frame: the payload's length, that length's CRC, the payload, the payload's CRC.
 
+use crate::runtime::checksum::crc32c;
+
 pub const HEADER_BYTES: usize = 12;
 pub const FOOTER_BYTES: usize = 4;
 pub const OVERHEAD: u64 = (HEADER_BYTES + FOOTER_BYTES) as u64;
@@ -18,7 +20,7 @@ pub fn mask(crc: u32) -> [u8; 4] {
 }
 
 pub fn checksum(bytes: &[u8]) -> [u8; 4] {
-    mask(crc32c::crc32c(bytes))
+    mask(crc32c(bytes))
 }
 
 /// The payload length that `bytes` start with, if they start with a valid header.

@@ -12,6 +12,7 @@ use super::index::{Fingerprint, fingerprint_of};
 use super::stream::Stream;
 use crate::container::Damage;
 use crate::error::Result;
+use crate::runtime::checksum::crc32c_after;
 use crate::runtime::limits::RECORD_BYTES;
 use crate::runtime::patience;
 
@@ -268,7 +269,7 @@ impl Indexer<'_> {
             if chunk.is_empty() {
                 return Ok(false);
             }
-            crc = crc32c::crc32c_append(crc, chunk);
+            crc = crc32c_after(crc, chunk);
             offset += chunk.len() as u64;
         }
         Ok(self.peek(payload_end, FOOTER_BYTES)? == frame::mask(crc))

@@ -10,6 +10,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use crate::error::Result;
+use crate::runtime::checksum::crc32c;
 use crate::runtime::sync::Mutex;
 
 /// Enough for one more bad body among them.
@@ -38,7 +39,7 @@ impl BlockDoubts {
 
     /// Notes what a fetch has brought, and says whether the one before brought the same.
     pub fn note_fetch(&self, block: u64, content: &[u8]) -> bool {
-        let checksum = crc32c::crc32c(content);
+        let checksum = crc32c(content);
         let earlier = self.blocks.lock().entry(block).or_default().last_checksum.replace(checksum);
         earlier == Some(checksum)
     }
