@@ -124,7 +124,7 @@ impl InodeTree {
     /// The bytes of a file, or the target of a link.
     pub fn read(&self, ino: INodeNo, offset: u64, size: u32) -> Result<Parts> {
         let parts = self.inodes.node(ino)?.read_parts(offset..offset.saturating_add(size.into()))?;
-        self.tree.catalog.runtime.meters.served_bytes.add(parts.iter().map(|part| part.len() as u64).sum());
+        self.tree.catalog.runtime.meters.served_bytes.add(parts.size() as u64);
         Ok(parts)
     }
 

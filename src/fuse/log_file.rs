@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, os_words};
+use crate::runtime::checksum::crc32c;
 use crate::runtime::text::shown;
 use crate::state;
 
@@ -65,6 +66,6 @@ fn open_to_append(path: &Path) -> io::Result<File> {
 fn file_name(mount_point: &Path) -> String {
     let name = mount_point.file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(NAME_LENGTH).collect();
-    let hash = crc32c::crc32c(mount_point.as_os_str().as_encoded_bytes());
+    let hash = crc32c(mount_point.as_os_str().as_encoded_bytes());
     format!("{name}-{hash:08x}.log")
 }

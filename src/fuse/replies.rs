@@ -4,7 +4,6 @@ use std::io::IoSlice;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use bytes::Bytes;
 use fuser::{
     Errno, FileAttr, Generation, ReplyAttr, ReplyData, ReplyDirectory, ReplyDirectoryPlus, ReplyEntry,
 };
@@ -60,7 +59,7 @@ impl FuseReply for ReplyData {
     fn succeed(self, parts: Parts) -> Replied {
         let slices: SmallVec<[IoSlice; 2]> = parts.iter().map(|part| IoSlice::new(part)).collect();
         self.data_vectored(&slices);
-        Replied::Bytes(parts.iter().map(Bytes::len).sum())
+        Replied::Bytes(parts.size())
     }
 
     fn fail(self, errno: Errno) {

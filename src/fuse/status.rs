@@ -9,9 +9,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::error::{ErrorKind, Result};
-use crate::render::{clamp, json};
+use crate::render::json;
 use crate::runtime::sync::Mutex;
-use crate::tree::{Node, NodeFamily, NodeKind, Place, Tree};
+use crate::tree::{Node, NodeFamily, NodeKind, Parts, Place, Tree};
 
 /// A reader may still be on its way from the lookup to the read while others look the file up.
 const EARLIER_SNAPSHOTS_KEPT: usize = 64;
@@ -50,8 +50,8 @@ impl NodeFamily for Snapshots {
         Ok(self.json(place.item)?.len() as u64)
     }
 
-    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Parts> {
         let json = self.json(place.item)?;
-        Ok(json.slice(clamp(&range, json.len())))
+        Ok(Parts::within(&json, &range))
     }
 }

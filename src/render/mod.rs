@@ -32,3 +32,8 @@ pub fn clamp(range: &Range<u64>, length: usize) -> Range<usize> {
     let start = range.start.min(end);
     start as usize..end as usize
 }
+
+/// What lies after `origin` of a range, counted from there.
+pub fn counted_from(origin: u64, range: &Range<u64>) -> Range<u64> {
+    range.start.saturating_sub(origin)..range.end.saturating_sub(origin)
+}

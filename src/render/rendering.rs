@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{clamp, npy};
+use super::{clamp, counted_from, npy};
 use crate::error::{Error, Result};
 use crate::meaning::{Array, Data};
 use crate::runtime::cache::CacheKey;
@@ -185,9 +185,4 @@ impl StackBody<'_> {
         }
         Ok(joined.into())
     }
-}
-
-/// What lies after `origin` of a range, counted from there.
-fn counted_from(origin: u64, range: &Range<u64>) -> Range<u64> {
-    range.start.saturating_sub(origin)..range.end.saturating_sub(origin)
 }

@@ -13,11 +13,11 @@ use bytes::Bytes;
 use super::folder::{self, Plan};
 use super::names::{escape, record_name, record_number};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::parts::Parts;
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
 use crate::meaning::{DType, Number, numbers, tensor};
 use crate::message::{FeatureKey, Kind};
-use crate::render::clamp;
 use crate::runtime::Lazy;
 use crate::scan::{KeyStats, Nature};
 use crate::table::postings::{Posting, Postings, Sorter};
@@ -209,9 +209,9 @@ impl NodeFamily for ValueFolders {
         Ok(self.text_of_link(link)?.len() as u64)
     }
 
-    fn read(self: Arc<Self>, link: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, link: Place, range: Range<u64>) -> Result<Parts> {
         let text = Bytes::from(self.text_of_link(link)?);
-        Ok(text.slice(clamp(&range, text.len())))
+        Ok(Parts::within(&text, &range))
     }
 
     fn follow(self: Arc<Self>, link: Place) -> Result<Node> {

@@ -9,12 +9,13 @@ use bytes::Bytes;
 use super::folder::{self, Plan};
 use super::names::{ROOT, record_name, record_number, visible_name};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::parts::Parts;
 use super::subject::Subject;
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::Class;
 use crate::render::crop::Crop;
+use crate::render::png;
 use crate::render::raster::Raster;
-use crate::render::{clamp, png};
 use crate::runtime::cache::Owner;
 use crate::runtime::patience;
 use crate::table::classes::{ClassTable, Classified};
@@ -171,13 +172,13 @@ impl NodeFamily for Crops {
         Ok(self.box_at(file.item, file.entry - 1)?.crop.png_size())
     }
 
-    fn read(self: Arc<Self>, file: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, file: Place, range: Range<u64>) -> Result<Parts> {
         let FoundBox { number, crop, .. } = self.box_at(file.item, file.entry - 1)?;
         let cache = self.table.runtime().cache_for_passing(crop.png_size());
         let bytes = cache.load(self.files_id.key(position_of(file.item, number)), || {
             patience::slow()?;
             png::encode(&crop.of(&*self.picture(file.item)?)).map(Bytes::from)
         })?;
-        Ok(bytes.slice(clamp(&range, bytes.len())))
+        Ok(Parts::within(&bytes, &range))
     }
 }

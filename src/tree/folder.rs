@@ -7,11 +7,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use super::cached_plan::{CachedPlan, GuessPlanner, Planner};
 use super::names::{KeyPlace, Names, NamesBuilder, plain_number};
-use super::node::{Entry, Node, NodeFamily, NodeKind, Parts, Place, Visitor};
+use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::parts::Parts;
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
 use crate::runtime::Lazy;
@@ -189,11 +188,7 @@ impl NodeFamily for PlannedFolders {
         self.with_file(place, Node::size)
     }
 
-    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
-        self.with_file(place, |file| file.read_range(range))
-    }
-
-    fn read_parts(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Parts> {
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Parts> {
         self.with_file(place, |file| file.read_parts(range))
     }
 

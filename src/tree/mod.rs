@@ -11,6 +11,7 @@ mod folder;
 mod gallery;
 mod names;
 mod node;
+mod parts;
 mod pieces;
 mod readme;
 pub(crate) mod record;
@@ -26,7 +27,9 @@ pub(crate) use gallery::each_stored_file;
 pub(crate) use names::record_name;
 pub use node::{Entries, Node, NodeKind};
 #[cfg(feature = "fuse")]
-pub(crate) use node::{Entry, NodeFamily, Parts, Place};
+pub(crate) use node::{Entry, NodeFamily, Place};
+#[cfg(feature = "fuse")]
+pub(crate) use parts::Parts;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
-use smallvec::{SmallVec, smallvec};
 
+use super::parts::Parts;
 use crate::error::{ErrorKind, Result};
 
 const ENTRIES_AT_ONCE: usize = 256;
@@ -46,9 +46,6 @@ pub struct Entry<'a> {
     pub next: u64,
 }
 
-/// Bytes that follow one another in a file.
-pub type Parts = SmallVec<[Bytes; 2]>;
-
 /// Takes entries, and says whether it wants more.
 pub type Visitor<'v> = &'v mut dyn FnMut(Entry) -> bool;
 
@@ -67,13 +64,8 @@ pub trait NodeFamily: Send + Sync {
     }
 
     /// All of the range that lies within the file, or an error.
-    fn read(self: Arc<Self>, _file: Place, _range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, _file: Place, _range: Range<u64>) -> Result<Parts> {
         Err(ErrorKind::NotFound.into())
-    }
-
-    /// The same in the parts that it was made in, for a caller that need not join them.
-    fn read_parts(self: Arc<Self>, file: Place, range: Range<u64>) -> Result<Parts> {
-        Ok(smallvec![self.read(file, range)?])
     }
 
     /// Whether it is an array of a whole dataset, which programs read in large pieces.
@@ -168,21 +160,14 @@ impl Node {
     }
 
     pub(crate) fn read_shared(&self, offset: u64, length: usize) -> Result<Bytes> {
-        self.read_range(offset..offset.saturating_add(length as u64))
-    }
-
-    pub(super) fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
-        if self.kind == NodeKind::Folder {
-            return Err(ErrorKind::IsAFolder.into());
-        }
-        self.family.clone().read(self.place, range)
+        Ok(self.read_parts(offset..offset.saturating_add(length as u64))?.joined())
     }
 
     pub(crate) fn read_parts(&self, range: Range<u64>) -> Result<Parts> {
         if self.kind == NodeKind::Folder {
             return Err(ErrorKind::IsAFolder.into());
         }
-        self.family.clone().read_parts(self.place, range)
+        self.family.clone().read(self.place, range)
     }
 
     pub(crate) fn list(&self, from: u64, visit: Visitor) -> Result<()> {

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use super::names::{ROOT, plain_number, record_name, record_number};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::parts::Parts;
 use super::record::{NotedNames, RecordFile, RecordFolder, UnloadedRecord};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
@@ -162,14 +161,14 @@ impl NodeFamily for RecordFolders {
         record.size(file)
     }
 
-    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Parts> {
         if let Some(unloaded) = self.unloaded(place)?
             && let Some(file) = unloaded.file(place.entry)?
         {
-            return file.read(range);
+            return file.read(range).map(Parts::from);
         }
         let record = self.record(place)?;
         let file = record.file(place.entry).ok_or(ErrorKind::IsAFolder)?;
-        record.read(file, range)
+        record.read(file, range).map(Parts::from)
     }
 }

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-use super::node::{Node, NodeFamily, NodeKind, Parts, Place};
+use super::node::{Node, NodeFamily, NodeKind, Place};
+use super::parts::Parts;
 use crate::error::Result;
-use crate::render::clamp;
 use crate::runtime::cache::Owner;
 use crate::runtime::{Lazy, Runtime, patience};
 
@@ -51,9 +51,9 @@ impl NodeFamily for KeptFile {
         Ok(self.bytes.get()?.len() as u64)
     }
 
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
         let bytes = self.bytes.get()?;
-        Ok(bytes.slice(clamp(&range, bytes.len())))
+        Ok(Parts::within(bytes, &range))
     }
 }
 
@@ -83,9 +83,9 @@ impl NodeFamily for CachedFile {
         Ok(*self.size.get_or_init(|| size))
     }
 
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
         let bytes = self.bytes()?;
-        Ok(bytes.slice(clamp(&range, bytes.len())))
+        Ok(Parts::within(&bytes, &range))
     }
 }
 
@@ -110,11 +110,7 @@ impl NodeFamily for LaterFile {
         self.file()?.size()
     }
 
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
-        self.file()?.read_range(range)
-    }
-
-    fn read_parts(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
         self.file()?.read_parts(range)
     }
 
@@ -134,12 +130,12 @@ impl NodeFamily for WarningFile {
         self.file.size()
     }
 
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
         if range.start == 0 {
             for warning in &self.warnings {
                 self.runtime.warn(warning.clone());
             }
         }
-        self.file.read_range(range)
+        self.file.read_parts(range)
     }
 }

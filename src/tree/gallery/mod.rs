@@ -19,6 +19,7 @@ use super::crops;
 use super::folder::{self, Plan};
 use super::names::{KeyPlace, ROOT, numbered, record_name, record_number, stem_of};
 use super::node::{Entry, Node, NodeFamily, NodeKind, Place, Visitor};
+use super::parts::Parts;
 use super::record::{FileForm, FramedFile, RecordFile, RecordFolder, media_file, media_file_of_item};
 use super::subject::Subject;
 use crate::error::{ErrorKind, Result};
@@ -308,20 +309,20 @@ impl NodeFamily for Gallery {
         Ok(value.ok_or(ErrorKind::NotFound)?.size)
     }
 
-    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Parts> {
         if let Exhibit::Labels(make_labels) = &self.exhibit {
             let labels = self.labels(place.item, make_labels)?;
-            return Ok(Bytes::copy_from_slice(&labels[clamp(&range, labels.len())]));
+            return Ok(Bytes::copy_from_slice(&labels[clamp(&range, labels.len())]).into());
         }
         if let Some(index) = place.entry.checked_sub(FIRST_VALUE)
             && let Some(frames) = self.frames(place.item)?
             && let Some(value) = self.frame_file(&frames, index)?
             && let Some(file) = FramedFile::of(&frames, value.original)?
         {
-            return file.read(range);
+            return file.read(range).map(Parts::from);
         }
         let record = self.record(place.item)?;
         let file = self.original(&record, place.entry)?;
-        record.read(file, range)
+        record.read(file, range).map(Parts::from)
     }
 }

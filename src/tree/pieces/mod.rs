@@ -15,7 +15,8 @@ use bytes::Bytes;
 
 use reader::PieceReader;
 
-use super::node::{Node, NodeFamily, NodeKind, Parts, Place};
+use super::node::{Node, NodeFamily, NodeKind, Place};
+use super::parts::Parts;
 use crate::error::Result;
 use crate::render::clamp;
 use crate::runtime::patience;
@@ -146,13 +147,8 @@ impl NodeFamily for SectionedFile {
         self.sections.iter().map(Section::size).sum()
     }
 
-    fn read(self: Arc<Self>, place: Place, range: Range<u64>) -> Result<Bytes> {
-        let mut parts = self.read_parts(place, range)?;
-        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
-    }
-
-    fn read_parts(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
-        let mut parts = Parts::new();
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
+        let mut parts = Parts::default();
         let mut section_start = 0;
         for section in &self.sections {
             // So reading a header measures nothing after it.

@@ -20,7 +20,7 @@ use crate::runtime::cache::{Cache, Owner, Weigh};
 use crate::runtime::sync::Mutex;
 use crate::runtime::{guarded, patience};
 use crate::table::{ScannedTable, Window, unlike_the_scan, zeroed};
-use crate::tree::node::Parts;
+use crate::tree::parts::Parts;
 
 const LEAST_BLOCK_BYTES: u64 = 1 << 20;
 const MOST_BLOCK_BYTES: u64 = 64 << 20;

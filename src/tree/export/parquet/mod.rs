@@ -14,13 +14,14 @@ use columns::Column;
 use layout::{Layout, Page};
 
 use crate::error::Result;
-use crate::render::clamp;
 use crate::render::parquet::{MAGIC, PageBuilder};
+use crate::render::{clamp, counted_from};
 use crate::runtime::cache::{Cache, Owner, Weigh};
 use crate::runtime::text::{grouped, printable};
 use crate::runtime::{Lazy, limits, patience};
 use crate::table::{ScannedTable, Table, unlike_the_scan};
 use crate::tree::node::{Node, NodeFamily, NodeKind, Place};
+use crate::tree::parts::Parts;
 
 pub(super) const NAME: &str = "table.parquet";
 
@@ -114,15 +115,12 @@ impl NodeFamily for ParquetFile {
         Ok(self.plan.get()?.size())
     }
 
-    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Bytes> {
+    fn read(self: Arc<Self>, _: Place, range: Range<u64>) -> Result<Parts> {
         let plan = self.plan.get()?;
         let range = range.start.min(plan.size())..range.end.min(plan.size());
-        let within = |start: u64, bytes: &[u8]| {
-            clamp(&(range.start.saturating_sub(start)..range.end.saturating_sub(start)), bytes.len())
-        };
         let mut out = Vec::new();
         let mut place = |start: u64, bytes: &[u8]| {
-            let wanted = within(start, bytes);
+            let wanted = clamp(&counted_from(start, &range), bytes.len());
             if !wanted.is_empty() {
                 out.resize((start + wanted.start as u64 - range.start) as usize, 0);
                 out.extend_from_slice(&bytes[wanted]);
@@ -135,12 +133,12 @@ impl NodeFamily for ParquetFile {
         for page in pages[first..].iter().take_while(|page| page.extent.start < range.end) {
             let bytes = plan.page(page)?;
             if page.extent.start <= range.start && range.end <= page.extent.end {
-                return Ok(bytes.slice(within(page.extent.start, &bytes)));
+                return Ok(Parts::within(&bytes, &counted_from(page.extent.start, &range)));
             }
             place(page.extent.start, &bytes);
         }
         place(plan.layout.footer_offset, &plan.layout.footer);
         out.resize(range.end.saturating_sub(range.start) as usize, 0);
-        Ok(out.into())
+        Ok(Bytes::from(out).into())
     }
 }
