@@ -6,11 +6,10 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::chunk::{ChunkPictures, FeatureGroup};
-use super::chunk_scanner::scan_run;
 use super::narrowing::Narrowing;
 use super::norms::{Norms, OddRecords};
 use super::problem::Occurrence;
-use super::shard_scan::{CHUNK_BYTES, CHUNK_RECORDS, ShardScan, state_key};
+use super::shard_scan::{ShardScan, state_key};
 use super::stats::Stats;
 use super::stored_chunks::{ChunkEntry, ChunkOrigin, StoredChunks, unusable};
 use crate::container::Shard;
@@ -25,7 +24,7 @@ use crate::source::Change;
 use crate::state::{Blobs, StateKey, latest};
 
 /// Each thread holds a chunk's records in memory.
-const MOST_THREADS: usize = 12;
+pub(super) const MOST_THREADS: usize = 12;
 /// Threads that scan a bucket mostly wait.
 const LEAST_REMOTE_THREADS: usize = 4;
 
@@ -308,30 +307,4 @@ pub fn bytes_to_download(dataset: &Dataset) -> u64 {
 /// Whether every shard has a saved scan that can be used.
 pub fn is_scan_saved(dataset: &Dataset) -> bool {
     dataset.shards.iter().all(|shard| ShardScan::is_saved(dataset, shard))
-}
-
-/// The statistics of the first records, within both bounds but of one record at least. Nothing is saved.
-pub fn scan_first(dataset: &Dataset, most_records: u64, most_bytes: u64) -> Result<Stats> {
-    let stats = scan_first_with(dataset, &Norms::default(), most_records, most_bytes)?;
-    let norms = Norms::of(&stats, OddRecords::Kept);
-    if norms.is_empty() { Ok(stats) } else { scan_first_with(dataset, &norms, most_records, most_bytes) }
-}
-
-fn scan_first_with(dataset: &Dataset, norms: &Norms, most_records: u64, most_bytes: u64) -> Result<Stats> {
-    let mut stats = Stats::default();
-    let mut bytes = 0;
-    for (position, shard) in dataset.shards.iter().enumerate() {
-        let mut first = 0;
-        while stats.records < most_records && bytes < most_bytes {
-            let end = first + CHUNK_RECORDS.min(most_records - stats.records);
-            let records = first..shard.run_end(first..end, CHUNK_BYTES.min(most_bytes - bytes))?;
-            if records.is_empty() {
-                break;
-            }
-            first = records.end;
-            bytes += shard.bytes_of(&records);
-            stats.merge(scan_run(shard, records, &dataset.rules, norms)?.stats, position as u32);
-        }
-    }
-    Ok(stats)
 }

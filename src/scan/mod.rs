@@ -18,6 +18,7 @@ mod stats;
 mod checks;
 mod chunk_scanner;
 mod dataset_scan;
+mod first_records;
 mod inline;
 mod key_narrowing;
 mod key_scanner;
@@ -37,8 +38,9 @@ mod report;
 mod saved;
 
 pub use chunk::LabelledPicture;
-pub use dataset_scan::{PlacedChunk, SavedScans, Scan, bytes_to_download, is_scan_saved, scan_first};
+pub use dataset_scan::{PlacedChunk, SavedScans, Scan, bytes_to_download, is_scan_saved};
 pub use deep::{CheckedDataset, check_deeply};
+pub use first_records::scan_first;
 pub use irregularities::{Difference, Irregularities};
 pub use key_stats::KeyStats;
 pub use nature::Nature;
