@@ -1,6 +1,6 @@
 //! Reading the label maps and metadata of one folder.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use bytes::Bytes;
 use super::names::{self, IMAGE_ENDING, LABELS_ENDING, SidecarName, is_named_like_a_label_map, lower_name};
 use crate::container::sole_payload;
 use crate::dataset::{Notice, NoticeKind};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::meaning::sidecars::{
     Document, LabelMap, OlderTfds, Recognised, Sidecar, SidecarKind, TfdsInfo, parse_json, recognise,
 };
@@ -121,6 +121,8 @@ pub struct FolderReader<'a> {
     /// One of the files that `older_tfds` is made of.
     older_tfds_file: Option<PathBuf>,
     has_tfds_features: bool,
+    /// Why a file of class names could not be fetched, if another try might succeed.
+    passing_failure: OnceCell<Error>,
     found: FolderSidecars,
 }
 
@@ -144,6 +146,7 @@ impl<'a> FolderReader<'a> {
             older_tfds: OlderTfds::default(),
             older_tfds_file: None,
             has_tfds_features: false,
+            passing_failure: OnceCell::new(),
             found: FolderSidecars::default(),
         }
     }
@@ -170,7 +173,10 @@ impl<'a> FolderReader<'a> {
         if !self.has_tfds_features {
             self.add_older_tfds();
         }
-        Ok(self.found)
+        match self.passing_failure.into_inner() {
+            Some(error) => Err(error),
+            None => Ok(self.found),
+        }
     }
 
     fn named(&self, name: SidecarName) -> impl Iterator<Item = &'a SharedSource> + use<'a> {
@@ -274,7 +280,8 @@ impl<'a> FolderReader<'a> {
         let read_labels = |name: &str| {
             let name = name.to_lowercase();
             let file = self.files.iter().find(|file| lower_name(file.path()) == name)?;
-            read_class_names(file).inspect_err(|cause| notices.borrow_mut().push(unusable(file, cause))).ok()
+            let names = read_class_names(file, &self.passing_failure);
+            names.inspect_err(|cause| notices.borrow_mut().push(unusable(file, cause))).ok()
         };
         let Some(Recognised { kind, sidecar }) = recognise(document, &read_labels)? else {
             return self.pass_over(named);
@@ -325,7 +332,7 @@ impl<'a> FolderReader<'a> {
         }
         for file in self.named(SidecarName::TfdsLabels).take(MOST_LABEL_FILES) {
             let name = lower_name(file.path());
-            match read_class_names(file) {
+            match read_class_names(file, &self.passing_failure) {
                 Ok(names) => self.older_tfds.add_class_names(name.trim_end_matches(LABELS_ENDING), names),
                 Err(cause) if self.found.info.is_some() => self.found.notices.push(unusable(file, &cause)),
                 Err(_) => continue,
@@ -362,8 +369,16 @@ fn fetch_all(files: &[NamedFile]) -> Result<Vec<Result<Bytes>>> {
     Ok(contents.into_inner())
 }
 
-fn read_class_names(file: &SharedSource) -> Result<LabelMap, String> {
-    let bytes = file.read_sidecar().map_err(|error| error.without_subject().to_string())?;
+fn read_class_names(file: &SharedSource, passing_failure: &OnceCell<Error>) -> Result<LabelMap, String> {
+    let bytes = match file.read_sidecar() {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            if error.is_server_failing() || error.is_impatience() {
+                passing_failure.get_or_init(|| error.clone());
+            }
+            return Err(error.without_subject().to_string());
+        }
+    };
     LabelMap::parse_lines(&bytes, file.name())
 }
 

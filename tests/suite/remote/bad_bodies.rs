@@ -88,6 +88,30 @@ fn a_bad_body_under_a_saved_index_is_fetched_again() {
     }
 }
 
+#[cfg(feature = "fuse")]
+#[test]
+fn a_bad_body_for_one_frame_of_a_verified_episode_is_fetched_again() {
+    use crate::support::mounted::*;
+
+    needs_fuse!();
+    let frame = |episode: u64, number: u64| noise(100 * episode + number, 20_000);
+    let episode = |episode| example([("raw", strings((0..100).map(|number| frame(episode, number))))]);
+    let records: Vec<_> = (0..24).map(episode).collect();
+    let scratch = Scratch::new();
+    let server = Server::new([("d.tfrecord", framed(&records))]);
+    let mount = scratch.adopt(server.run(&scratch, TFR_MOUNT, &format!("{URL} mnt --cache-size 4M")));
+    // The later episodes push the bytes of the first out of the cache.
+    for episode in 0..24 {
+        assert!(mount.read(&format!("records/{episode}/raw/0000.bin")) == frame(episode, 0));
+    }
+
+    let within_frame_50 = offset_of(&records, 1) / 2 + 10_000;
+    spoil(&server, within_frame_50..within_frame_50 + 1, 1);
+    let requests_before = server.state().requests;
+    assert!(mount.read("records/0/raw/0050.bin") == frame(0, 50));
+    assert!(server.state().requests >= requests_before + 2);
+}
+
 #[test]
 fn a_checksum_that_was_indexed_wrong_does_not_cost_its_record() {
     let scratch = Scratch::new();

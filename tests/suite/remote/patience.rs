@@ -144,3 +144,28 @@ fn a_stalled_range_holds_up_no_record_that_has_arrived() {
         assert!(read.ok().bytes == records[last_arrived]);
     }
 }
+
+#[test]
+fn class_names_that_the_server_fails_to_give_are_not_passed_over() {
+    let features =
+        serde_json::json!({"featuresDict": {"features": {"label": {"classLabel": {"numClasses": "2"}}}}});
+    for with_features in [false, true] {
+        let scratch = Scratch::new();
+        let server = Server::new([
+            ("d.tfrecord", framed([example([("label", ints([1]))])])),
+            ("label.labels.txt", b"cat\ndog\n".to_vec()),
+        ]);
+        if with_features {
+            server.state().objects.insert("features.json".into(), features.to_string().into());
+        }
+        assert_says(&server.run(&scratch, TFR, "show s3://bucket/").ok().out, &["1 (dog)"]);
+
+        server.rewrite(|request, answer| {
+            if request.key().ends_with(".labels.txt") {
+                *answer = Answer::new(503, "");
+            }
+        });
+        let run = server.tfr_with(&scratch, &[HASTY], "show s3://bucket/");
+        assert_says(&run.exits(2).err, &["label.labels.txt", "503"]);
+    }
+}
