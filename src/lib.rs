@@ -78,6 +78,7 @@ pub use meaning::DType;
 pub use message::FeatureKey;
 pub use options::{Derived, Options, SampleSize, View};
 pub use runtime::patience::interruptible;
+pub use runtime::text::without_secrets;
 #[cfg(feature = "serve")]
 pub use serve::{Address, Viewer};
 pub use table::{

@@ -18,7 +18,7 @@ mod _native {
     #[pymodule_export]
     use super::commands::{run_tfr, run_tfr_mount};
     #[pymodule_export]
-    use super::opening::open_readers;
+    use super::opening::{open_readers, without_secrets};
     #[pymodule_export]
     use super::order::Order;
     #[pymodule_export]

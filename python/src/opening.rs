@@ -90,3 +90,8 @@ pub fn open_readers(py: Python<'_>, recipe: OpenArguments) -> PyResult<Vec<Reade
     let options = recipe.sample_options();
     Ok(tables.iter().map(|table| Reader::new(Samples::new(table, &options))).collect())
 }
+
+#[pyfunction]
+pub fn without_secrets(url: &str) -> String {
+    tfr_mount::without_secrets(url)
+}

@@ -156,8 +156,8 @@ impl Reader {
     }
 
     fn payloads<'py>(&self, py: Python<'py>, rows: Vec<u64>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-        let records = self.wait_for(py, Sought::Row, || self.samples.table().records(&rows))?;
-        Ok(records.iter().map(|record| PyBytes::new(py, record.payload())).collect())
+        let payloads = self.wait_for(py, Sought::Row, || self.samples.table().payloads(&rows))?;
+        Ok(payloads.iter().map(|payload| PyBytes::new(py, payload.as_ref())).collect())
     }
 
     fn source_rows(&self, py: Python<'_>) -> PyResult<Vec<u64>> {

@@ -36,7 +36,9 @@ pub fn wait_for<T: Send>(
 
 struct Wait {
     table: Option<Table>,
-    /// The clock is first read when the work asks whether to go on, which the quickest work never does.
+    /// The first question comes before any waiting, and the quickest work asks no second one.
+    has_been_asked: Cell<bool>,
+    /// The clock is first read at the second question.
     started: OnceCell<Instant>,
     last_tick: Cell<Option<Instant>>,
     ticks: RefCell<TickResults>,
@@ -53,6 +55,7 @@ impl Wait {
     fn new(table: Option<&Table>) -> Self {
         Self {
             table: table.cloned(),
+            has_been_asked: Cell::new(false),
             started: OnceCell::new(),
             last_tick: Cell::new(None),
             ticks: RefCell::default(),
@@ -64,6 +67,9 @@ impl Wait {
     }
 
     fn gives_up(&self) -> bool {
+        if !self.has_been_asked.replace(true) {
+            return false;
+        }
         if self.ticks.borrow().interruption.is_some() {
             return true;
         }

@@ -2,7 +2,7 @@ from typing import Any, final
 
 from ._recipe import Recipe
 
-__all__ = ["VERSION", "Order", "Reader", "Server", "open_readers", "run_tfr", "run_tfr_mount"]
+__all__ = ["VERSION", "Order", "Reader", "Server", "open_readers", "run_tfr", "run_tfr_mount", "without_secrets"]
 
 VERSION: str
 
@@ -47,3 +47,4 @@ class Server:
 def open_readers(recipe: Recipe) -> list[Reader]: ...
 def run_tfr(arguments: list[str]) -> int: ...
 def run_tfr_mount(arguments: list[str]) -> int: ...
+def without_secrets(url: str) -> str: ...

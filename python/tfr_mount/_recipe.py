@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, SupportsIndex, TypeGuard
 
+from . import _native
 from ._errors import InputError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -196,9 +197,5 @@ def whole_number(what: str, value: SupportsIndex, least: int, most: int = 2**63 
 
 
 def _without_secrets(source: str) -> str:
-    """A URL's user, password and query may each grant access."""
-    scheme, separator, rest = source.partition("://")
-    if not separator or not scheme.lower().startswith("http"):
-        return source
-    host, slash, path = rest.partition("?")[0].partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+    # A local path may hold bytes that are no text.
+    return _native.without_secrets(source) if "://" in source else source

@@ -16,15 +16,15 @@ const READ_COST_BYTES: u64 = 4 << 10;
 /// Threads that read a bucket mostly wait.
 const REMOTE_THREADS: usize = 16;
 
-struct WantedRecord {
+struct WantedRecord<T> {
     id: RecordId,
     row: u64,
     /// Its place in the caller's list.
     position: usize,
-    record: Option<Record>,
+    made: Option<T>,
 }
 
-fn are_neighbours(left: &WantedRecord, right: &WantedRecord) -> bool {
+fn are_neighbours<T>(left: &WantedRecord<T>, right: &WantedRecord<T>) -> bool {
     left.id.shard == right.id.shard && left.id.record + 1 == right.id.record
 }
 
@@ -53,33 +53,45 @@ impl Table {
         self.records_on(self.reading_threads(), rows)
     }
 
+    /// [`Self::records`] without parsing them.
+    pub fn payloads(&self, rows: &[u64]) -> Result<Vec<impl AsRef<[u8]> + Send + use<>>> {
+        self.read_each(self.reading_threads(), rows, |payload, _, _| payload)
+    }
+
     pub(super) fn reading_threads(&self) -> usize {
         let dataset = self.dataset();
         if dataset.is_remote() { REMOTE_THREADS } else { dataset.runtime.cores }
     }
 
     pub(super) fn records_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Record>> {
+        self.read_each(threads, rows, |payload, id, row| Record::new(payload, self.dataset(), id, row))
+    }
+
+    /// What `make` makes of each row's payload, its record and its number.
+    fn read_each<T: Send>(
+        &self,
+        threads: usize,
+        rows: &[u64],
+        make: impl Fn(Bytes, RecordId, u64) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let mut wanted = Vec::with_capacity(rows.len());
         for (position, &row) in rows.iter().enumerate() {
-            wanted.push(WantedRecord { id: self.require(row)?, row, position, record: None });
+            wanted.push(WantedRecord { id: self.require(row)?, row, position, made: None });
         }
         wanted.sort_unstable_by_key(|wanted| wanted.id);
         let share_length = self.share_length(&wanted);
         in_parallel(threads, wanted.chunks_mut(share_length), |share| {
             for neighbours in share.chunk_by_mut(are_neighbours) {
-                self.read_neighbours(neighbours)?;
+                self.read_neighbours(neighbours, &make)?;
             }
             Ok(())
         })?;
         wanted.sort_unstable_by_key(|wanted| wanted.position);
-        Ok(wanted
-            .into_iter()
-            .map(|wanted| wanted.record.expect("every wanted record has been read"))
-            .collect())
+        Ok(wanted.into_iter().map(|wanted| wanted.made.expect("every wanted record has been read")).collect())
     }
 
     /// How many records are worth handing to a thread, judging by the first.
-    fn share_length(&self, wanted: &[WantedRecord]) -> usize {
+    fn share_length<T>(&self, wanted: &[WantedRecord<T>]) -> usize {
         let Some(first) = wanted.first() else { return 1 };
         let shard = &self.dataset().shards[first.id.shard];
         let location = shard.locate(first.id.record);
@@ -94,13 +106,17 @@ impl Table {
         (SHARE_BYTES / cost).max(1) as usize
     }
 
-    fn read_neighbours(&self, neighbours: &mut [WantedRecord]) -> Result<()> {
+    fn read_neighbours<T>(
+        &self,
+        neighbours: &mut [WantedRecord<T>],
+        make: impl Fn(Bytes, RecordId, u64) -> T,
+    ) -> Result<()> {
         let first = neighbours[0].id;
         let shard = &self.dataset().shards[first.shard];
         shard.read(first.record..first.record + neighbours.len() as u64, |number, payload| {
             let payload = payload.map_err(|damage| shard.report(number, &damage))?;
             let wanted = &mut neighbours[(number - first.record) as usize];
-            wanted.record = Some(Record::new(payload, self.dataset(), wanted.id, wanted.row));
+            wanted.made = Some(make(payload, wanted.id, wanted.row));
             Ok(())
         })
     }

@@ -56,7 +56,7 @@ impl<'r> TypedFeature<'r> {
 
     #[inline]
     pub(super) fn value_count(&self) -> usize {
-        self.feature.value.lists().iter().map(List::len).sum()
+        self.feature.value.count()
     }
 
     /// [`Self::value`] for a feature with one value. A stored number loses the axis of its list.

@@ -49,7 +49,8 @@ def test_a_missing_url_is_named_without_its_secret(server):
     with pytest.raises(tfr.Error, match="absent.tfrecord") as raised:
         tfr.open(server.url("absent.tfrecord?token=made-up"))
     assert "made-up" not in str(raised.value)
-    assert "made-up" not in repr(tfr.open(server.url("large.tfrecord?token=made-up")))
+    for secret in ["?token=made-up", "#made-up"]:
+        assert "made-up" not in repr(tfr.open(server.url("large.tfrecord" + secret)))
 
 
 def test_several_datasets_are_named():
