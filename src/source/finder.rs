@@ -143,17 +143,11 @@ impl<'a> Finder<'a> {
                     continue;
                 }
             };
-            match path.metadata() {
-                Ok(meta) if meta.is_dir() => files.extend(self.walk(&path, &meta)),
-                Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.runtime)),
-                Ok(_) => {
-                    self.pass_over(path, UnreadableKind::Other, "not a regular file".into());
-                    continue;
-                }
-                Err(error) => {
-                    self.pass_over(path, UnreadableKind::Other, os_words(&error));
-                    continue;
-                }
+            let Some(meta) = self.file_or_folder(&path) else { continue };
+            if meta.is_dir() {
+                files.extend(self.walk(&path, &meta));
+            } else {
+                files.push(LocalFile::found(&path, &meta, self.runtime));
             }
             folders.push(folder_of(&path).to_owned());
         }
@@ -174,18 +168,28 @@ impl<'a> Finder<'a> {
                 continue;
             }
             for ListedPath { path, is_link } in self.sorted_entries(folder.path) {
-                match path.metadata() {
-                    Ok(meta) if meta.is_file() => files.push(LocalFile::found(&path, &meta, self.runtime)),
-                    Ok(meta) if meta.is_dir() && is_link => {
-                        waiting.push_back(WaitingFolder::new(path, &meta))
-                    }
-                    Ok(meta) if meta.is_dir() => waiting.push_front(WaitingFolder::new(path, &meta)),
-                    Ok(_) => self.pass_over(path, UnreadableKind::Other, "not a regular file".into()),
-                    Err(error) => self.pass_over(path, UnreadableKind::Other, os_words(&error)),
+                let Some(meta) = self.file_or_folder(&path) else { continue };
+                if meta.is_file() {
+                    files.push(LocalFile::found(&path, &meta, self.runtime));
+                } else if is_link {
+                    waiting.push_back(WaitingFolder::new(path, &meta));
+                } else {
+                    waiting.push_front(WaitingFolder::new(path, &meta));
                 }
             }
         }
         files
+    }
+
+    /// Anything else is passed over.
+    fn file_or_folder(&mut self, path: &Path) -> Option<Metadata> {
+        let cause = match path.metadata() {
+            Ok(meta) if meta.is_file() || meta.is_dir() => return Some(meta),
+            Ok(_) => "not a regular file".into(),
+            Err(error) => os_words(&error),
+        };
+        self.pass_over(path.into(), UnreadableKind::Other, cause);
+        None
     }
 
     fn sorted_entries(&mut self, folder: PathBuf) -> Vec<ListedPath> {

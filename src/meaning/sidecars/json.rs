@@ -70,6 +70,5 @@ pub(super) fn dims(shape: &Value) -> Result<Vec<Dim>, String> {
 
 /// A numeric type's name, also as `<dtype: 'float32'>` or `tf.float32`.
 pub(super) fn dtype(name: &Value) -> Option<DType> {
-    let mut words = string(name).split(|character: char| !character.is_ascii_alphanumeric());
-    words.find_map(DType::named)
+    DType::printed_as(string(name))
 }

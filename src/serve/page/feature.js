@@ -40,18 +40,17 @@ export function featureCard(row, folder, feature, episode) {
   const isWholePreview = feature.is_number_list && feature.value_count <= 4 && !preview.endsWith("...");
   const media = files.filter((path) => SOUND.test(path) || VIDEO.test(path));
   const hasMore = picture !== null || feature.plot_rows !== null || media.length > 0 || guesses.length > 0;
-  const isText = feature.is_text;
 
   const card = element(
     "section",
     { className: "feature", ariaLabel: key },
-    element("h3", {}, span("name", key), (!isText || player !== null) && span("preview", preview)),
+    element("h3", {}, span("name", key), (!feature.is_text || player !== null) && span("preview", preview)),
     note !== null && element("p", { className: "error" }, note),
     ...media.map((path) => mediaPlayer(treeUrl(`${folder}/${path}`), SOUND.test(path))),
     guesses.length > 0 ? guessCards(choice, guesses, episode) : drawing(choice, feature, LARGE_SIDE, player),
     player !== null && picture === null && valuesOfTheStep(choice, feature, player),
   );
-  const hasValues = feature.shape !== null || isText || (picture === null && feature.value_count > 1);
+  const hasValues = feature.shape !== null || feature.is_text || (picture === null && feature.value_count > 1);
   if (hasValues && !isWholePreview && feature.value_count > 0) {
     card.append(values(choice, feature, !hasMore && player === null));
   }
