@@ -241,18 +241,24 @@ def listing_and_extracting(data: Workloads) -> Iterator[Row]:
         script = Path(__file__).with_name("extract_loop.py")
         return Result(float(command(sys.executable, script, photos, folder).answer), None)
 
+    def checksums(folder: Path) -> list[int]:
+        return [zlib.crc32(file.read_bytes()) for file in sorted(folder.iterdir())]
+
     def extracted(extract: Callable[[Path], Result]) -> Result:
         with tempfile.TemporaryDirectory(dir=data.folder) as folder:
-            files = Path(folder).iterdir
-            return answering(
-                extract(Path(folder)), lambda _: [zlib.crc32(file.read_bytes()) for file in sorted(files())]
-            )
+            return answering(extract(Path(folder)), lambda _: checksums(Path(folder)))
+
+    def cat() -> Result:
+        """No extraction is quicker than reading the source, which is what counts when it is cold."""
+        result = command("sh", "-c", 'cat "$0" >/dev/null', photos)
+        result.answer = checksums(data.pictures())
+        return result
 
     yield Row(
         "`tfr extract` of the pictures of `photos`",
         [photos],
         lambda: extracted(lambda folder: tfr("extract", photos, folder, "-p", "files/image/encoded")),
-        [Peer("`tfrecord` loop", 2, partial(extracted, loop))],
+        [Peer("`tfrecord` loop", 2, partial(extracted, loop)), Peer("`cat` of the file", None, cat)],
     )
 
 
