@@ -144,7 +144,7 @@ def photos(count: int) -> Iterator[Features]:
     rng, files = np.random.default_rng(1), []
     for _ in range(min(count, DISTINCT_PICTURES)):
         smooth = np.asarray(Image.fromarray(rng.integers(0, 256, (12, 16, 3), np.uint8)).resize((500, 375)))
-        grainy = (smooth + rng.normal(0, 20, (375, 500, 1))).clip(0, 255).astype(np.uint8)
+        grainy = (smooth + rng.normal(0, 22, smooth.shape)).clip(0, 255).astype(np.uint8)
         Image.fromarray(grainy).save(file := io.BytesIO(), "JPEG", quality=91)
         files.append(file.getvalue())
     for number in range(count):

@@ -2,7 +2,16 @@ from typing import Any, final
 
 from ._recipe import Recipe
 
-__all__ = ["VERSION", "Order", "Reader", "Server", "open_readers", "run_tfr", "run_tfr_mount", "without_secrets"]
+__all__ = [
+    "VERSION",
+    "Order",
+    "Reader",
+    "Server",
+    "open_readers",
+    "run_tfr",
+    "run_tfr_mount",
+    "without_secrets",
+]
 
 VERSION: str
 
