@@ -50,7 +50,8 @@ export function featureCard(row, folder, feature, episode) {
     guesses.length > 0 ? guessCards(choice, guesses, episode) : drawing(choice, feature, LARGE_SIDE, player),
     player !== null && picture === null && valuesOfTheStep(choice, feature, player),
   );
-  const hasValues = feature.shape !== null || feature.is_text || (picture === null && feature.value_count > 1);
+  const hasValues =
+    feature.shape !== null || feature.is_text || (picture === null && feature.value_count > 1);
   if (hasValues && !isWholePreview && feature.value_count > 0) {
     card.append(values(choice, feature, !hasMore && player === null));
   }
