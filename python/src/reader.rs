@@ -1,6 +1,7 @@
 //! One dataset in one process: rows, columns and payloads.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
@@ -172,6 +173,10 @@ impl Reader {
         let start =
             || Viewer::start(self.samples.table(), &recipe.sources, &recipe.table_options()?, &address);
         self.wait_for(py, Sought::Key, start).map(Server::new)
+    }
+
+    fn sharing_cores(&self, readers: NonZeroUsize) -> Self {
+        Self::new(self.samples.sharing_cores(readers))
     }
 
     fn steps(&self, prefix: Option<&str>) -> Self {

@@ -14,16 +14,17 @@ from typing import Any
 from . import _native
 from ._waiting import give_up_when, wait_until_done
 
-# Each batch is itself made on all cores. A second thread works while the first needs the interpreter.
+# Each batch is itself made on a share of the cores. One thread works while the other needs the interpreter.
 THREADS = 2
 
 Batch = dict[str, Any]
 
 
 class BatchMaker:
-    def __init__(self, reader: _native.Reader, order: _native.Order, size: int) -> None:
+    def __init__(self, reader: _native.Reader, order: _native.Order, size: int, prefetch: int) -> None:
         self.rows = order.length()
-        self._make = partial(order.batch, reader)
+        batches_at_once = min(THREADS, 1 + prefetch)
+        self._make = partial(order.batch, reader.sharing_cores(batches_at_once))
         self._size = size
         self._pending: deque[Future[Batch]] = deque()
         self._workers = _Workers()

@@ -72,7 +72,8 @@ class Batches:
 
     def _new_maker(self) -> BatchMaker:
         reader = self._handle.reader()
-        return BatchMaker(reader, reader.order(self.seed, self._rank, self._world), self._size)
+        order = reader.order(self.seed, self._rank, self._world)
+        return BatchMaker(reader, order, self._size, self._prefetch)
 
 
 def _seed_of(shuffle: int | bool | None, must_be_repeatable: bool) -> int | None:

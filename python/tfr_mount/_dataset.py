@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
@@ -85,7 +86,7 @@ class Dataset:
 
     def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[dict[str, Any]]:
         """Some rows, as a dict each. PyTorch's DataLoader calls this for a batch."""
-        reader = self._handle.reader()
+        reader = self._handle.reader().sharing_cores(_data_loader_workers())
         return reader.rows(row_numbers(indices, reader))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -222,6 +223,13 @@ class Dataset:
         """It reads nothing and is the same in every run, because Grain's checkpoints compare it."""
         records = f"tfr_mount.Dataset({self.name!r}, {self._handle.recipe.describe()})"
         return records if self._handle.by_step is None else records + self._handle.by_step.describe()
+
+
+def _data_loader_workers() -> int:
+    """How many workers the DataLoader has that this process works for, or else 1."""
+    torch_data = sys.modules.get("torch.utils.data")
+    worker = None if torch_data is None else torch_data.get_worker_info()
+    return 1 if worker is None else int(worker.num_workers)
 
 
 class RawRecords:

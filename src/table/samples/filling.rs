@@ -36,7 +36,7 @@ impl Samples {
         let work: u64 = tasks.iter().map(|task| task.array.effort()).sum();
         let shares = (work / SHARE_BYTES).max(1) as usize;
         let tasks_per_share = tasks.len().div_ceil(shares).max(1);
-        in_parallel(self.table.dataset().runtime.cores, tasks.chunks_mut(tasks_per_share), |share| {
+        in_parallel(self.cores, tasks.chunks_mut(tasks_per_share), |share| {
             for task in share {
                 task.run()?;
             }
@@ -69,7 +69,7 @@ impl Samples {
 
         let are_all_alike = AtomicBool::new(true);
         let shares = shares.take_while(|_| are_all_alike.load(Relaxed));
-        in_parallel(dataset.runtime.cores, shares, |(share, mut rest)| {
+        in_parallel(self.cores, shares, |(share, mut rest)| {
             for sample in self.read_many_on(1, &share)? {
                 let out =
                     rest.split_off_mut(..like.size() as usize).expect("the share has the size of its rows");

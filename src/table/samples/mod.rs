@@ -13,6 +13,7 @@ mod pictures;
 mod preview;
 mod steps;
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -61,6 +62,8 @@ pub struct Samples {
     columns: Arc<Lazy<Columns>>,
     /// None if the rows are the table's records.
     steps: Option<Arc<Lazy<Arc<Steps>>>>,
+    /// How many one call works on.
+    cores: usize,
 }
 
 /// One row that has been read and verified. [`Samples::values`] gives what it holds.
@@ -114,7 +117,14 @@ impl Samples {
             keys: options.keys.as_deref().map(Arc::from),
             columns: Arc::new(columns),
             steps: None,
+            cores: table.dataset().runtime.cores,
         }
+    }
+
+    /// The same rows for one of several threads or processes that read at once. Each call takes just its
+    /// share of the cores, because more threads than cores only hand records from one core to another.
+    pub fn sharing_cores(&self, readers: NonZeroUsize) -> Self {
+        Self { cores: self.cores.div_ceil(readers.get()), ..self.clone() }
     }
 
     /// The table that it reads.
@@ -157,7 +167,8 @@ impl Samples {
 
     /// Reads and verifies any rows, in any order and on all cores.
     pub fn read_many(&self, rows: &[u64]) -> Result<Vec<Sample>> {
-        self.read_many_on(self.table.reading_threads(), rows)
+        let threads = if self.table.do_readers_wait() { self.table.reading_threads() } else { self.cores };
+        self.read_many_on(threads, rows)
     }
 
     /// What a row holds. It reads headers only: nothing is decoded until an array is read.
