@@ -81,7 +81,7 @@ fn is_running(pid: u32) -> bool {
 }
 
 fn mount_and_serve(arguments: &TfrMount, settings: &Settings, daemon: Option<Daemon>) -> Outcome {
-    allocator::prepare_for_many_threads();
+    allocator::prepare_for_many_threads(arguments.options.cache_size);
     let (sources, given_mount_point) = sources_and_mount_point(&arguments.paths)?;
     let mut mount_point = MountPoint::check(given_mount_point, sources)?;
     let tree =

@@ -10,7 +10,7 @@ use crate::serve::{Address, Viewer};
 
 /// It ends only with the process.
 pub fn run(Input { sources, options }: Input, address: &Address) -> Outcome {
-    allocator::prepare_for_many_threads();
+    allocator::prepare_for_many_threads(options.cache_size);
     let tree = open_tree(&sources, &options, None)?;
     tree.catalog.warn_of_idle_options();
     let viewer = Viewer::of_tree(tree, Opening { sources, options }, address)?;

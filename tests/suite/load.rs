@@ -68,12 +68,19 @@ fn names_around_a_seek(folder: &Path, skipped: usize) -> [Vec<u8>; 2] {
     }
 }
 
+/// Without this the kernel would soon answer everything itself.
+fn forget_pages(file: &File) {
+    // SAFETY: no memory is involved.
+    unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+}
+
 fn one_operation(rng: &mut Rng, scratch: &Scratch, expected: &[(String, Vec<u8>)]) {
     let (path, bytes) = &expected[rng.usize(..expected.len())];
-    let (path, start) = (scratch.path("mnt").join(path), rng.usize(..bytes.len()));
-    let (file, range) = (File::open(&path).unwrap(), start..bytes.len().min(start + rng.usize(1..300_000)));
-    // SAFETY: no memory is involved. Without this the kernel would soon answer everything itself.
-    unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+    let path = scratch.path("mnt").join(path);
+    let file = File::open(&path).unwrap();
+    let start = rng.usize(..bytes.len());
+    let range = start..bytes.len().min(start + rng.usize(1..300_000));
+    forget_pages(&file);
     match rng.u8(..40) {
         0 => assert!(scratch.command("cat").arg(&path).output().unwrap().stdout == *bytes),
         1 => {
@@ -103,6 +110,41 @@ fn one_operation(rng: &mut Rng, scratch: &Scratch, expected: &[(String, Vec<u8>)
     }
 }
 
+/// What a mount has used by the end of one half of a soak.
+#[derive(Debug)]
+struct Usage {
+    descriptors: usize,
+    peak_mib: u64,
+}
+
+/// Has all readers repeat an operation, and checks that the mount's usage is level and within its bound.
+fn soak(mount: &Mounted, cache_mib: u64, operate: impl Fn(&mut Rng) + Sync) {
+    let operations = AtomicU64::new(0);
+    let half = |first_seed: u64| {
+        let deadline = Instant::now() + test_time() / 2;
+        let read = |mut rng: Rng| {
+            while Instant::now() < deadline {
+                operate(&mut rng);
+                operations.fetch_add(1, Relaxed);
+            }
+        };
+        std::thread::scope(|scope| {
+            for seed in first_seed..first_seed + READERS {
+                scope.spawn(move || read(Rng::with_seed(seed)));
+            }
+        });
+        eventually("no request is left waiting", || mount.meter("requests_waiting") == 0);
+        Usage { descriptors: mount.descriptors(), peak_mib: mount.peak_mib() }
+    };
+    let halfway = half(0);
+    let end = half(READERS);
+    let operations = operations.into_inner();
+    println!("cache {cache_mib} MiB: {operations} operations; {halfway:?} halfway, {end:?} at the end");
+    assert!(end.descriptors <= halfway.descriptors + 2, "descriptors leak");
+    assert!(end.peak_mib <= halfway.peak_mib + 32, "memory grows");
+    assert!(end.peak_mib <= cache_mib + 64, "more than the cache plus 64 MiB");
+}
+
 #[test]
 fn many_readers_get_the_right_bytes_and_leak_nothing() {
     needs_fuse!();
@@ -119,31 +161,9 @@ fn many_readers_get_the_right_bytes_and_leak_nothing() {
         .into_iter()
         .filter(|file| !file.1.is_empty())
         .flat_map(|file| vec![file.clone(); if file.1.len() > 1 << 20 { 4 } else { 1 }]);
-    let (expected, mount): (Vec<_>, _) = (weighted.collect(), scratch.mount("data --cache-size 4M"));
-    let operations = AtomicU64::new(0);
-    let half = |first_seed: u64| {
-        let deadline = Instant::now() + test_time() / 2;
-        std::thread::scope(|scope| {
-            for mut rng in (first_seed..first_seed + READERS).map(Rng::with_seed) {
-                let (scratch, expected, operations) = (&scratch, &expected, &operations);
-                scope.spawn(move || {
-                    while Instant::now() < deadline {
-                        one_operation(&mut rng, scratch, expected);
-                        operations.fetch_add(1, Relaxed);
-                    }
-                });
-            }
-        });
-        eventually("no request is left waiting", || mount.meter("requests_waiting") == 0);
-        (mount.descriptors(), mount.peak_mib())
-    };
-    let (first, second) = (half(0), half(READERS));
-    println!(
-        "{} operations; (descriptors, peak MiB) were {first:?} halfway and {second:?} at the end",
-        operations.load(Relaxed)
-    );
-    assert!(second.0 <= first.0 + 2 && second.1 <= first.1 + 32, "{first:?} {second:?}");
-    assert!(second.1 <= 4 + 64, "more than the cache plus 64 MiB: {second:?}");
+    let expected: Vec<_> = weighted.collect();
+    let mount = scratch.mount("data --cache-size 4M");
+    soak(&mount, 4, |rng| one_operation(rng, &scratch, &expected));
     eventually("idle threads end", || {
         mount.process("Threads") < 24 + 2 * std::thread::available_parallelism().unwrap().get() as u64
     });
@@ -152,4 +172,49 @@ fn many_readers_get_the_right_bytes_and_leak_nothing() {
         assert_says(problem.as_str().unwrap(), &["table.csv leaves out"]);
     }
     mount.stop(Signal::SIGTERM);
+}
+
+#[test]
+#[ignore = "long"]
+fn many_readers_of_more_than_the_default_cache_holds() {
+    needs_fuse!();
+    const SHARDS: u64 = 48;
+    const RECORDS_IN_A_SHARD: u64 = 500;
+    const SIDE: u32 = 64;
+    const RAW_BYTES: usize = 20_000;
+    const NPY_HEADER_BYTES: u64 = 128;
+    let pictures: Vec<_> = (0..=u8::MAX).map(|shade| png(SIDE, SIDE, shade)).collect();
+    let picture = |n: u64| &pictures[usize::from(n as u8)];
+    let record = |n: u64| {
+        let label = ints([n as i64 % 100]);
+        example([("image", strings([picture(n)])), ("label", label), ("raw", strings([noise(n, RAW_BYTES)]))])
+    };
+    let scratch = Scratch::new();
+    for shard in 0..SHARDS {
+        let first = shard * RECORDS_IN_A_SHARD;
+        let plain = framed((first..first + RECORDS_IN_A_SHARD).map(record));
+        let file = if shard % 4 == 0 { gzip(&plain) } else { plain };
+        scratch.write(&format!("data/d-{shard:05}-of-{SHARDS:05}"), file);
+    }
+    let mount = scratch.mount("data");
+    let root = scratch.path("mnt");
+    let expect = |path: &str, offset: u64, expected: &[u8]| {
+        let file = File::open(root.join(path)).unwrap();
+        forget_pages(&file);
+        let mut found = vec![0; expected.len()];
+        file.read_exact_at(&mut found, offset).unwrap();
+        assert!(found == expected, "{path} at {offset}");
+    };
+    soak(&mount, 256, |rng| {
+        let n = rng.u64(..SHARDS * RECORDS_IN_A_SHARD);
+        let expect_row = |path, row: &[u8]| expect(path, NPY_HEADER_BYTES + n * row.len() as u64, row);
+        let decoded = || pixels(SIDE, SIDE, n as u8).into_raw();
+        match rng.u8(..5) {
+            0 => expect_row("arrays/raw.bytes.npy", &noise(n, RAW_BYTES)),
+            1 => expect_row("arrays/image.npy", &decoded()),
+            2 => expect(&format!("files/image/{n:08}.png"), 0, picture(n)),
+            3 => expect(&format!("records/{n}/image.npy"), NPY_HEADER_BYTES, &decoded()),
+            _ => expect(&format!("by/label/{}/{n:08}/raw.bin", n % 100), 0, &noise(n, RAW_BYTES)),
+        }
+    });
 }
