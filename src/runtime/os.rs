@@ -21,6 +21,16 @@ pub struct FileStamp {
     pub modified: FileTime,
     /// Unix's change time gives away a rewrite that restored the size and modification time.
     pub changed: FileTime,
+    pub attributes: FileAttributes,
+}
+
+/// What `chmod`, `chown` and `ln` alter. Windows has none of it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct FileAttributes {
+    mode: u32,
+    owner: u32,
+    group: u32,
+    links: u64,
 }
 
 impl From<&Metadata> for FileStamp {
@@ -102,7 +112,7 @@ mod unix {
     use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
     use std::path::Path;
 
-    use super::{FileStamp, FileTime, MAX_READ_BYTES};
+    use super::{FileAttributes, FileStamp, FileTime, MAX_READ_BYTES};
 
     /// The same for all names of one file or folder.
     #[derive(Clone, PartialEq, Eq, Hash)]
@@ -124,6 +134,12 @@ mod unix {
             size: meta.len(),
             modified: FileTime { seconds: meta.mtime(), nanoseconds: meta.mtime_nsec() },
             changed: FileTime { seconds: meta.ctime(), nanoseconds: meta.ctime_nsec() },
+            attributes: FileAttributes {
+                mode: meta.mode(),
+                owner: meta.uid(),
+                group: meta.gid(),
+                links: meta.nlink(),
+            },
         }
     }
 
@@ -242,7 +258,7 @@ mod windows {
 
     pub use append_from as append_from_memory;
 
-    use super::{FileStamp, FileTime, MAX_READ_BYTES};
+    use super::{FileAttributes, FileStamp, FileTime, MAX_READ_BYTES};
 
     const TICKS_PER_SECOND: u64 = 10_000_000;
     const NANOSECONDS_PER_TICK: u64 = 100;
@@ -265,7 +281,13 @@ mod windows {
             seconds: (ticks / TICKS_PER_SECOND) as i64 - SECONDS_FROM_1601_TO_1970,
             nanoseconds: (ticks % TICKS_PER_SECOND * NANOSECONDS_PER_TICK) as i64,
         };
-        FileStamp { serial: meta.creation_time(), size: meta.len(), modified, changed: modified }
+        FileStamp {
+            serial: meta.creation_time(),
+            size: meta.len(),
+            modified,
+            changed: modified,
+            attributes: FileAttributes::default(),
+        }
     }
 
     pub fn open_without_waiting(path: &Path) -> io::Result<File> {

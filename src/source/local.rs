@@ -119,7 +119,7 @@ impl Source for LocalFile {
 
     fn state_key(&self) -> Option<StateKey> {
         let subject = self.absolute.canonicalize().ok()?.into_os_string().into_encoded_bytes();
-        let FileStamp { serial, size, modified, changed } = self.stamp;
+        let FileStamp { serial, size, modified, changed, .. } = self.stamp;
         // Saved files hold this text, so its spelling is frozen.
         let identity = format!(
             "{serial} {size} ({}, {}) ({}, {})",
@@ -133,8 +133,11 @@ impl Source for LocalFile {
         let Ok(file) = Patience::Endless.apply(|| self.file()) else { return Change::Lost };
         let Ok(meta) = file.metadata() else { return Change::Lost };
         let now = FileStamp::from(&meta);
+        let seems_unwritten = now.size == self.stamp.size && now.modified == self.stamp.modified;
         if now == self.stamp {
             Change::None
+        } else if seems_unwritten && now.attributes != self.stamp.attributes {
+            Change::OfAttributes
         } else if now.size >= self.stamp.size {
             Change::PerhapsHarmless
         } else {

@@ -33,8 +33,10 @@ pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     None,
-    /// It is longer, or only its times have moved, as after `chmod`, `touch` or `ln`. What it had may
-    /// well be as it was, and only its bytes can tell.
+    /// It has its size and modification time, and `chmod`, `chown` or `ln` accounts for the rest.
+    OfAttributes,
+    /// It is longer, or only its times have moved, as after `touch`. What it had may well be as it
+    /// was, and only its bytes can tell.
     PerhapsHarmless,
     /// It is shorter, or gone.
     Lost,

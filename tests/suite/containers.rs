@@ -211,6 +211,25 @@ fn a_rewritten_array_record_is_an_error_and_no_other_record() {
 }
 
 #[test]
+fn an_open_array_record_survives_chmod_and_ln_but_no_write_that_restores_its_time() {
+    let rewrite = "cp -p data/d.array_record copy; sleep 0.05; cp -p copy data/d.array_record";
+    for (change, is_harmless) in
+        [("chmod 400 data/*", true), ("ln data/* link", true), ("mv data moved", true), (rewrite, false)]
+    {
+        let scratch = Scratch::new();
+        scratch.write("data/d.array_record", fixture("zstd-simple.array_record"));
+        let tree = scratch.tree();
+        assert_eq!(tree.text("records/0/n.json"), "[0]\n");
+        scratch.shell(change).ok();
+        if is_harmless {
+            assert_eq!(tree.text("records/8/n.json"), "[8]\n", "{change}");
+        } else {
+            assert_says(&tree.find("records/8/n.json").err().unwrap().to_string(), &["rewritten"]);
+        }
+    }
+}
+
+#[test]
 #[cfg(feature = "remote")]
 fn all_of_them_are_read_from_a_server_that_answers_wrongly_once() {
     use crate::support::server::Server;

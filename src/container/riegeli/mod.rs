@@ -161,7 +161,10 @@ impl RiegeliFile {
     }
 
     fn require_unchanged(&self) -> Result<()> {
-        if self.source.change() == Change::None { Ok(()) } else { Err(changed(self.source.path())) }
+        match self.source.change() {
+            Change::None | Change::OfAttributes => Ok(()),
+            Change::PerhapsHarmless | Change::Lost => Err(changed(self.source.path())),
+        }
     }
 
     fn chunk_of(&self, record: u64) -> NumberedChunk {

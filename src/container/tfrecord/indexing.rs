@@ -78,7 +78,7 @@ impl TfRecordFile {
         let change = self.source.change();
         let is_rewritten = match change {
             Change::None => false,
-            Change::PerhapsHarmless => !self.still_starts_alike(stream)?,
+            Change::OfAttributes | Change::PerhapsHarmless => !self.still_starts_alike(stream)?,
             Change::Lost => true,
         };
         if is_rewritten {

@@ -263,7 +263,9 @@ impl TfRecordFile {
             Change::None if !check.has_valid_header => Ok(Some(Damage::Header)),
             Change::None if !check.is_intact => Ok(Some(Damage::Payload)),
             Change::None if is_pinned && check.has_indexed_length => Ok(None),
-            Change::PerhapsHarmless if check.is_as_indexed() => Ok(Some(Damage::Payload)),
+            Change::OfAttributes | Change::PerhapsHarmless if check.is_as_indexed() => {
+                Ok(Some(Damage::Payload))
+            }
             _ => Err(self.changed()),
         }
     }
