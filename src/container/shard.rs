@@ -22,6 +22,10 @@ use crate::source::{Change, SharedSource};
 
 /// Reading through unwanted records of up to this size is quicker than another read.
 const GAP_WORTH_READING: u64 = 4096;
+/// A step of indexing for each record would cost more than the records do, and only one thread can index.
+const RECORDS_INDEXED_AHEAD: u64 = 16;
+/// Going ahead over larger records would upset the kernel's read-ahead of a file that is not cached.
+const MOST_BYTES_PASSED_OVER: u64 = 8 << 10;
 
 pub struct Shard {
     pub source: SharedSource,
@@ -302,6 +306,9 @@ impl Shard {
         let fits = |end: u64| self.bytes_of(&(within.start..end)) <= max_bytes;
         let mut end = within.start;
         while end < within.end && self.reach(end)? {
+            if self.is_cheap_to_pass_over(end) {
+                self.reach(end.saturating_add(RECORDS_INDEXED_AHEAD).min(within.end - 1))?;
+            }
             let known_end = self.known().records.min(within.end);
             if fits(known_end) {
                 end = known_end;
@@ -319,6 +326,13 @@ impl Shard {
             return Ok(end.max(within.start + 1));
         }
         Ok(end)
+    }
+
+    /// Whether a record is small, and indexing past it neither fetches nor unpacks anything.
+    fn is_cheap_to_pass_over(&self, record: u64) -> bool {
+        let location = self.locate(record);
+        let is_small = location.payload_bytes <= MOST_BYTES_PASSED_OVER;
+        is_small && !location.is_packed_with_others() && !self.source.facts().is_remote
     }
 
     /// Warns of a damaged record, and gives the error for wanting it.
