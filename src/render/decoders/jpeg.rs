@@ -1,10 +1,10 @@
 //! JPEG files. Like libjpeg, this forgives any fault but a missing end.
 
 use zune_jpeg::JpegDecoder;
-use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::jpeg_cursor::JpegCursor;
 use super::{Decoded, DecoderError, Fault, WRONG_SIZE, in_words};
 use crate::meaning::Picture;
 use crate::meaning::picture::jpeg::{
@@ -83,7 +83,7 @@ fn decode_with_zune(
         .set_strict_mode(faults == Faults::Refused)
         .set_max_width(MAX_SIDE)
         .set_max_height(MAX_SIDE);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
+    let mut decoder = JpegDecoder::new_with_options(JpegCursor::new(file), options);
     decoder.decode_headers()?;
     let wanted = match picture.channels {
         1 => ColorSpace::Luma,

@@ -3,6 +3,7 @@
 mod bmp;
 mod gif;
 mod jpeg;
+mod jpeg_cursor;
 mod jpeg_xl;
 mod packed;
 mod png;
