@@ -160,6 +160,11 @@ impl Dataset {
         self.shards.iter().any(|shard| shard.source.facts().is_remote)
     }
 
+    /// Whether it is remote or compressed, judging by the first record of each shard that has been opened.
+    pub fn are_random_reads_dear(&self) -> bool {
+        self.shards.iter().any(|shard| shard.is_dear_to_read_alone(0))
+    }
+
     pub fn modified(&self) -> SystemTime {
         self.shards.iter().map(|shard| shard.source.facts().modified).max().unwrap_or(UNIX_EPOCH)
     }

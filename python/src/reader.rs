@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
@@ -28,7 +29,7 @@ const MOST_BLOCK_ROWS: usize = 4096;
 pub struct Reader {
     samples: ProcessLocal<Samples>,
     /// The names of the columns, made once for all rows.
-    names: PyOnceLock<Vec<Py<PyString>>>,
+    names: Arc<PyOnceLock<Vec<Py<PyString>>>>,
 }
 
 /// The fields of `tfr_mount.Feature`.
@@ -176,7 +177,7 @@ impl Reader {
     }
 
     fn sharing_cores(&self, readers: NonZeroUsize) -> Self {
-        Self::new(self.samples.sharing_cores(readers))
+        Self { samples: ProcessLocal::new(self.samples.sharing_cores(readers)), names: self.names.clone() }
     }
 
     fn steps(&self, prefix: Option<&str>) -> Self {
@@ -200,7 +201,7 @@ impl Reader {
 
 impl Reader {
     pub fn new(samples: Samples) -> Self {
-        Self { samples: ProcessLocal::new(samples), names: PyOnceLock::new() }
+        Self { samples: ProcessLocal::new(samples), names: Arc::new(PyOnceLock::new()) }
     }
 
     fn wait_for<T: Send>(

@@ -330,9 +330,13 @@ impl Shard {
 
     /// Whether a record is small, and indexing past it neither fetches nor unpacks anything.
     fn is_cheap_to_pass_over(&self, record: u64) -> bool {
-        let location = self.locate(record);
-        let is_small = location.payload_bytes <= MOST_BYTES_PASSED_OVER;
-        is_small && !location.is_packed_with_others() && !self.source.facts().is_remote
+        let is_small = self.locate(record).payload_bytes <= MOST_BYTES_PASSED_OVER;
+        is_small && !self.is_dear_to_read_alone(record)
+    }
+
+    /// Whether a record takes a request, or the unpacking of many others.
+    pub fn is_dear_to_read_alone(&self, record: u64) -> bool {
+        self.source.facts().is_remote || self.locate(record).is_packed_with_others()
     }
 
     /// Warns of a damaged record, and gives the error for wanting it.

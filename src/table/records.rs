@@ -63,13 +63,6 @@ impl Table {
         if dataset.is_remote() { REMOTE_THREADS } else { dataset.runtime.cores }
     }
 
-    /// For a server, or for a span that another is inflating. It judges by the first shard.
-    pub(super) fn do_readers_wait(&self) -> bool {
-        let dataset = self.dataset();
-        dataset.is_remote()
-            || dataset.shards.first().is_some_and(|shard| shard.locate(0).is_packed_with_others())
-    }
-
     pub(super) fn records_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Record>> {
         self.read_each(threads, rows, |payload, id, row| Record::new(payload, self.dataset(), id, row))
     }

@@ -9,7 +9,6 @@ mod split;
 mod staging;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 pub use destination::Destination;
 pub use shards::{Compression, Sharding};
@@ -168,8 +167,7 @@ fn copy_for_random_reads(
     let Some(subset) = part.subset() else { return Ok(None) };
     let whole = subset.whole.dataset();
     let numbers = subset.record_numbers();
-    let is_compressed = |shard: &Arc<Shard>| shard.locate(0).is_packed_with_others();
-    if numbers.is_sorted() || !(whole.is_remote() || whole.shards.iter().any(is_compressed)) {
+    if numbers.is_sorted() || !whole.are_random_reads_dear() {
         return Ok(None);
     }
     let mut rising = numbers.to_vec();

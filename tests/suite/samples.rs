@@ -1,5 +1,7 @@
 //! The public samples: rows as values by name, under rules that the first records decide.
 
+use std::num::NonZeroUsize;
+
 use tfr_mount::{
     DType, ErrorKind, Options, OrderOptions, Sample, SampleOptions, Samples, Table, TypedArray, TypedValue,
 };
@@ -118,6 +120,18 @@ fn keys_choose_columns_and_a_wrong_key_or_row_is_not_found() {
     assert_says(&wrong_key.to_string(), &["txet", "nearest are text"]);
     for error in [wrong_key, samples.only("n").err().unwrap(), samples.read_many(&[0, 5]).err().unwrap()] {
         assert_eq!(error.kind(), ErrorKind::NotFound);
+    }
+}
+
+#[test]
+fn readers_that_share_the_cores_get_the_same_rows_however_many_they_are() {
+    // Enough for several threads to have a share.
+    let scratch = Scratch::with(numbered(0..40_000));
+    let samples = Opening::with_keys(&["text"]).open(&scratch);
+    let expected: Vec<_> = (0..40_000).map(|row| format!("'record {row}'")).collect();
+    for readers in [1, 2, usize::MAX] {
+        let shared = samples.sharing_cores(NonZeroUsize::new(readers).unwrap());
+        assert!(spelt_rows(&shared) == expected, "with {readers} readers");
     }
 }
 

@@ -167,7 +167,9 @@ impl Samples {
 
     /// Reads and verifies any rows, in any order and on all cores.
     pub fn read_many(&self, rows: &[u64]) -> Result<Vec<Sample>> {
-        let threads = if self.table.do_readers_wait() { self.table.reading_threads() } else { self.cores };
+        // Threads that wait for a server, or for a span that another is inflating, take no core.
+        let do_readers_wait = self.table.dataset().are_random_reads_dear();
+        let threads = if do_readers_wait { self.table.reading_threads() } else { self.cores };
         self.read_many_on(threads, rows)
     }
 

@@ -99,12 +99,10 @@ impl Samples {
             return Ok(Some(dataset.stored_bytes()));
         }
         let mut bytes = 0;
-        let mut is_compressed = false;
         for shard in &dataset.shards {
             bytes += shard.bytes_of(&(0..shard.count()?));
-            is_compressed |= shard.locate(0).is_packed_with_others();
         }
-        Ok((is_compressed || dataset.is_remote()).then_some(bytes))
+        Ok(dataset.are_random_reads_dear().then_some(bytes))
     }
 }
 
