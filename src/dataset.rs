@@ -160,9 +160,9 @@ impl Dataset {
         self.shards.iter().any(|shard| shard.source.facts().is_remote)
     }
 
-    /// Whether it is remote or compressed, judging by the first record of each shard that has been opened.
+    /// Whether it is remote or compressed, as far as the shards that have been opened tell.
     pub fn are_random_reads_dear(&self) -> bool {
-        self.shards.iter().any(|shard| shard.is_dear_to_read_alone(0))
+        self.shards.iter().any(|shard| shard.are_random_reads_dear())
     }
 
     pub fn modified(&self) -> SystemTime {

@@ -22,10 +22,6 @@ use crate::source::{Change, SharedSource};
 
 /// Reading through unwanted records of up to this size is quicker than another read.
 const GAP_WORTH_READING: u64 = 4096;
-/// A step of indexing for each record would cost more than the records do, and only one thread can index.
-const RECORDS_INDEXED_AHEAD: u64 = 16;
-/// Going ahead over larger records would upset the kernel's read-ahead of a file that is not cached.
-const MOST_BYTES_PASSED_OVER: u64 = 8 << 10;
 
 pub struct Shard {
     pub source: SharedSource,
@@ -306,9 +302,6 @@ impl Shard {
         let fits = |end: u64| self.bytes_of(&(within.start..end)) <= max_bytes;
         let mut end = within.start;
         while end < within.end && self.reach(end)? {
-            if self.is_cheap_to_pass_over(end) {
-                self.reach(end.saturating_add(RECORDS_INDEXED_AHEAD).min(within.end - 1))?;
-            }
             let known_end = self.known().records.min(within.end);
             if fits(known_end) {
                 end = known_end;
@@ -328,15 +321,9 @@ impl Shard {
         Ok(end)
     }
 
-    /// Whether a record is small, and indexing past it neither fetches nor unpacks anything.
-    fn is_cheap_to_pass_over(&self, record: u64) -> bool {
-        let is_small = self.locate(record).payload_bytes <= MOST_BYTES_PASSED_OVER;
-        is_small && !self.is_dear_to_read_alone(record)
-    }
-
-    /// Whether a record takes a request, or the unpacking of many others.
-    pub fn is_dear_to_read_alone(&self, record: u64) -> bool {
-        self.source.facts().is_remote || self.locate(record).is_packed_with_others()
+    /// Whether one record takes a request, or the unpacking of many others. It judges by the first.
+    pub fn are_random_reads_dear(&self) -> bool {
+        self.source.facts().is_remote || self.locate(0).is_packed_with_others()
     }
 
     /// Warns of a damaged record, and gives the error for wanting it.

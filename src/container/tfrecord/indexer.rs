@@ -17,8 +17,9 @@ use crate::runtime::limits::RECORD_BYTES;
 use crate::runtime::patience;
 
 const BUFFER_BYTES: usize = 256 << 10;
-/// From this record size on, a read per header beats reading everything.
-const LARGE_RECORD_BYTES: u64 = 4 << 10;
+/// From this record size on, a read per header beats reading everything. A system call costs as much
+/// as copying a few KiB, and in a virtual machine up to 16.
+const LARGE_RECORD_BYTES: u64 = 8 << 10;
 /// A search may check this many bytes in vain, so that false headers cannot make it quadratic.
 const SEARCH_ALLOWANCE: u64 = 64 << 20;
 /// It may check this many more for each byte that it has passed.
