@@ -74,7 +74,7 @@ impl Rules {
     }
 
     /// Whether no option or sidecar bears on what a value is, or on its class.
-    pub(super) fn say_nothing(&self) -> bool {
+    pub fn say_nothing(&self) -> bool {
         self.metadata.declarations.is_empty()
             && self.metadata.patch.is_none()
             && self.hints.is_empty()

@@ -55,7 +55,11 @@ impl Table {
 
     /// [`Self::records`] without parsing them.
     pub fn payloads(&self, rows: &[u64]) -> Result<Vec<impl AsRef<[u8]> + Send + use<>>> {
-        self.read_each(self.reading_threads(), rows, |payload, _, _| payload)
+        self.payloads_on(self.reading_threads(), rows)
+    }
+
+    pub(super) fn payloads_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Bytes>> {
+        self.read_each(threads, rows, |payload, _, _| payload)
     }
 
     pub(super) fn reading_threads(&self) -> usize {

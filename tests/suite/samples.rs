@@ -137,10 +137,16 @@ fn readers_that_share_the_cores_get_the_same_rows_however_many_they_are() {
 
 #[test]
 fn a_column_fills_a_buffer_only_if_all_rows_are_alike() {
-    for (last, are_alike) in [(vec![5, 6], true), (vec![5], false)] {
-        let rows = [vec![1, 2], vec![3, 4], last];
-        let scratch = Scratch::with(rows.map(|row| example([("x", ints(row))])));
-        let samples = Opening::default().open(&scratch);
+    let last_rows = [
+        (example([("x", ints([5, 6]))]), true),
+        (example([("x", ints([5]))]), false),
+        (example([("x", floats([5.0, 6.0]))]), false),
+        (example([("x", strings(["a", "b"]))]), false),
+        (example([("y", ints([5, 6]))]), false),
+    ];
+    for (last, are_alike) in last_rows {
+        let scratch = Scratch::with([example([("x", ints([1, 2]))]), example([("x", ints([3, 4]))]), last]);
+        let samples = Opening::inferring(Some(2)).open(&scratch);
         let first = samples.read(0).unwrap();
         let Some(TypedValue::Array(like)) = samples.values(&first).unwrap().columns.remove(0) else {
             panic!("x is an array")

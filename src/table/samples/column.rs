@@ -4,10 +4,10 @@ use super::columnar::ColumnLayout;
 use super::pictures::{PictureForm, PictureTraits};
 use crate::error::{Error, Result};
 use crate::meaning::{DType, Rules};
-use crate::message::FeatureKey;
+use crate::message::{FeatureKey, Kind, List};
 use crate::runtime::text::{counted, quoted};
 use crate::scan::{KeyStats, Nature};
-use crate::table::{TypedFeature, TypedValue};
+use crate::table::{TypedArray, TypedFeature, TypedValue};
 
 /// A feature of [`Samples`](super::Samples), as the records that were inferred from have it.
 #[derive(Clone)]
@@ -132,6 +132,25 @@ impl Column {
     /// Its shape in one row before any resizing, if it is an array. A dimension that varies is None.
     pub fn shape(&self) -> Option<&[Option<u64>]> {
         self.shape.as_deref()
+    }
+
+    /// Whether a list of numbers under its key means no more than it stores.
+    pub(super) fn is_plain_numbers(&self, rules: &Rules) -> bool {
+        matches!(self.nature, Nature::Numbers(_))
+            && !self.key.is_steps()
+            && !self.pictures.has_pictures()
+            && rules.say_nothing()
+    }
+
+    /// Whether a list gives an array of the type and shape of `like`. The column [`Self::is_plain_numbers`].
+    #[inline]
+    pub(super) fn is_stored_like(&self, list: &List, like: &TypedArray) -> bool {
+        let has_type =
+            list.kind().is_some_and(|kind| kind != Kind::Bytes && DType::from(kind) == like.dtype());
+        let length = list.len() as u64;
+        let has_shape =
+            if self.is_scalar { length == 1 && like.shape().is_empty() } else { like.shape() == [length] };
+        has_type && has_shape
     }
 
     /// None if the feature has no kind, or is a scalar without its value.

@@ -12,6 +12,7 @@ mod order;
 mod pictures;
 mod preview;
 mod steps;
+mod whole_column;
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
