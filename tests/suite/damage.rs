@@ -4,6 +4,7 @@ use std::fs;
 
 use tfr_mount::{ErrorKind, Tree};
 
+use crate::samples::Opening;
 use crate::support::*;
 
 /// None if the file is refused.
@@ -171,4 +172,36 @@ fn a_source_that_grows_keeps_serving_what_it_had() {
         assert_eq!(tree.payloads(""), sound(&numbered(0..3)));
     }
     assert_eq!(scratch.tree().payloads(""), sound(&numbered(0..4)));
+}
+
+/// Counting walks stretches of 16 MiB on several cores, and all but the first have to guess their start.
+#[test]
+fn a_large_file_is_counted_right_whatever_lies_where_two_walks_meet() {
+    const RECORDS: usize = 10_000;
+    const FRAME_BYTES: usize = 4016;
+    let plain = |number: usize| (number as u32).to_le_bytes().repeat(1000);
+    let holding_frames = |number: usize| framed(vec![(number as u32).to_le_bytes(); 200]);
+    // The first read indexes the first 256 KiB, and the stretches start there.
+    let seam = ((16 << 20) + (256 << 10)) / FRAME_BYTES;
+    let makers: [&dyn Fn(usize) -> Vec<u8>; 2] = [&plain, &holding_frames];
+    for make in makers {
+        let written: Vec<_> = (0..RECORDS).map(make).collect();
+        for lost in [None, Some(seam), Some(seam + 1), Some(seam + 2)] {
+            let mut file = framed(&written);
+            assert_eq!(file.len(), RECORDS * FRAME_BYTES);
+            if let Some(lost) = lost {
+                file[lost * FRAME_BYTES] ^= 1;
+            }
+            let scratch = Scratch::new();
+            scratch.write("data/d.tfrecord", &file);
+            let table = Opening::default().open(&scratch).table().clone();
+            table.payload(0).unwrap();
+
+            assert_eq!(table.len().unwrap(), RECORDS as u64);
+            for (row, payload) in written.iter().enumerate() {
+                let is_served = table.payload(row as u64).is_ok_and(|served| served.as_ref() == payload);
+                assert_eq!(is_served, Some(row) != lost, "row {row} with {lost:?} lost");
+            }
+        }
+    }
 }

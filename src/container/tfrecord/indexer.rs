@@ -19,7 +19,7 @@ use crate::runtime::patience;
 const BUFFER_BYTES: usize = 256 << 10;
 /// From this record size on, a read per header beats reading everything. A system call costs as much
 /// as copying a few KiB, and in a virtual machine up to 16.
-const LARGE_RECORD_BYTES: u64 = 8 << 10;
+pub const LARGE_RECORD_BYTES: u64 = 8 << 10;
 /// A search may check this many bytes in vain, so that false headers cannot make it quadratic.
 const SEARCH_ALLOWANCE: u64 = 64 << 20;
 /// It may check this many more for each byte that it has passed.
@@ -95,6 +95,15 @@ impl<'a> Indexer<'a> {
     /// Where the next record starts.
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// Before the walk, moves on to the first valid header nearby. It says whether there is one.
+    pub fn skip_to_header(&mut self) -> Result<bool> {
+        let nearby = self.peek(self.position, BUFFER_BYTES)?;
+        let is_header = |window| plausible_length(window).is_some();
+        let Some(distance) = nearby.windows(HEADER_BYTES).position(is_header) else { return Ok(false) };
+        self.position += distance as u64;
+        Ok(true)
     }
 
     /// None at the end of the stream. After an error it can be called again.

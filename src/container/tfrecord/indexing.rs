@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use super::frame::FOOTER_BYTES;
 use super::index::Index;
+use super::indexer::LARGE_RECORD_BYTES;
 use super::step::{IndexStep, StepEnding, Stepper};
 use super::stream::Stream;
+use super::stretches::{MOST_STRETCHES, STRETCH_BYTES, walk_stretches};
 use super::{TfRecordFile, saved};
 use crate::container::codec::Codec;
 use crate::container::{Container, Damage, OtherFormat};
@@ -45,6 +47,13 @@ impl TfRecordFile {
     /// Indexes a step further, but reads nothing more once `wanted` is found.
     pub(super) fn extend(&self, stream: &Stream, wanted: u64, baton: &mut IndexingBaton) -> Result<()> {
         let start = self.index.read().end;
+        let stretches = self.stretches_worth_walking(stream, wanted);
+        if stretches > 1 {
+            let found = walk_stretches(stream, start, stretches)?;
+            if found.len() > 0 {
+                return self.publish(&found, stream);
+            }
+        }
         let mut stepper = Stepper::new(stream, start, self.is_remote().then_some(baton.doubted_end));
         while let Some(still_wanted) = wanted.checked_sub(self.known().records) {
             let ending = match stepper.step(still_wanted) {
@@ -70,6 +79,18 @@ impl TfRecordFile {
             }
         }
         Ok(())
+    }
+
+    /// Small records are read through, which keeps a core busy if the file is plain and local.
+    fn stretches_worth_walking(&self, stream: &Stream, wanted: u64) -> u64 {
+        let index = self.index.read();
+        let wants_all = wanted == u64::MAX;
+        let are_records_small = index.end < index.len() * LARGE_RECORD_BYTES;
+        if !wants_all || !are_records_small || self.is_remote() || stream.compressed().is_some() {
+            return 0;
+        }
+        let stretches_left = self.source.size().saturating_sub(index.end) / STRETCH_BYTES;
+        stretches_left.min(self.runtime.cores as u64).min(MOST_STRETCHES)
     }
 
     /// Adds what a step has found to the index, where readers see it.

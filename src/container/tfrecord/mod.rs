@@ -15,6 +15,7 @@ mod indexing;
 mod saved;
 mod step;
 mod stream;
+mod stretches;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
