@@ -81,7 +81,8 @@ impl TfRecordFile {
         Ok(())
     }
 
-    /// Small records are read through, which keeps a core busy if the file is plain and local.
+    /// How many cores the next step can use. Only reading through small records keeps one busy, and only
+    /// a plain local file can be entered anywhere.
     fn stretches_worth_walking(&self, stream: &Stream, wanted: u64) -> u64 {
         let index = self.index.read();
         let wants_all = wanted == u64::MAX;

@@ -14,7 +14,7 @@ use crate::runtime::in_parallel;
 
 /// Walking it takes many times as long as starting a thread.
 pub const STRETCH_BYTES: u64 = 16 << 20;
-/// More would only wait for memory, or for the disk.
+/// Each holds up to 7 MiB of entries until all are joined.
 pub const MOST_STRETCHES: u64 = 4;
 
 struct Stretch {

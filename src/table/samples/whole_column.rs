@@ -71,8 +71,8 @@ impl Samples {
         Ok(are_all_alike)
     }
 
-    /// A shortcut for [`Self::fill_rows`] of plain numbers, where interpreting would take a third of the
-    /// time. It says false at the first row that is not like `like`, and leaves the verdict to that.
+    /// A shortcut for [`Self::fill_rows`], because plain numbers take longer to interpret than to copy.
+    /// It says false at the first row that is not stored like `like`, which the general way then judges.
     fn copy_stored_rows(
         &self,
         column: &Column,
