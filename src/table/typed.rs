@@ -49,6 +49,14 @@ impl<'r> TypedFeature<'r> {
         self.feature.key.cmp(key.name()).then(self.feature.value.is_steps().cmp(&key.is_steps()))
     }
 
+    pub(super) fn rules(&self) -> &'r Rules {
+        self.rules
+    }
+
+    pub(super) fn stored(&self) -> &'r Value<'r> {
+        &self.feature.value
+    }
+
     /// Its one list as it is stored, or that of each step.
     pub(super) fn lists(&self) -> &'r [List<'r>] {
         self.feature.value.lists()

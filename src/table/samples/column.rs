@@ -3,8 +3,8 @@
 use super::columnar::ColumnLayout;
 use super::pictures::{PictureForm, PictureTraits};
 use crate::error::{Error, Result};
-use crate::meaning::{DType, Rules};
-use crate::message::{FeatureKey, Kind, List};
+use crate::meaning::{Array, DType, Data, Rules, Shape};
+use crate::message::{FeatureKey, Kind, Value};
 use crate::runtime::text::{counted, quoted};
 use crate::scan::{KeyStats, Nature};
 use crate::table::{TypedArray, TypedFeature, TypedValue};
@@ -135,27 +135,52 @@ impl Column {
     }
 
     /// Whether a list of numbers under its key means no more than it stores.
+    #[inline]
     pub(super) fn is_plain_numbers(&self, rules: &Rules) -> bool {
         matches!(self.nature, Nature::Numbers(_))
+            && self.list_form == ListForm::AsStored
             && !self.key.is_steps()
             && !self.pictures.has_pictures()
             && rules.say_nothing()
     }
 
-    /// Whether a list gives an array of the type and shape of `like`. The column [`Self::is_plain_numbers`].
-    #[inline]
-    pub(super) fn is_stored_like(&self, list: &List, like: &TypedArray) -> bool {
-        let has_type =
-            list.kind().is_some_and(|kind| kind != Kind::Bytes && DType::from(kind) == like.dtype());
-        let length = list.len() as u64;
-        let has_shape =
-            if self.is_scalar { length == 1 && like.shape().is_empty() } else { like.shape() == [length] };
-        has_type && has_shape
-    }
-
     /// None if the feature has no kind, or is a scalar without its value.
     #[inline]
     pub(super) fn value<'r>(
+        &self,
+        feature: TypedFeature<'r>,
+        form: PictureForm,
+    ) -> Result<Option<TypedValue<'r>>> {
+        match self.plain_array(feature) {
+            Some(array) => Ok(Some(TypedValue::Array(array))),
+            None => self.interpreted(feature, form),
+        }
+    }
+
+    /// A shortcut for [`Self::interpreted`], because plain numbers take longer to interpret than to copy.
+    /// It is None for anything else, which the general way then judges.
+    #[inline(always)]
+    pub(super) fn plain_array<'r>(&self, feature: TypedFeature<'r>) -> Option<TypedArray<'r>> {
+        if !self.is_plain_numbers(feature.rules()) {
+            return None;
+        }
+        let Value::List(list) = feature.stored() else { return None };
+        let kind = list.kind()?;
+        let is_wrong_scalar = self.is_scalar && list.len() != 1;
+        if kind == Kind::Bytes || is_wrong_scalar {
+            return None;
+        }
+        let shape = if self.is_scalar { Shape::new() } else { Shape::from_slice(&[list.len() as u64]) };
+        let data = Data::Numbers(Value::List(*list));
+        let array = TypedArray::new(Array { dtype: kind.into(), shape, data });
+        debug_assert!(matches!(
+            self.interpreted(feature, PictureForm::Decoded),
+            Ok(Some(TypedValue::Array(interpreted))) if interpreted.is_like(&array)
+        ));
+        Some(array)
+    }
+
+    fn interpreted<'r>(
         &self,
         feature: TypedFeature<'r>,
         form: PictureForm,

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::filling::SHARE_BYTES;
 use super::{Column, FillTask, Samples};
 use crate::error::{Error, Result};
-use crate::message::{Arena, Value};
-use crate::render::npy;
+use crate::message::Arena;
 use crate::runtime::in_parallel;
 use crate::scan::{Nature, is_scan_saved};
 use crate::table::{ArrayKind, TypedArray, TypedFeature, TypedValue};
@@ -71,7 +70,7 @@ impl Samples {
         Ok(are_all_alike)
     }
 
-    /// A shortcut for [`Self::fill_rows`], because plain numbers take longer to interpret than to copy.
+    /// A shortcut for [`Self::fill_rows`], which derives nothing from a record and builds no row of it.
     /// It says false at the first row that is not stored like `like`, which the general way then judges.
     fn copy_stored_rows(
         &self,
@@ -85,15 +84,10 @@ impl Samples {
             let arena = Arena::default();
             let message = rules.parse_for(std::slice::from_ref(&column.key), &payload, &arena);
             let Some(feature) = column.key.find_in(&message) else { return Ok(false) };
-            let Value::List(list) = &feature.value else { return Ok(false) };
-            if !column.is_stored_like(list, like) {
-                return Ok(false);
+            match column.plain_array(TypedFeature::new(&message, feature, rules)) {
+                Some(array) if array.is_like(like) => array.read(take_row(&mut rest, like))?,
+                _ => return Ok(false),
             }
-            debug_assert!(matches!(
-                column.value(TypedFeature::new(&message, feature, rules), self.pictures),
-                Ok(Some(TypedValue::Array(array))) if array.is_like(like)
-            ));
-            npy::fill_list(list, like.dtype(), take_row(&mut rest, like));
         }
         Ok(true)
     }
