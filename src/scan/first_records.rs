@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::runtime::in_parallel_and_order;
 
 /// Larger buffers come fresh from the system, and touching their pages costs more than reading into them.
-const LOCAL_RUN_BYTES: u64 = 512 << 10;
+const SMALL_RUN_BYTES: u64 = 512 << 10;
 
 /// The statistics of the first records, within both bounds but of one record at least. Nothing is saved.
 pub fn scan_first(dataset: &Dataset, most_records: u64, most_bytes: u64) -> Result<Stats> {
@@ -65,7 +65,7 @@ impl FirstRuns<'_> {
         {
             let first = self.next_record;
             let allowed = first..first + CHUNK_RECORDS.min(self.records_left);
-            let run_bytes = if shard.are_random_reads_dear() { CHUNK_BYTES } else { LOCAL_RUN_BYTES };
+            let run_bytes = if shard.are_random_reads_dear() { CHUNK_BYTES } else { SMALL_RUN_BYTES };
             let end = shard.run_end(allowed, run_bytes.min(self.bytes_left))?;
             if end == first {
                 self.shard += 1;

@@ -3,9 +3,7 @@
 use std::cmp::Ordering;
 
 use super::TypedArray;
-use crate::meaning::{
-    Array, Content, DType, Data, Form, Item, Meaning, Origin, Rules, Shape, interpret, octets_of,
-};
+use crate::meaning::{Array, Content, DType, Form, Item, Meaning, Origin, Rules, interpret, octets_of};
 use crate::message::{Feature, FeatureKey, List, Message, Role, Value};
 
 /// One feature of a [`Record`](super::Record).
@@ -146,8 +144,7 @@ impl<'r> TypedFeature<'r> {
 }
 
 fn numbers<'r>(list: &List<'r>, dtype: DType) -> TypedValue<'r> {
-    let shape = Shape::from_slice(&[list.len() as u64]);
-    TypedValue::Array(TypedArray::new(Array { dtype, shape, data: Data::Numbers(Value::List(*list)) }))
+    TypedValue::Array(TypedArray::of_list(list, dtype))
 }
 
 fn text(bytes: &[u8]) -> TypedValue<'_> {

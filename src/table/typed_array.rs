@@ -4,6 +4,7 @@ use super::TypedValue;
 use super::resizing::Resizing;
 use crate::error::{Error, Result};
 use crate::meaning::{Array, DType, Data, Shape};
+use crate::message::{List, Value};
 use crate::render::npy;
 
 /// Decoding a picture takes about as long as copying this many times its pixels.
@@ -19,6 +20,21 @@ pub struct TypedArray<'r> {
 impl<'r> TypedArray<'r> {
     pub(super) fn new(array: Array<'r>) -> Self {
         Self { array, resizing: None }
+    }
+
+    /// The numbers of one list, along one axis.
+    #[inline]
+    pub(super) fn of_list(list: &List<'r>, dtype: DType) -> Self {
+        let shape = Shape::from_slice(&[list.len() as u64]);
+        Self::new(Array { dtype, shape, data: Data::Numbers(Value::List(*list)) })
+    }
+
+    /// An array of one element as a single number.
+    #[inline]
+    pub(super) fn without_axes(mut self) -> Self {
+        debug_assert_eq!(self.size(), self.dtype().size());
+        self.array.shape.clear();
+        self
     }
 
     /// `outer_shape` has as many elements as there are pictures.

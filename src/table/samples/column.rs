@@ -3,7 +3,7 @@
 use super::columnar::ColumnLayout;
 use super::pictures::{PictureForm, PictureTraits};
 use crate::error::{Error, Result};
-use crate::meaning::{Array, DType, Data, Rules, Shape};
+use crate::meaning::{DType, Rules};
 use crate::message::{FeatureKey, Kind, Value};
 use crate::runtime::text::{counted, quoted};
 use crate::scan::{KeyStats, Nature};
@@ -151,28 +151,26 @@ impl Column {
         feature: TypedFeature<'r>,
         form: PictureForm,
     ) -> Result<Option<TypedValue<'r>>> {
-        match self.plain_array(feature) {
-            Some(array) => Ok(Some(TypedValue::Array(array))),
-            None => self.interpreted(feature, form),
+        if self.is_plain_numbers(feature.rules())
+            && let Some(array) = self.plain_array(feature)
+        {
+            return Ok(Some(TypedValue::Array(array)));
         }
+        self.interpreted(feature, form)
     }
 
     /// A shortcut for [`Self::interpreted`], because plain numbers take longer to interpret than to copy.
-    /// It is None for anything else, which the general way then judges.
+    /// The column must be [`Self::is_plain_numbers`]. An odd feature gives None, for the general way to judge.
     #[inline(always)]
     pub(super) fn plain_array<'r>(&self, feature: TypedFeature<'r>) -> Option<TypedArray<'r>> {
-        if !self.is_plain_numbers(feature.rules()) {
-            return None;
-        }
         let Value::List(list) = feature.stored() else { return None };
         let kind = list.kind()?;
         let is_wrong_scalar = self.is_scalar && list.len() != 1;
         if kind == Kind::Bytes || is_wrong_scalar {
             return None;
         }
-        let shape = if self.is_scalar { Shape::new() } else { Shape::from_slice(&[list.len() as u64]) };
-        let data = Data::Numbers(Value::List(*list));
-        let array = TypedArray::new(Array { dtype: kind.into(), shape, data });
+        let array = TypedArray::of_list(list, kind.into());
+        let array = if self.is_scalar { array.without_axes() } else { array };
         debug_assert!(matches!(
             self.interpreted(feature, PictureForm::Decoded),
             Ok(Some(TypedValue::Array(interpreted))) if interpreted.is_like(&array)
