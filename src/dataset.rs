@@ -196,10 +196,10 @@ impl Dataset {
 
             let Some(shard) = self.shards.get(position) else { return Ok(None) };
             let record = number - start;
-            if is_counted || shard.reach(record)? {
+            if is_counted || (shard.reach(record)? && !shard.known().is_complete) {
                 return Ok(Some(RecordId { shard: position, record }));
             }
-            // The shard has ended, so the next one's start is known. Another thread may have been quicker.
+            // The shard is counted, so the next one's start is known. Another thread may have been quicker.
             let mut starts = self.shard_starts.write();
             if starts.len() == position + 1 {
                 starts.push(start + shard.known().records);

@@ -20,7 +20,7 @@ mod stretches;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use smallvec::SmallVec;
 
 use frame::{FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
@@ -91,6 +91,23 @@ impl Container for TfRecordFile {
             first = damaged + 1;
         }
         Ok(())
+    }
+
+    fn read_intact(&self, record: u64) -> Result<Option<Bytes>> {
+        let index = self.index.read();
+        if record >= index.len() || index.damage.contains_key(&record) || self.is_remote() {
+            return Ok(None);
+        }
+        let extent = index.extent(record);
+        let fingerprint = index.fingerprint(record);
+        drop(index);
+        let mut frame = self.read_extent(extent)?;
+        if !FrameCheck::of(&frame, fingerprint).is_passed() {
+            return Ok(None);
+        }
+        frame.truncate(frame.len() - FOOTER_BYTES);
+        frame.advance(HEADER_BYTES);
+        Ok(Some(frame))
     }
 
     fn read_framed(&self, records: Range<u64>) -> Result<Option<Bytes>> {
