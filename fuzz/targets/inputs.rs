@@ -81,3 +81,10 @@ pub fn edited(mut bytes: Vec<u8>, edits: &[u8]) -> Vec<u8> {
     }
     bytes
 }
+
+/// A fuzzer's input as the payloads of a few records.
+pub fn split_records(data: &[u8]) -> Vec<&[u8]> {
+    const SEPARATOR: u8 = 0xfe;
+    const MOST_RECORDS: usize = 6;
+    data.split(|&byte| byte == SEPARATOR).take(MOST_RECORDS).collect()
+}

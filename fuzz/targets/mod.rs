@@ -3,6 +3,7 @@
 mod containers;
 pub mod inputs;
 mod records;
+mod samples;
 mod sizes;
 mod trees;
 
@@ -16,7 +17,7 @@ pub struct Target {
     pub run: fn(&[u8]),
 }
 
-pub static TARGETS: [Target; 15] = [
+pub static TARGETS: [Target; 16] = [
     Target { name: "framing", run: containers::framing },
     Target { name: "compressed", run: containers::compressed },
     Target { name: "blocks", run: containers::blocks },
@@ -32,6 +33,7 @@ pub static TARGETS: [Target; 15] = [
     Target { name: "guess", run: records::guess },
     Target { name: "saved_state", run: trees::saved_state },
     Target { name: "tree", run: trees::tree },
+    Target { name: "samples", run: samples::samples },
 ];
 
 static PARSERS: LazyLock<Parsers> = LazyLock::new(Parsers::default);

@@ -5,13 +5,11 @@ use std::path::Path;
 
 use tfr_mount::{Node, NodeKind, Options, Tree};
 
-use super::inputs::{edited, example, gzip, tfrecord};
+use super::inputs::{edited, example, gzip, split_records, tfrecord};
 use super::sizes::{LARGEST_FILE, check_size};
 
 const DATA_FILE: &str = "data.tfrecord";
 const STATE_FOLDER: &str = "state";
-const RECORD_SEPARATOR: u8 = 0xfe;
-const MAX_RECORDS: usize = 6;
 const MAX_ENTRIES: usize = 24;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,8 +21,7 @@ enum OddRows {
 /// Records that differ in every way, through the scan and all views.
 pub fn tree(data: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
-    let payloads: Vec<&[u8]> = data.split(|&byte| byte == RECORD_SEPARATOR).take(MAX_RECORDS).collect();
-    fs::write(folder.path().join(DATA_FILE), tfrecord(&payloads)).unwrap();
+    fs::write(folder.path().join(DATA_FILE), tfrecord(&split_records(data))).unwrap();
     served_files(folder.path(), OddRows::Fail);
     served_files(folder.path(), OddRows::AreSkipped);
 }

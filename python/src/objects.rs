@@ -46,6 +46,7 @@ impl<'py, 'a> ObjectBuilder<'py, 'a> {
     }
 
     /// One row's value. An absent one is None.
+    #[inline(always)]
     pub fn value(
         &mut self,
         value: Option<TypedValue<'a>>,
@@ -58,13 +59,7 @@ impl<'py, 'a> ObjectBuilder<'py, 'a> {
             Some(TypedValue::Bytes(bytes)) => Ok(PyBytes::new(py, bytes).into_any()),
             Some(TypedValue::Array(array)) if array.shape().is_empty() => self.number(array, whence),
             Some(TypedValue::Array(array)) => self.array(array, whence),
-            Some(TypedValue::List(values)) => {
-                let list = PyList::empty(py);
-                for value in values {
-                    list.append(self.value(Some(value), whence)?)?;
-                }
-                Ok(list.into_any())
-            }
+            Some(TypedValue::List(values)) => self.list(values, whence),
         }
     }
 
@@ -114,6 +109,15 @@ impl<'py, 'a> ObjectBuilder<'py, 'a> {
         wait_for(self.py, None, Sought::Row, || samples.fill(tasks))
     }
 
+    fn list(&mut self, values: Vec<TypedValue<'a>>, whence: Whence<'a>) -> PyResult<Bound<'py, PyAny>> {
+        let list = PyList::empty(self.py);
+        for value in values {
+            list.append(self.value(Some(value), whence)?)?;
+        }
+        Ok(list.into_any())
+    }
+
+    #[inline(always)]
     fn array(
         &mut self,
         array: TypedArray<'a>,
@@ -160,6 +164,7 @@ impl<'py, 'a> ObjectBuilder<'py, 'a> {
         Ok((object, memory))
     }
 
+    #[inline(always)]
     fn fill_now_or_later(&mut self, mut task: FillTask<'a>) -> PyResult<()> {
         let effort = task.array.effort();
         if effort <= TRIVIAL_EFFORT || self.effort_spent.saturating_add(effort) <= BRIEF_EFFORT {

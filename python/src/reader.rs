@@ -25,7 +25,7 @@ use crate::waiting::wait_for;
 const BLOCK_BYTES: usize = 16 << 20;
 const MOST_BLOCK_ROWS: usize = 4096;
 
-#[pyclass(frozen, module = "tfr_mount._native")]
+#[pyclass(frozen, mapping, module = "tfr_mount._native")]
 pub struct Reader {
     samples: ProcessLocal<Samples>,
     /// The names of the columns, made once for all rows.
@@ -82,7 +82,7 @@ impl Reader {
     }
 
     /// One row, as a dict.
-    fn row<'py>(&self, py: Python<'py>, row: u64) -> PyResult<Bound<'py, PyDict>> {
+    fn __getitem__<'py>(&self, py: Python<'py>, row: u64) -> PyResult<Bound<'py, PyDict>> {
         let names = self.names(py)?;
         let mut home = None;
         let home = &mut home;

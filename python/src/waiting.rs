@@ -13,6 +13,7 @@ use crate::errors::{Sought, exception};
 const TICK: Duration = Duration::from_millis(40);
 
 /// Does `work` without the interpreter's lock. `table` is the one whose progress is shown.
+#[inline]
 pub fn wait_for<T: Send>(
     py: Python<'_>,
     table: Option<&Table>,

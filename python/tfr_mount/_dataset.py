@@ -74,12 +74,15 @@ class Dataset:
         """
         # For small records, the general way below would be a tenth of the time.
         reader = self._handle.open_reader
-        if reader is not None and type(index) is int and 0 <= index < MOST_ROWS:
-            return reader.row(index)
+        if reader is not None and type(index) is int:
+            try:
+                return reader[index]
+            except OverflowError:
+                pass  # It counts from the end, or is far too large.
 
         reader = self._handle.reader()
         if is_one_row(index):
-            return reader.row(row_number(index, reader))
+            return reader[row_number(index, reader)]
         if isinstance(index, str):
             return reader.whole_column(index)
         return reader.columns(row_numbers(index, reader))

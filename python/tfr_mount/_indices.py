@@ -7,7 +7,7 @@ from typing import Any
 from . import _native
 from ._errors import NoSuchRow
 
-# The native code takes no larger number, and no dataset has as many rows.
+# The native code takes any number below this, and no dataset has as many rows.
 MOST_ROWS = 2**63
 
 

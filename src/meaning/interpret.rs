@@ -17,6 +17,12 @@ pub fn is_value(bytes: &[u8]) -> bool {
     signature::recognise(bytes).is_some() || Tensor::parse(bytes).is_some()
 }
 
+/// A value that is text whatever its siblings say, unless it is declared or its key is named like pixels.
+#[inline]
+pub fn as_plain_words(stored: &[u8]) -> Option<&str> {
+    if is_value(stored) { None } else { wording::as_words(stored) }
+}
+
 /// The pixels of a picture's file, if they can be made.
 pub fn pixels_of(file: &[u8]) -> Option<Array<'_>> {
     let pixels = Array::decoded(signature::recognise(file)?.picture?, file);

@@ -18,6 +18,10 @@ impl KeyPattern {
         &self.text
     }
 
+    pub fn is_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
     /// A key that holds `*` or `[` is matched by its own spelling too.
     #[inline]
     pub fn matches(&self, key: &[u8]) -> bool {

@@ -37,7 +37,7 @@ pub use dtype::DType;
 pub use encoding::Encoding;
 pub use fingerprint::RULES_REVISION;
 pub use hint::{Hint, HintSource};
-pub use interpret::{interpret, interpret_all, is_value, pixels_of};
+pub use interpret::{as_plain_words, interpret, interpret_all, is_value, pixels_of};
 pub use key_pattern::KeyPattern;
 pub use number::{Number, numbers, whole_float, whole_numbers};
 pub use octets::octets_of;

@@ -43,12 +43,19 @@ fn is_at_home_in_text(control: char, rest: &str) -> bool {
 
 /// Whether bytes that could be pixels are rather a word or a sentence.
 pub fn are_words(bytes: &[u8]) -> bool {
-    let Some(text) = as_text(bytes) else { return false };
+    as_words(bytes).is_some()
+}
+
+/// The text, if [`are_words`].
+#[inline]
+pub(super) fn as_words(bytes: &[u8]) -> Option<&str> {
+    let text = as_text(bytes)?;
     if bytes.len() < LEAST_PRINTABLE_PIXELS || !text.is_ascii() {
-        return true;
+        return Some(text);
     }
     let letters = bytes.iter().filter(|byte| byte.is_ascii_lowercase()).count();
-    text.contains(' ') && letters > bytes.len() / 2
+    let is_prose = text.contains(' ') && letters > bytes.len() / 2;
+    is_prose.then_some(text)
 }
 
 #[cfg(test)]

@@ -71,9 +71,44 @@ pub(super) fn parse<'a>(payload: &'a [u8], arena: &'a Arena) -> Result<Message<'
 }
 
 /// An entry as nearly all writers lay it out: the key, then one list in one run.
-/// This is a shortcut for [`ExampleReader::read_entry`], which takes any layout.
+pub struct UsualEntry<'a> {
+    pub key: &'a [u8],
+    pub list: List<'a>,
+}
+
+/// The entries of an Example as they are stored, for a reader that has no use for any but usual ones.
+pub struct UsualEntries<'a> {
+    rest: &'a [u8],
+    taken: usize,
+}
+
+impl<'a> UsualEntries<'a> {
+    /// None unless the payload is one map of features.
+    #[inline]
+    pub fn of(payload: &'a [u8]) -> Option<Self> {
+        Some(Self { rest: wire::sole_field(payload, FEATURES)?, taken: 0 })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// None if what comes next is no usual entry, or is one more than a record may have.
+    #[inline(always)]
+    pub fn take(&mut self) -> Option<UsualEntry<'a>> {
+        let Delimited { number: ELEMENT, content, rest } = wire::split_delimited(self.rest)? else {
+            return None;
+        };
+        self.rest = rest;
+        self.taken += 1;
+        RecordLimit::Keys.check(self.taken).ok()?;
+        usual_entry(content)
+    }
+}
+
+/// A shortcut for [`ExampleReader::read_entry`], which takes any layout.
 #[inline(always)]
-fn usual_entry(entry: &[u8]) -> Option<Feature<'_>> {
+fn usual_entry(entry: &[u8]) -> Option<UsualEntry<'_>> {
     let Delimited { number: KEY, content: key, rest } = wire::split_delimited(entry)? else { return None };
     let feature = wire::sole_field(rest, VALUE)?;
     let Delimited { number, content, rest: [] } = wire::split_delimited(feature)? else { return None };
@@ -84,7 +119,7 @@ fn usual_entry(entry: &[u8]) -> Option<Feature<'_>> {
         INT64_LIST => List::unpack(Kind::Int64, run).ok()?,
         _ => return None,
     };
-    Some(Feature { key, value: Value::List(list) })
+    Some(UsualEntry { key, list })
 }
 
 /// The list, if it lies in the payload just as [`List::unpack`] wants it.
@@ -117,11 +152,11 @@ impl<'a> ExampleReader<'a> {
 
     fn read_map(&mut self, mut map: &'a [u8], of: MapOf) -> Result<(), Refusal> {
         while let Some(Delimited { number: ELEMENT, content: entry, rest }) = wire::split_delimited(map) {
-            if let Some(feature) = usual_entry(entry)
+            if let Some(UsualEntry { key, list }) = usual_entry(entry)
                 && of == MapOf::Features
                 && self.features.len() < limits::KEYS_IN_RECORD
             {
-                self.features.push(feature);
+                self.features.push(Feature { key, value: Value::List(list) });
                 self.is_convincing = true;
             } else {
                 self.read_entry(entry, of)?;

@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 use prost_reflect::MessageDescriptor;
 
 pub use evidence::{evidence_of_a_message, is_plausible_message, may_start_a_message};
+pub use example::UsualEntries;
 pub use fields::{InnerMessages, InnerReader};
 pub use key::FeatureKey;
 pub use list::{Kind, List, Strings};

@@ -64,6 +64,7 @@ pub fn bytes<'a>(array: &Array<'a>) -> Result<Cow<'a, [u8]>> {
 }
 
 /// Overwrites all of `out`, which is [`Array::size`] long, with the array's bytes.
+#[inline]
 pub fn fill(array: &Array, out: &mut [u8]) -> Result<()> {
     patience::slow_if_large(out.len() as u64)?;
     decode(array, out)

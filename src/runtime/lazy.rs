@@ -51,10 +51,16 @@ impl<T: Send + Sync + 'static> Lazy<T> {
         self.making.value.get()
     }
 
+    #[inline]
     pub fn get(&self) -> Result<&T> {
-        if let Some(value) = self.peek() {
-            return Ok(value);
+        match self.peek() {
+            Some(value) => Ok(value),
+            None => self.wait(),
         }
+    }
+
+    #[cold]
+    fn wait(&self) -> Result<&T> {
         patience::slow()?;
         let mut attempts = self.making.attempts.lock();
         let earlier_failures = attempts.failures;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use super::record::Parsing;
 use super::{Record, Table, no_such_row};
 use crate::dataset::RecordId;
 use crate::error::Result;
@@ -30,6 +31,7 @@ fn are_neighbours<T>(left: &WantedRecord<T>, right: &WantedRecord<T>) -> bool {
 
 impl Table {
     /// Reads and verifies a row's record. It indexes no further than that record.
+    #[inline]
     pub fn record(&self, row: u64) -> Result<Record> {
         self.record_at(self.require(row)?, row)
     }
@@ -39,6 +41,7 @@ impl Table {
         self.payload_at(self.require(row)?)
     }
 
+    #[inline]
     pub(super) fn record_at(&self, id: RecordId, row: u64) -> Result<Record> {
         Ok(Record::new(self.payload_at(id)?, self.dataset(), id, row))
     }
@@ -50,7 +53,7 @@ impl Table {
 
     /// Reads and verifies the records of any rows, in any order and on all cores.
     pub fn records(&self, rows: &[u64]) -> Result<Vec<Record>> {
-        self.records_on(self.reading_threads(), rows)
+        self.records_on(self.reading_threads(), rows, Parsing::AtOnce)
     }
 
     /// [`Self::records`] without parsing them.
@@ -67,8 +70,14 @@ impl Table {
         if dataset.is_remote() { REMOTE_THREADS } else { dataset.runtime.cores }
     }
 
-    pub(super) fn records_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Record>> {
-        self.read_each(threads, rows, |payload, id, row| Record::new(payload, self.dataset(), id, row))
+    pub(super) fn records_on(&self, threads: usize, rows: &[u64], parsing: Parsing) -> Result<Vec<Record>> {
+        self.read_each(threads, rows, |payload, id, row| {
+            let record = Record::new(payload, self.dataset(), id, row);
+            if parsing == Parsing::AtOnce {
+                record.message();
+            }
+            record
+        })
     }
 
     /// What `make` makes of each row's payload, its record and its number.

@@ -26,6 +26,17 @@ pub enum TypedValue<'r> {
     List(Vec<TypedValue<'r>>),
 }
 
+impl TypedValue<'_> {
+    /// Whether both are the same text, or arrays of one type and shape.
+    pub(super) fn is_like(&self, other: &TypedValue) -> bool {
+        match (self, other) {
+            (Self::Array(array), TypedValue::Array(other)) => array.is_like(other),
+            (Self::Text(text), TypedValue::Text(other)) => text == other,
+            _ => false,
+        }
+    }
+}
+
 impl<'r> TypedFeature<'r> {
     pub(super) fn new(message: &'r Message<'r>, feature: &'r Feature<'r>, rules: &'r Rules) -> Self {
         Self { message, feature, rules }
@@ -45,10 +56,6 @@ impl<'r> TypedFeature<'r> {
     #[inline]
     pub(super) fn cmp_key(&self, key: &FeatureKey) -> Ordering {
         self.feature.key.cmp(key.name()).then(self.feature.value.is_steps().cmp(&key.is_steps()))
-    }
-
-    pub(super) fn rules(&self) -> &'r Rules {
-        self.rules
     }
 
     pub(super) fn stored(&self) -> &'r Value<'r> {

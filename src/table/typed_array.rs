@@ -73,16 +73,19 @@ impl<'r> TypedArray<'r> {
     }
 
     /// The type of its elements.
+    #[inline]
     pub fn dtype(&self) -> DType {
         self.array.dtype
     }
 
     /// Its shape. That of a single number is empty.
+    #[inline]
     pub fn shape(&self) -> &[u64] {
         &self.array.shape
     }
 
     /// Its size in bytes.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.array.size()
     }
@@ -93,11 +96,13 @@ impl<'r> TypedArray<'r> {
     }
 
     /// About how long [`Self::read`] takes, as the bytes that could be copied meanwhile.
+    #[inline]
     pub fn effort(&self) -> u64 {
         effort_of(&self.array)
     }
 
     /// Fills a buffer of exactly [`Self::size`] bytes with its elements, little-endian and row-major.
+    #[inline]
     pub fn read(&self, out: &mut [u8]) -> Result<()> {
         if out.len() as u64 != self.size() {
             let cause = format!("the array takes {} bytes, but the buffer has {}", self.size(), out.len());
@@ -113,6 +118,7 @@ impl<'r> TypedArray<'r> {
     }
 }
 
+#[inline]
 fn effort_of(array: &Array) -> u64 {
     match &array.data {
         Data::Picture(..) | Data::Encoded(..) => array.size().saturating_mul(DECODING_EFFORT),

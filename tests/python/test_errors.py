@@ -124,7 +124,9 @@ def test_a_key_that_was_left_out_says_so(path):
         tfr.open(path, keys="id")["label"]
 
 
-@pytest.mark.parametrize("index", [6, -7, 2**63 - 1, 2**64, -(2**70), [0, 6], np.array([-7])], ids=repr)
+@pytest.mark.parametrize(
+    "index", [6, -7, 2**63 - 1, 2**64 - 1, 2**64, -(2**70), [0, 6], np.array([-7])], ids=repr
+)
 def test_an_index_outside_says_how_many_there_are(path, index):
     ds = tfr.open(path)
     for rows in (ds, ds.raw):

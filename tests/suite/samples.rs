@@ -109,6 +109,42 @@ fn the_first_records_decide_what_is_a_scalar() {
 }
 
 #[test]
+fn an_unusual_record_among_plain_ones_gives_all_that_it_holds() {
+    // Protobuf merges messages that follow one another, and so keeps the last entry of a key.
+    let in_this_order = |entries: &[(&str, Feature)]| {
+        let singles = entries.iter().map(|entry| example([entry.clone()]));
+        // Each is a tag, a length of one byte and the entry.
+        field(1, singles.flat_map(|single| single[2..].to_vec()).collect::<Vec<_>>())
+    };
+    let id = || ("id", strings(["a"]));
+    let x = || ("x", ints([1, 2]));
+    let tensor = b"\x08\x09\x12\x00\x22\x08\x07\0\0\0\0\0\0\0";
+    let rows = [
+        (example([id(), x()]), "'a' | [2](1 2)"),
+        (in_this_order(&[x(), id()]), "'a' | [2](1 2)"),
+        (in_this_order(&[x(), id(), ("x", ints([3]))]), "'a' | [1](3)"),
+        ([example([id(), x()]), example([("id", strings(["b"]))])].concat(), "'b' | [2](1 2)"),
+        (example([id(), ("x", floats([0.5]))]), "'a' | [1](0.5)"),
+        (example([id(), ("x", ints([]))]), "'a' | [0]()"),
+        (example([id(), ("x", strings(["b"]))]), "'a' | <'b'>"),
+        (example([("id", ints([7])), x()]), "7 | [2](1 2)"),
+        (example([("id", strings([b"\xff"])), x()]), "b[255] | [2](1 2)"),
+        (example([("id", strings([tensor])), x()]), "7 | [2](1 2)"),
+        (example([x()]), "- | [2](1 2)"),
+        (example([id(), x(), ("y", ints([3]))]), "'a' | [2](1 2) | y=[1](3)"),
+        (sequence([id(), x()], [("y", vec![ints([3])])]), "'a' | [2](1 2) | y=[1, 1](3)"),
+    ];
+    let scratch = Scratch::with(rows.iter().map(|(payload, _)| payload));
+    let expected = rows.map(|(_, spelt)| spelt);
+    assert_eq!(spelt_rows(&Opening::inferring(Some(1)).open(&scratch)), expected);
+
+    let mut by_name = Opening::with_keys(&["id", "x"]);
+    by_name.samples.infer = Some(1);
+    let without_y = expected.map(|spelt| spelt.split(" | y=").next().unwrap());
+    assert_eq!(spelt_rows(&by_name.open(&scratch)), without_y);
+}
+
+#[test]
 fn keys_choose_columns_and_a_wrong_key_or_row_is_not_found() {
     let scratch = Scratch::with(numbered(0..5));
     let samples = Opening::with_keys(&["t*"]).open(&scratch);

@@ -3,8 +3,8 @@
 use super::columnar::ColumnLayout;
 use super::pictures::{PictureForm, PictureTraits};
 use crate::error::{Error, Result};
-use crate::meaning::{DType, Rules};
-use crate::message::{FeatureKey, Kind, Value};
+use crate::meaning::{DType, Rules, as_plain_words, names_pixels};
+use crate::message::{FeatureKey, Kind, List, Value};
 use crate::runtime::text::{counted, quoted};
 use crate::scan::{KeyStats, Nature};
 use crate::table::{TypedArray, TypedFeature, TypedValue};
@@ -16,6 +16,8 @@ pub struct Column {
     pub(super) key: FeatureKey,
     pub(super) is_scalar: bool,
     list_form: ListForm,
+    /// None if its values have to be interpreted.
+    plain: Option<Plain>,
     pub(super) nature: Nature,
     pub(super) shape: Option<Vec<Option<u64>>>,
     pub(super) is_optional: bool,
@@ -25,6 +27,28 @@ pub struct Column {
     pub(super) pictures: PictureTraits,
     /// None if no one type holds all of its values.
     pub(super) layout: Option<ColumnLayout>,
+}
+
+/// What a column holds that means no more than it stores.
+#[derive(Clone, Copy)]
+enum Plain {
+    Numbers,
+    /// One text in each row.
+    Words,
+}
+
+impl Plain {
+    fn of(column: &Column, rules: &Rules) -> Option<Self> {
+        let is_as_stored = column.list_form == ListForm::AsStored && !column.key.is_steps();
+        if !is_as_stored || column.pictures.has_pictures() || !rules.say_nothing() {
+            return None;
+        }
+        match column.nature {
+            Nature::Numbers(_) => Some(Self::Numbers),
+            Nature::Text if column.is_scalar && !names_pixels(column.key.name()) => Some(Self::Words),
+            _ => None,
+        }
+    }
 }
 
 /// How a column that is no scalar gives its values.
@@ -66,11 +90,12 @@ impl Column {
         if list_form == ListForm::Octets {
             shape = Some(vec![stats.length.fixed()]);
         }
-        Self {
+        let column = Self {
             name,
             key: key.clone(),
             is_scalar,
             list_form,
+            plain: None,
             nature,
             shape,
             is_optional: stats.present < records,
@@ -78,7 +103,8 @@ impl Column {
             has_several_kinds: stats.kinds.len() > 1,
             pictures: PictureTraits::of(key, stats, rules),
             layout: ColumnLayout::of(key, stats, is_scalar, rules),
-        }
+        };
+        Self { plain: Plain::of(&column, rules), ..column }
     }
 
     /// For a key that none of the inferred records has. Nothing says that it is a scalar.
@@ -89,6 +115,7 @@ impl Column {
             key,
             is_scalar: false,
             list_form: ListForm::AsStored,
+            plain: None,
             nature: Nature::Assorted,
             shape: None,
             is_optional: true,
@@ -134,14 +161,8 @@ impl Column {
         self.shape.as_deref()
     }
 
-    /// Whether a list of numbers under its key means no more than it stores.
-    #[inline]
-    pub(super) fn is_plain_numbers(&self, rules: &Rules) -> bool {
-        matches!(self.nature, Nature::Numbers(_))
-            && self.list_form == ListForm::AsStored
-            && !self.key.is_steps()
-            && !self.pictures.has_pictures()
-            && rules.say_nothing()
+    pub(super) fn is_plain(&self) -> bool {
+        self.plain.is_some()
     }
 
     /// None if the feature has no kind, or is a scalar without its value.
@@ -151,31 +172,32 @@ impl Column {
         feature: TypedFeature<'r>,
         form: PictureForm,
     ) -> Result<Option<TypedValue<'r>>> {
-        if self.is_plain_numbers(feature.rules())
-            && let Some(array) = self.plain_array(feature)
+        if let Value::List(list) = feature.stored()
+            && let Some(value) = self.plain_value(list)
         {
-            return Ok(Some(TypedValue::Array(array)));
+            debug_assert!(
+                matches!(self.interpreted(feature, form), Ok(Some(other)) if other.is_like(&value))
+            );
+            return Ok(Some(value));
         }
         self.interpreted(feature, form)
     }
 
-    /// A shortcut for [`Self::interpreted`], because plain numbers take longer to interpret than to copy.
-    /// The column must be [`Self::is_plain_numbers`]. An odd feature gives None, for the general way to judge.
+    /// A shortcut for [`Self::interpreted`], because plain values take longer to interpret than to copy.
+    /// It is None for anything else, which the general way then judges.
     #[inline(always)]
-    pub(super) fn plain_array<'r>(&self, feature: TypedFeature<'r>) -> Option<TypedArray<'r>> {
-        let Value::List(list) = feature.stored() else { return None };
-        let kind = list.kind()?;
-        let is_wrong_scalar = self.is_scalar && list.len() != 1;
-        if kind == Kind::Bytes || is_wrong_scalar {
+    pub(super) fn plain_value<'r>(&self, list: &List<'r>) -> Option<TypedValue<'r>> {
+        if self.is_scalar && list.len() != 1 {
             return None;
         }
-        let array = TypedArray::of_list(list, kind.into());
-        let array = if self.is_scalar { array.without_axes() } else { array };
-        debug_assert!(matches!(
-            self.interpreted(feature, PictureForm::Decoded),
-            Ok(Some(TypedValue::Array(interpreted))) if interpreted.is_like(&array)
-        ));
-        Some(array)
+        match (self.plain?, list.kind()?) {
+            (Plain::Words, Kind::Bytes) => as_plain_words(list.strings().next()?).map(TypedValue::Text),
+            (Plain::Words, _) | (Plain::Numbers, Kind::Bytes) => None,
+            (Plain::Numbers, kind) => {
+                let array = TypedArray::of_list(list, kind.into());
+                Some(TypedValue::Array(if self.is_scalar { array.without_axes() } else { array }))
+            }
+        }
     }
 
     fn interpreted<'r>(

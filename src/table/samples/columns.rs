@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::column::Column;
 use super::pictures::PictureForm;
+use super::plain::PlainRows;
 use super::{RowContent, Sample, SampleOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::meaning::{KeyPattern, Rules};
@@ -25,6 +26,7 @@ pub(super) struct Columns {
     foreseen: Vec<ForeseenKey>,
     /// Which other keys are wanted. None is all of them.
     patterns: Option<Vec<KeyPattern>>,
+    pub plain_rows: Option<PlainRows>,
     pub rules: Arc<Rules>,
 }
 
@@ -41,6 +43,16 @@ pub struct SampleValues<'r> {
     pub columns: Vec<Option<TypedValue<'r>>>,
     /// The features that none of the inferred records had, with their names.
     pub unforeseen: Vec<(String, TypedValue<'r>)>,
+}
+
+impl SampleValues<'_> {
+    /// Whether both have every column, alike, and nothing else.
+    fn are_like(&self, other: &Self) -> bool {
+        let mut pairs = self.columns.iter().zip(&other.columns);
+        pairs.all(|pair| matches!(pair, (Some(value), Some(other)) if value.is_like(other)))
+            && self.unforeseen.is_empty()
+            && other.unforeseen.is_empty()
+    }
 }
 
 /// A feature list gives way to an ordinary feature of the same key, as its files do.
@@ -74,6 +86,7 @@ impl Columns {
             has_more_keys: stats.has_more_keys,
             foreseen: Vec::new(),
             patterns,
+            plain_rows: None,
             rules,
         };
         let names = columns.foresee(stats);
@@ -82,6 +95,7 @@ impl Columns {
                 return Err(no_such_key(pattern.text(), &names));
             }
         }
+        columns.plain_rows = PlainRows::of(&columns.chosen, columns.patterns.as_deref(), &columns.rules);
         Ok(columns)
     }
 
@@ -136,7 +150,15 @@ impl Columns {
         for (position, column) in chosen.iter().enumerate() {
             foreseen.push(ForeseenKey { key: column.key.clone(), column: Some(position) });
         }
-        Self { chosen, has_more_keys: false, foreseen, patterns: Some(Vec::new()), rules: self.rules.clone() }
+        let plain_rows = PlainRows::of(&chosen, Some(&[]), &self.rules);
+        Self {
+            chosen,
+            has_more_keys: false,
+            foreseen,
+            patterns: Some(Vec::new()),
+            plain_rows,
+            rules: self.rules.clone(),
+        }
     }
 
     /// The chosen column with this key.
@@ -150,10 +172,22 @@ impl Columns {
     }
 
     pub fn values<'r>(&self, sample: &'r Sample, form: PictureForm) -> Result<SampleValues<'r>> {
-        match &sample.content {
-            RowContent::Record(record) => self.values_of_record(sample, record, form),
-            RowContent::Step(step) => self.values_of_step(sample, step, form),
-        }
+        let record = match &sample.content {
+            RowContent::Record(record) => record,
+            RowContent::Step(step) => return self.values_of_step(sample, step, form),
+        };
+        let Some(columns) = self.plain_values(record.payload()) else {
+            return self.values_of_record(sample, record, form);
+        };
+        let values = SampleValues { columns, unforeseen: Vec::new() };
+        debug_assert!(self.values_of_record(sample, record, form).is_ok_and(|other| values.are_like(&other)));
+        Ok(values)
+    }
+
+    /// See [`PlainRows`].
+    #[inline]
+    pub fn plain_values<'r>(&self, payload: &'r [u8]) -> Option<Vec<Option<TypedValue<'r>>>> {
+        self.plain_rows?.values(&self.chosen, payload)
     }
 
     /// The scan has seen every key of every step, so none is unforeseen.

@@ -22,6 +22,7 @@ pub struct FillTask<'a> {
 
 impl FillTask<'_> {
     /// Makes the array on this thread.
+    #[inline]
     pub fn run(&mut self) -> Result<()> {
         self.array.read(self.out).map_err(|error| self.sample.blame(self.column, error))
     }

@@ -10,6 +10,7 @@ mod columns;
 mod filling;
 mod order;
 mod pictures;
+mod plain;
 mod preview;
 mod steps;
 mod whole_column;
@@ -27,6 +28,7 @@ pub use order::{OrderOptions, RowOrder};
 pub use pictures::PictureForm;
 pub use preview::{Preview, Thumbnail};
 
+use super::record::Parsing;
 use super::steps::{Step, Steps};
 use super::{Record, Table};
 use crate::error::{Error, Result};
@@ -158,6 +160,7 @@ impl Samples {
     }
 
     /// Reads and verifies one row.
+    #[inline]
     pub fn read(&self, row: u64) -> Result<Sample> {
         let Some(steps) = self.known_steps()? else {
             return self.table.record(row).map(Sample::of_record);
@@ -175,13 +178,16 @@ impl Samples {
     }
 
     /// What a row holds. It reads headers only: nothing is decoded until an array is read.
+    #[inline]
     pub fn values<'r>(&self, sample: &'r Sample) -> Result<SampleValues<'r>> {
         self.columns.get()?.values(sample, self.pictures)
     }
 
     fn read_many_on(&self, threads: usize, rows: &[u64]) -> Result<Vec<Sample>> {
         let Some(steps) = self.known_steps()? else {
-            let records = self.table.records_on(threads, rows)?;
+            let are_plain = self.columns.peek().is_some_and(|columns| columns.plain_rows.is_some());
+            let parsing = if are_plain { Parsing::OnDemand } else { Parsing::AtOnce };
+            let records = self.table.records_on(threads, rows, parsing)?;
             return Ok(records.into_iter().map(Sample::of_record).collect());
         };
         let columns = self.columns.get()?;

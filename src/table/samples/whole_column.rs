@@ -5,10 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::filling::SHARE_BYTES;
 use super::{Column, FillTask, Samples};
 use crate::error::{Error, Result};
-use crate::message::Arena;
 use crate::runtime::in_parallel;
 use crate::scan::{Nature, is_scan_saved};
-use crate::table::{ArrayKind, TypedArray, TypedFeature, TypedValue};
+use crate::table::{ArrayKind, TypedArray, TypedValue};
 
 impl Samples {
     /// Fills `out` with the first column of all rows, if each is an array of the type and shape of `like`.
@@ -34,13 +33,15 @@ impl Samples {
             (share, out.expect("the buffer has the size of all rows"))
         });
 
-        let is_plain = self.steps.is_none() && column.is_plain_numbers(&dataset.rules);
+        let are_all_plain = AtomicBool::new(self.steps.is_none() && self.columns.get()?.plain_rows.is_some());
         let are_all_alike = AtomicBool::new(true);
         let shares = shares.take_while(|_| are_all_alike.load(Relaxed));
         in_parallel(self.cores, shares, |(share, out)| {
-            if is_plain && self.copy_stored_rows(column, like, &share, out)? {
+            if are_all_plain.load(Relaxed) && self.copy_plain_rows(like, &share, out)? {
                 return Ok(());
             }
+            // Or every share of such a file would be read twice.
+            are_all_plain.store(false, Relaxed);
             if !self.fill_rows(column, like, &share, out)? {
                 are_all_alike.store(false, Relaxed);
             }
@@ -72,20 +73,13 @@ impl Samples {
 
     /// A shortcut for [`Self::fill_rows`], which derives nothing from a record and builds no row of it.
     /// It says false at the first row that is not stored like `like`, which the general way then judges.
-    fn copy_stored_rows(
-        &self,
-        column: &Column,
-        like: &TypedArray,
-        rows: &[u64],
-        mut rest: &mut [u8],
-    ) -> Result<bool> {
-        let rules = &self.table.dataset().rules;
+    fn copy_plain_rows(&self, like: &TypedArray, rows: &[u64], mut rest: &mut [u8]) -> Result<bool> {
+        let columns = self.columns.get()?;
         for payload in self.table.payloads_on(1, rows)? {
-            let arena = Arena::default();
-            let message = rules.parse_for(std::slice::from_ref(&column.key), &payload, &arena);
-            let Some(feature) = column.key.find_in(&message) else { return Ok(false) };
-            match column.plain_array(TypedFeature::new(&message, feature, rules)) {
-                Some(array) if array.is_like(like) => array.read(take_row(&mut rest, like))?,
+            match columns.plain_values(&payload).as_deref() {
+                Some([Some(TypedValue::Array(array)), ..]) if array.is_like(like) => {
+                    array.read(take_row(&mut rest, like))?;
+                }
                 _ => return Ok(false),
             }
         }
