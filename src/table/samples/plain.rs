@@ -1,6 +1,6 @@
 //! A shortcut to the values of a record that holds only plain numbers and words.
 //!
-//! Building such a record's message and interpreting it takes longer than reading it from its file.
+//! Building such a record's message and interpreting it is about a tenth of the time of a random row.
 //! The shortcut gives just what that would, or else nothing, and so never has to explain a record.
 
 use super::Column;
