@@ -146,11 +146,11 @@ def touch_free_memory() -> None:
 
 
 def set_page_cache(paths: list[Path], cold: bool) -> None:
-    """Leaves none of the files in the page cache, or all of them."""
+    """Leaves none of the files in the page cache, or all of them as one read in order does."""
     os.sync()
     for each in (file for path in paths for file in (path.iterdir() if path.is_dir() else [path])):
         with each.open("rb", buffering=0) as file:
-            if cold:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            # Pages that were cached at random are smaller, and so slower to copy, than those read in order.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             while not cold and file.read(1 << 20):
                 pass
