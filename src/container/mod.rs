@@ -43,11 +43,6 @@ pub trait Container: Send + Sync {
     /// Visits records that have been reached, in order and in as few reads as their damage allows.
     fn read(&self, records: Range<u64>, visit: &mut dyn FnMut(u64, Payload) -> Result<()>) -> Result<()>;
 
-    /// A shortcut to one record. None if it has not been reached or anything is wrong with it.
-    fn read_intact(&self, _record: u64) -> Result<Option<Bytes>> {
-        Ok(None)
-    }
-
     /// Records that have been reached as a TFRecord's frames, verified, if the file holds them so.
     /// None also if there is anything wrong with them, which [`Self::read`] then explains.
     fn read_framed(&self, _records: Range<u64>) -> Result<Option<Bytes>> {

@@ -251,9 +251,6 @@ impl Shard {
 
     /// One record that is known to exist, in an allocation of its own.
     pub fn read_one(&self, record: u64) -> Result<Payload> {
-        if let Some(payload) = self.opened()?.read_intact(record)? {
-            return Ok(Ok(payload));
-        }
         let mut found = None;
         self.read(record..record + 1, |_, payload| {
             found = Some(payload);

@@ -1,5 +1,7 @@
 //! A frame: the payload's length, that length's CRC, the payload, the payload's CRC.
 
+use bytes::{Buf, Bytes};
+
 use crate::runtime::checksum::crc32c;
 
 pub const HEADER_BYTES: usize = 12;
@@ -110,6 +112,14 @@ pub fn framed_size(payload: &[u8]) -> u64 {
 /// The payload of a whole frame, unchecked. Too few bytes for a frame have none.
 pub fn payload(frame: &[u8]) -> &[u8] {
     frame.get(HEADER_BYTES..frame.len().saturating_sub(FOOTER_BYTES)).unwrap_or_default()
+}
+
+/// [`payload`] of a frame that is as long as its header states, in the frame's own memory.
+#[inline]
+pub fn into_payload(mut frame: Bytes) -> Bytes {
+    frame.truncate(frame.len() - FOOTER_BYTES);
+    frame.advance(HEADER_BYTES);
+    frame
 }
 
 /// The payload of a file that is one intact frame.

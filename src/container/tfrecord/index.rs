@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::frame::FOOTER_BYTES;
 use crate::container::Damage;
 
@@ -34,6 +36,20 @@ pub struct Index {
     /// What the framing shows. A bad payload is only found by reading it.
     pub damage: BTreeMap<u64, Damage>,
     pub is_complete: bool,
+}
+
+/// Neighbouring records whose framing is whole.
+pub struct FrameRun {
+    pub records: Range<u64>,
+    pub extent: Range<u64>,
+    pub frames: SmallVec<[IndexedFrame; 1]>,
+    /// That of the next record, if it has cut the run short.
+    pub following_damage: Option<Damage>,
+}
+
+pub struct IndexedFrame {
+    pub length: usize,
+    pub fingerprint: Fingerprint,
 }
 
 impl Index {
@@ -100,6 +116,27 @@ impl Index {
 
     pub fn extent(&self, record: u64) -> Range<u64> {
         self.offset(record)..self.offset(record + 1)
+    }
+
+    /// Some records that have been found, as far as the first damaged one.
+    #[inline]
+    pub fn run_of(&self, mut records: Range<u64>) -> FrameRun {
+        debug_assert!(records.end <= self.len(), "the records have been reached");
+        let mut following_damage = None;
+        if let Some((&damaged, damage)) = self.damage.range(records.clone()).next() {
+            records.end = damaged;
+            following_damage = Some(damage.clone());
+        }
+        let first = self.offset(records.start);
+        let mut frames = SmallVec::with_capacity((records.end - records.start) as usize);
+        let mut start = first;
+        for record in records.clone() {
+            let end = self.offset(record + 1);
+            let length = (end - start) as usize;
+            frames.push(IndexedFrame { length, fingerprint: self.fingerprint(record) });
+            start = end;
+        }
+        FrameRun { records, extent: first..start, frames, following_damage }
     }
 
     /// It is zeros for a damaged record, and for any past the last.

@@ -20,11 +20,10 @@ mod stretches;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use bytes::{Buf, Bytes};
-use smallvec::SmallVec;
+use bytes::Bytes;
 
 use frame::{FOOTER_BYTES, HEADER_BYTES, OVERHEAD};
-use index::{Fingerprint, Index};
+use index::{Fingerprint, FrameRun, Index, IndexedFrame};
 use indexing::IndexingBaton;
 use stream::Stream;
 
@@ -43,12 +42,6 @@ pub struct TfRecordFile {
     index: RwLock<Index>,
     indexing: Turns<IndexingBaton>,
     runtime: Arc<Runtime>,
-}
-
-/// What the index says of a frame.
-struct IndexedFrame {
-    length: usize,
-    fingerprint: Fingerprint,
 }
 
 /// What to do about a frame that is not as it should be.
@@ -80,44 +73,28 @@ impl Container for TfRecordFile {
 
     fn read(&self, records: Range<u64>, visit: &mut dyn FnMut(u64, Payload) -> Result<()>) -> Result<()> {
         let on_mismatch = if self.is_remote() { OnMismatch::LookAgain } else { OnMismatch::Judge };
-        let mut first = records.start;
-        while first < records.end {
+        let mut next = records.start;
+        while next < records.end {
+            let run = self.index.read().run_of(next..records.end);
+            self.read_run(&run, on_mismatch, visit)?;
+            next = run.records.end;
             // A stretch of broken framing may be of any size, so it is never read.
-            let Some((damaged, damage)) = self.first_damage(first..records.end) else {
-                return self.read_frames(first..records.end, on_mismatch, visit);
-            };
-            self.read_frames(first..damaged, on_mismatch, visit)?;
-            visit(damaged, Err(damage))?;
-            first = damaged + 1;
+            if let Some(damage) = run.following_damage {
+                visit(next, Err(damage))?;
+                next += 1;
+            }
         }
         Ok(())
     }
 
-    fn read_intact(&self, record: u64) -> Result<Option<Bytes>> {
-        let index = self.index.read();
-        if record >= index.len() || index.damage.contains_key(&record) || self.is_remote() {
-            return Ok(None);
-        }
-        let extent = index.extent(record);
-        let fingerprint = index.fingerprint(record);
-        drop(index);
-        let mut frame = self.read_extent(extent)?;
-        if !FrameCheck::of(&frame, fingerprint).is_passed() {
-            return Ok(None);
-        }
-        frame.truncate(frame.len() - FOOTER_BYTES);
-        frame.advance(HEADER_BYTES);
-        Ok(Some(frame))
-    }
-
     fn read_framed(&self, records: Range<u64>) -> Result<Option<Bytes>> {
-        if self.first_damage(records.clone()).is_some() || self.is_remote() {
+        let run = self.index.read().run_of(records);
+        if run.following_damage.is_some() || self.is_remote() {
             return Ok(None);
         }
-        let (extent, frames) = self.indexed_frames(records);
-        let bytes = self.read_extent(extent)?;
+        let bytes = self.read_extent(run.extent)?;
         let mut rest = &bytes[..];
-        for IndexedFrame { length, fingerprint } in frames {
+        for IndexedFrame { length, fingerprint } in run.frames {
             let frame = rest.split_off(..length).expect("the frames fill their extent");
             if !FrameCheck::of(frame, fingerprint).is_passed() {
                 return Ok(None);
@@ -188,79 +165,52 @@ impl TfRecordFile {
         changed(self.source.path())
     }
 
-    fn first_damage(&self, records: Range<u64>) -> Option<(u64, Damage)> {
-        let index = self.index.read();
-        let (&record, damage) = index.damage.range(records).next()?;
-        Some((record, damage.clone()))
-    }
-
-    /// Where some records lie, and the frame of each.
+    /// Visits the records of a run, from one read.
     #[inline]
-    fn indexed_frames(&self, records: Range<u64>) -> (Range<u64>, SmallVec<[IndexedFrame; 1]>) {
-        let index = self.index.read();
-        debug_assert!(records.end <= index.len(), "the records have been reached");
-        let first = index.offset(records.start);
-        let mut frames = SmallVec::with_capacity((records.end - records.start) as usize);
-        let mut start = first;
-        for record in records {
-            let end = index.offset(record + 1);
-            frames.push(IndexedFrame {
-                length: (end - start) as usize,
-                fingerprint: index.fingerprint(record),
-            });
-            start = end;
-        }
-        (first..start, frames)
-    }
-
-    /// Reads records whose framing is whole, in one read.
-    fn read_frames(
+    fn read_run(
         &self,
-        records: Range<u64>,
+        run: &FrameRun,
         on_mismatch: OnMismatch,
         visit: &mut dyn FnMut(u64, Payload) -> Result<()>,
     ) -> Result<()> {
-        if records.is_empty() {
+        if run.records.is_empty() {
             return Ok(());
         }
-        let (extent, frames) = self.indexed_frames(records.clone());
         let may_look_again = on_mismatch == OnMismatch::LookAgain;
-        let bytes = match self.read_extent(extent) {
+        let mut rest = match self.read_extent(run.extent.clone()) {
             // A span that does not inflate as it did before may have been fetched wrong.
             Err(error) if may_look_again && error.is_source_changed() => {
-                return self.look_again(records, visit);
+                return self.look_again(run.records.clone(), visit);
             }
             outcome => outcome?,
         };
-        let mut start = 0;
-        for (record, IndexedFrame { length, fingerprint }) in records.clone().zip(frames) {
-            let end = start + length;
-            let check = FrameCheck::of(&bytes[start..end], fingerprint);
+        for (record, indexed) in run.records.clone().zip(&run.frames) {
+            let frame = rest.split_to(indexed.length);
+            let check = FrameCheck::of(&frame, indexed.fingerprint);
             if !check.is_passed() && may_look_again {
-                return self.look_again(record..records.end, visit);
+                return self.look_again(record..run.records.end, visit);
             }
             let damage = if check.is_passed() { None } else { self.judge(check)? };
             let payload = match damage {
-                None => Ok(bytes.slice(start + HEADER_BYTES..end - FOOTER_BYTES)),
+                None => Ok(frame::into_payload(frame)),
                 Some(damage) => Err(damage),
             };
             visit(record, payload)?;
-            start = end;
         }
         Ok(())
     }
 
+    /// The framing of the records is whole.
+    #[cold]
     fn look_again(
         &self,
         records: Range<u64>,
         visit: &mut dyn FnMut(u64, Payload) -> Result<()>,
     ) -> Result<()> {
         patience::slow()?;
-        let index = self.index.read();
-        let extent = index.offset(records.start)..index.offset(records.end);
-        drop(index);
-        self.doubt(extent);
-        self.read_frames(records, OnMismatch::Judge, visit)
+        let run = self.index.read().run_of(records);
+        self.doubt(run.extent.clone());
+        self.read_run(&run, OnMismatch::Judge, visit)
     }
 
     fn read_extent(&self, extent: Range<u64>) -> Result<Bytes> {
