@@ -17,7 +17,7 @@ pub struct Column {
     pub(super) is_scalar: bool,
     list_form: ListForm,
     /// None if its values have to be interpreted.
-    plain: Option<Plain>,
+    pub(super) plain: Option<Plain>,
     pub(super) nature: Nature,
     pub(super) shape: Option<Vec<Option<u64>>>,
     pub(super) is_optional: bool,
@@ -31,7 +31,7 @@ pub struct Column {
 
 /// What a column holds that means no more than it stores.
 #[derive(Clone, Copy)]
-enum Plain {
+pub(super) enum Plain {
     Numbers,
     /// One text in each row.
     Words,
@@ -159,10 +159,6 @@ impl Column {
     /// Its shape in one row before any resizing, if it is an array. A dimension that varies is None.
     pub fn shape(&self) -> Option<&[Option<u64>]> {
         self.shape.as_deref()
-    }
-
-    pub(super) fn is_plain(&self) -> bool {
-        self.plain.is_some()
     }
 
     /// None if the feature has no kind, or is a scalar without its value.

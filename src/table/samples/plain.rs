@@ -17,7 +17,7 @@ pub(super) struct PlainRows {
 
 impl PlainRows {
     pub fn of(columns: &[Column], patterns: Option<&[KeyPattern]>, rules: &Rules) -> Option<Self> {
-        let are_all_plain = columns.iter().all(Column::is_plain);
+        let are_all_plain = columns.iter().all(|column| column.plain.is_some());
         // A glob may also choose features that only the message derives.
         let has_glob = patterns.is_some_and(|patterns| patterns.iter().any(KeyPattern::is_glob));
         if !are_all_plain || has_glob || columns.is_empty() || rules.parser.descriptor.is_some() {

@@ -94,6 +94,8 @@ fn column_of(key: &StepKey, of_episodes: &Columns, stats: &Stats) -> Column {
     column.layout = layout_of(key, &column, stats, &of_episodes.rules);
     column.is_scalar = key.is_scalar;
     column.is_optional = key.is_optional;
+    // A step is a part of what its record stores, so it is always interpreted.
+    column.plain = None;
     column
 }
 

@@ -33,7 +33,7 @@ impl Samples {
             (share, out.expect("the buffer has the size of all rows"))
         });
 
-        let are_all_plain = AtomicBool::new(self.steps.is_none() && self.columns.get()?.plain_rows.is_some());
+        let are_all_plain = AtomicBool::new(self.columns.get()?.plain_rows.is_some());
         let are_all_alike = AtomicBool::new(true);
         let shares = shares.take_while(|_| are_all_alike.load(Relaxed));
         in_parallel(self.cores, shares, |(share, out)| {
