@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 from ._batches import Batches
 from ._errors import InputError
 from ._handle import Handle
-from ._indices import MOST_ROWS, is_one_row, row_number, row_numbers
+from ._indices import is_one_row, row_number, row_numbers
 from ._notebook import as_html
 from ._recipe import whole_number
 from ._viewer import Viewer
@@ -252,12 +252,16 @@ class RawRecords:
 
     def __getitem__(self, index: Any) -> Any:
         """One record, or a list of some."""
-        if type(index) is int and 0 <= index < MOST_ROWS:
-            return self._handle.reader().payload(index)
-        if not is_one_row(index):
-            return self.__getitems__(index)
         reader = self._handle.reader()
-        return reader.payload(row_number(index, reader))
+        if type(index) is int:
+            try:
+                return reader.payload(index)
+            except OverflowError:
+                pass  # It counts from the end, or is far too large.
+
+        if is_one_row(index):
+            return reader.payload(row_number(index, reader))
+        return self.__getitems__(index)
 
     def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[bytes]:
         """Some records."""

@@ -29,7 +29,8 @@ def row_number(index: Any, reader: _native.Reader) -> int:
     length = reader.length()
     if -length <= row < 0:
         return row + length
-    raise NoSuchRow(f"there is no record {row}: the data has {length:,}, numbered from 0")
+    # The rows may be records or steps.
+    raise NoSuchRow(f"there is no row {row}: the data has {length:,}, numbered from 0")
 
 
 def row_numbers(indices: Any, reader: _native.Reader) -> list[int]:
